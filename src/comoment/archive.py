@@ -1,0 +1,1 @@
+"""The container of every saved model: a ZIP of one JSON document and plain NumPy arrays."""

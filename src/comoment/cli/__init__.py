@@ -1,0 +1,3 @@
+"""The command line: one file per command.
+May import any layer, and loads each only when a command needs it.
+"""

@@ -1,0 +1,43 @@
+"""Which route a fit takes, and the record of how it went."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Route = Literal["summary", "dual", "operator"]
+
+# The side of the largest square matrix that a route may form: 512 MB in float64.
+LARGEST_SQUARE = 8192
+# Up to this side, a sparse table's square matrix is factored faster than iterations converge.
+LARGEST_SPARSE_SQUARE = 2048
+# So few columns are summarised however few the rows are.
+_ALWAYS_SUMMARISED = 64
+
+
+class Plan(NamedTuple):
+    route: Route
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostics:
+    """How a fit was computed. A field is None where the method has no such quantity."""
+
+    route: Route
+    reason: str
+    method: str
+    rank: int | None = None
+    condition_number: float | None = None
+    duality_gap: float | None = None
+    residual: float | None = None
+    redundant: tuple[str, ...] = ()
+
+
+def choose_route(n_rows: int, n_columns: int, *, sparse: bool = False) -> Plan:
+    """Work on the smaller of the two square matrices, or on neither when both are too large."""
+    largest = LARGEST_SPARSE_SQUARE if sparse else LARGEST_SQUARE
+    shape = f"{n_rows:,} rows by {n_columns:,} columns"
+    if min(n_rows, n_columns) > largest:
+        return Plan("operator", f"{shape}: too large both ways to form a square matrix")
+    if n_columns <= max(n_rows, _ALWAYS_SUMMARISED):
+        return Plan("summary", f"{shape}: the co-moments are small")
+    return Plan("dual", f"{shape}: the rows' inner products are smaller than the co-moments")

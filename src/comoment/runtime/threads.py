@@ -1,0 +1,112 @@
+"""Worker threads, and the one guard that keeps BLAS out of their way."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def thread_count() -> int:
+    """The cores that this process may use. OMP_NUM_THREADS lowers it, as joblib's workers do."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores or 1, int(wanted))) if wanted.isdigit() else cores or 1
+
+
+def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[work(item) for item in items]` on all cores, each with a one-thread BLAS."""
+    n_threads = min(thread_count(), len(items))
+    if n_threads <= 1 or getattr(_this_thread, "mapping", False):
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    waiting = list(reversed(range(len(items))))
+
+    def drain() -> None:
+        _this_thread.mapping = True
+        try:
+            while (index := _take(waiting)) is not None:
+                results[index] = work(items[index])
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the other threads stop too.
+            _this_thread.mapping = False
+
+    with one_blas_thread():
+        others = [_pool().submit(drain) for _ in range(n_threads - 1)]
+        try:
+            drain()
+        finally:
+            started = [other for other in others if not other.cancel()]
+            wait(started)
+    for other in started:
+        other.result()
+    return results
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS at one thread. Counted, as overlapping threadpoolctl scopes never restore it."""
+    with _guard.lock:
+        if _guard.holders == 0:
+            _guard.limiter = _blas().limit(limits=1)
+        _guard.holders += 1
+    try:
+        yield
+    finally:
+        with _guard.lock:
+            _guard.holders -= 1
+            if _guard.holders == 0:
+                _guard.limiter.restore_original_limits()
+
+
+class _Guard:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limiter: Any = None
+
+
+_guard = _Guard()
+_this_thread = threading.local()
+
+
+def _take(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="comoment")
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _restart_in_child() -> None:
+    """A forked child inherits the pool and the guard's holders, but none of their threads."""
+    _pool.cache_clear()
+    if _guard.holders:
+        _guard.limiter.restore_original_limits()
+    _guard.holders = 0
+    _guard.lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_guard.lock.acquire,
+        after_in_parent=_guard.lock.release,
+        after_in_child=_restart_in_child,
+    )

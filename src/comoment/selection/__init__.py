@@ -1,0 +1,3 @@
+"""Folds, penalty grids, cross-validation and how many components to keep.
+May import solvers and everything below it.
+"""

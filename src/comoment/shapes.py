@@ -1,0 +1,15 @@
+"""Names for the arrays that signatures mention."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.floating[Any]]
+Matrix: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+# A SciPy CSR or CSC array. SciPy ships no types, and is imported only when one turns up.
+Sparse: TypeAlias = Any
+
+EPSILON = float(np.finfo(np.float64).eps)

@@ -1,0 +1,3 @@
+"""Co-moments, how they merge, and the passes over the rows that gather them.
+May import sources and everything below it.
+"""
