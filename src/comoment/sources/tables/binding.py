@@ -1,0 +1,98 @@
+"""Which of a source's columns each column of a schema is, for a new table or a model's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from comoment.errors import InputError
+from comoment.sources.tables.names import NameIndex, counted, listing, unique_names
+from comoment.sources.tables.options import ReadOptions
+from comoment.sources.tables.roles import Conventions
+from comoment.sources.tables.schema import Column, Role, Schema
+from comoment.sources.tables.source import Source
+from comoment.sources.tables.survey import Survey
+
+
+class Binding(NamedTuple):
+    schema: Schema
+    positions: list[int]
+    notices: list[str]
+
+
+def infer(source: Source, survey: Survey, options: ReadOptions) -> Binding:
+    decimal = options.decimal_mark or survey.decimal()
+    found = survey.columns(Conventions(decimal, options.missing, options.date_order))
+    positions = [
+        at for at, column in enumerate(found) if column.name or column.reason != "is empty"
+    ]
+    if not positions:
+        raise InputError(f"{source.label} has no values, only missing marks.")
+    header = [source.header[at] for at in positions]
+    names = unique_names(header)
+    columns = [found[at] for at in positions]
+    notices, repeats = [], []
+    for i, (given, name) in enumerate(zip(header, names, strict=True)):
+        if given != name:
+            columns[i] = columns[i]._replace(name=name)
+            repeats += [name] if given else []
+    if n_empty := len(found) - len(positions):
+        notices.append(f"Skipped {counted(n_empty, 'empty column')} with no name.")
+    if repeats:
+        notices.append(f"Columns that repeat an earlier name are called {listing(repeats)}.")
+    index = NameIndex(names)
+    for name, role in options.roles.items():
+        at = index.find(name, "--role")
+        columns[at] = _with_role(columns[at], role, options)
+    return Binding(Schema(tuple(columns), tuple(options.missing), decimal), positions, notices)
+
+
+def match(
+    source: Source, survey: Survey, options: ReadOptions, stored: Schema, features: Sequence[str]
+) -> Binding:
+    """The model's columns keep their names and roles. Any others are there to be carried along."""
+    positions, notices = list(range(len(source.header))), []
+    if any(source.header):
+        names = unique_names(source.header)
+    else:
+        names = _names_by_position(source, stored, features)
+        notices.append(f"The columns have no names, and are taken to be {listing(names)}.")
+    index = NameIndex(names)
+    columns = [Column(name, "text", "category", "is not in the model") for name in names]
+    exact = set(names)
+    for column in stored.columns:
+        at = index.get(column.name)
+        # Of two names that differ only in case, each belongs to its own column.
+        if at is not None and (column.name in exact or names[at] not in stored.index):
+            columns[at] = column._replace(date_order=options.date_order or column.date_order)
+    present = {column.name for column in columns}
+    if absent := [name for name in features if name not in present]:
+        if len(absent) == 1:
+            index.find(absent[0], f"{source.label} lacks a column that the model needs")
+        raise InputError(
+            f"{source.label} lacks columns that the model needs: {listing(absent, 12)}. "
+            f"It has {listing(names, 12)}."
+        )
+    # Files for one model come from several programs, so the file's own evidence comes first.
+    decimal = options.decimal_mark or survey.decimal()
+    if decimal is None and (stored.decimal == "." or source.separator not in (",", None)):
+        decimal = stored.decimal
+    missing = tuple(dict.fromkeys([*stored.missing, *options.missing]))
+    return Binding(Schema(tuple(columns), missing, decimal), positions, notices)
+
+
+def _with_role(column: Column, role: Role, options: ReadOptions) -> Column:
+    column = column._replace(role=role, reason="is set by --role")
+    if role == "number" or role == "category" or role == "date":
+        return column._replace(reads_as=role, date_order=column.date_order or options.date_order)
+    return column
+
+
+def _names_by_position(source: Source, stored: Schema, features: Sequence[str]) -> list[str]:
+    needed = set(features)
+    for names in (stored.names, [name for name in stored.names if name in needed]):
+        if len(names) == len(source.header):
+            return names
+    raise InputError(
+        f"{source.label} has {counted(len(source.header), 'column')} and no names. Give it a "
+        f"header, or all {len(stored.names):,} columns of the fitted table, or just the model's "
+        f"{len(needed):,}, in the same order."
+    )

@@ -1,0 +1,39 @@
+"""Cells as text, and which of them are gaps."""
+
+import polars as pl
+
+from comoment.errors import InputError
+
+# Gaps in any column.
+GAPS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
+# Gaps among numbers and dates only: as a category, "None" or "-" is an answer like any other.
+NUMBER_GAPS = (
+    *GAPS,
+    *("None", "none", "Null", "na", "N/a", "n.a.", "N.A.", "missing", "Missing"),
+    *("-", "--", "–", "—", ".", ".."),
+)
+
+
+def has_text(column: pl.Series) -> bool:
+    return not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object))
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """The column as a CSV file would spell it."""
+    if column.dtype == pl.String:
+        return column
+    if not has_text(column):
+        raise InputError(
+            f"column {column.name!r} holds {column.dtype} values, which are neither numbers nor "
+            "text. Leave it out with --drop."
+        )
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds(fractional=True).cast(pl.String)
+    return column.cast(pl.String)
+
+
+def end_to_end(columns: list[pl.Series]) -> pl.Series:
+    """The columns' text in one series, so that one query serves any number of columns."""
+    return pl.concat([as_text(column) for column in columns], rechunk=True)

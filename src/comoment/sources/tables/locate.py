@@ -1,0 +1,149 @@
+"""From DATA to the files that it names, each opened by what its first bytes say that it is."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import unquote
+
+import polars as pl
+
+from comoment.errors import InputError
+from comoment.sources.tables.columnar import open_arrow_stream, open_frame, open_npy, open_scan
+from comoment.sources.tables.delimited import open_delimited
+from comoment.sources.tables.names import NameIndex, listing, unique_names
+from comoment.sources.tables.options import ReadOptions
+from comoment.sources.tables.source import Hint, Piece, Source
+from comoment.sources.tables.workbook import open_workbook
+
+
+def open_source(
+    data: Any, options: ReadOptions, expected: Sequence[str]
+) -> tuple[Source, list[Path]]:
+    """The rows of DATA, and the user's files that they come from."""
+    if not isinstance(data, str | os.PathLike):
+        return open_frame("the table", data), []
+    label = os.fsdecode(data)
+    try:
+        if label == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError("- reads standard input, and nothing is piped to it.")
+            return _spool("standard input", sys.stdin.buffer, options, expected), []
+        path = Path(os.path.expanduser(label))
+        if path.is_fifo() or label == "/dev/stdin":
+            with path.open("rb") as pipe:
+                return _spool(label, pipe, options, expected), []
+        paths = _paths(label, path)
+        if len(paths) == 1 and not path.is_dir():
+            return _open_file(label, paths[0], options, expected), paths
+        folder = path if path.is_dir() else None
+        sources = [_open_file(str(each), each, options, expected, folder) for each in paths]
+        return _chain(label, sources), paths
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or label}: {error.strerror}.") from None
+
+
+def _paths(label: str, path: Path) -> list[Path]:
+    if label.startswith("example:"):
+        from comoment.datasets import example_path
+
+        return [example_path(label.removeprefix("example:"))]
+    if label and path.is_dir():
+        found = [
+            each
+            for each in path.rglob("*")
+            if each.suffix.lower() in (".parquet", ".pq")
+            and not any(part.startswith((".", "_")) for part in each.relative_to(path).parts)
+        ]
+        absence = f'{label} is a folder with no Parquet files. Name a file, or "{label}/*.csv".'
+    elif label and path.exists():
+        return [path]
+    else:
+        found = [Path(match) for match in glob.glob(str(path), recursive=True)]
+        absence = f"there is no file {label!r}." + (" Download it first." if "://" in label else "")
+    if not (files := [each for each in found if each.is_file()]):
+        raise InputError(absence)
+    # part-2 comes before part-10.
+    return sorted(files, key=lambda f: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(f)), f))
+
+
+def _open_file(
+    label: str,
+    path: Path,
+    options: ReadOptions,
+    expected: Sequence[str],
+    folder: Path | None = None,
+) -> Source:
+    with path.open("rb") as file:
+        magic = file.read(8)
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return open_workbook(label, path, options, expected)
+    if options.sheet is not None:
+        raise InputError(f"--sheet: {label} is not a workbook, so it has no sheets.")
+    if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]|ARROW1\0", magic):
+        parts = path.relative_to(folder).parent.parts if folder else ()
+        pairs = (unquote(part).replace("__HIVE_DEFAULT_PARTITION__", "") for part in parts)
+        constants = dict(pair.split("=", 1) for pair in pairs if "=" in pair)
+        scan = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
+        return open_scan(label, path, scan, constants)
+    if magic.startswith(b"\xff\xff\xff\xff"):
+        return open_arrow_stream(label, path)
+    if magic.startswith(b"\x93NUMPY"):
+        return open_npy(label, path)
+    return open_delimited(label, path, options, expected)
+
+
+def _spool(label: str, pipe: IO[bytes], options: ReadOptions, expected: Sequence[str]) -> Source:
+    """Copy a pipe to a temporary file, which lasts as long as the source does."""
+    with ExitStack() as stack:
+        if os.path.isdir("/proc/self/fd"):  # A file with no name is gone even after a kill.
+            file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
+            path = Path(f"/proc/self/fd/{file.fileno()}")
+        else:
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
+            file = stack.enter_context(path.open("wb"))
+        shutil.copyfileobj(pipe, file)
+        file.flush()
+        source = _open_file(label, path, options, expected)
+        weakref.finalize(source, stack.pop_all().close)
+    return source
+
+
+def _chain(label: str, sources: list[Source]) -> Source:
+    """Files one after another, with their columns in the first one's order."""
+    first = sources[0]
+    orders = [_match_columns(first, source) for source in sources]
+
+    def pieces(hint: Hint) -> Iterator[Piece]:
+        for done, (source, order) in enumerate(zip(sources, orders, strict=True)):
+            floats = frozenset(order[position] for position in hint.floats)
+            for frame, progress, blank_lines in source.pieces(hint._replace(floats=floats)):
+                columns = frame.get_columns()
+                ordered = pl.DataFrame([columns[at].alias(str(i)) for i, at in enumerate(order)])
+                yield Piece(ordered, (done + progress) / len(sources), blank_lines)
+
+    notices = [f"{source.label}: {notice}" for source in sources for notice in source.notices]
+    return replace(first, label=label, pieces=pieces, notices=notices)
+
+
+def _match_columns(first: Source, other: Source) -> list[int]:
+    names, other_names = unique_names(first.header), unique_names(other.header)
+    index = NameIndex(other_names)
+    found = {name: position for name in names if (position := index.get(name)) is not None}
+    used = set(found.values())
+    odd = [name for name in names if name not in found]
+    odd += [name for position, name in enumerate(other_names) if position not in used]
+    if odd or len(names) != len(other_names):
+        raise InputError(
+            f"{first.label} and {other.label} have different columns: {listing(odd)}. "
+            "Name only files that are parts of one table."
+        )
+    return list(found.values())

@@ -1,0 +1,71 @@
+"""Column names: made unique, and found again whatever their case or spacing."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+from comoment.errors import InputError
+
+
+class NameIndex:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact = {name: position for position, name in enumerate(names)}
+        self._folded: dict[str, list[str]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact
+
+    def get(self, name: str) -> int | None:
+        """The position of this name, or else of the only one that differs in case or spacing."""
+        if name in self._exact:
+            return self._exact[name]
+        if not self._folded:
+            for known in self._exact:
+                self._folded.setdefault(fold(known), []).append(known)
+        matches = self._folded.get(fold(name), [])
+        return self._exact[matches[0]] if len(matches) == 1 else None
+
+    def find(self, name: str, asker: str) -> int:
+        position = self.get(name)
+        if position is not None:
+            return position
+        near = difflib.get_close_matches(fold(name), self._folded, n=3)
+        if near:
+            names = [known for key in near for known in self._folded[key]]
+            advice = f"Did you mean {' or '.join(map(repr, names))}?"
+        else:
+            advice = f"The columns are {listing(list(self._exact), 12)}."
+        raise InputError(f"{asker}: there is no column {name!r}. {advice}")
+
+
+def fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Blank names become column_1, column_2, … by position, and repeats get _2, _3, …"""
+    taken, uses, names = set(header), dict[str, int](), []
+    for position, given in enumerate(header, 1):
+        name = stem = given or f"column_{position}"
+        uses[stem] = uses.get(stem, 0) + 1
+        if not given or uses[stem] > 1:
+            while name in taken:
+                name = f"{stem}_{max(uses[stem], 2)}"
+                uses[stem] += name in taken
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(cell: str) -> str:
+    """A cell for a message: short, on one line, and with no control character left to act."""
+    return f'"{repr(cell[:60])[1:-1]}{"…" if len(cell) > 60 else ""}"'

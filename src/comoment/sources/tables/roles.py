@@ -1,0 +1,156 @@
+"""The role of a column that is not plainly a number, from its name and its values' counts."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from comoment.sources.tables.cells import GAPS, NUMBER_GAPS
+from comoment.sources.tables.dates import date_format, parse_dates
+from comoment.sources.tables.levels import label_of
+from comoment.sources.tables.limits import MOST_LEVELS
+from comoment.sources.tables.numbers import looks_numeric, parse_numbers
+from comoment.sources.tables.schema import Column, DateOrder, Role
+
+ZERO_PADDED = r"^\s*0[0-9]+\s*$"
+# Names that say "identifier" whatever the values are, and names that say so if no value repeats.
+_ID = re.compile(r"(?i:(?:^|[^a-z])(?:id|uuid|guid)$|^id[^a-z])|[a-z](?:Id|ID)$")
+_COUNTER = re.compile(
+    r"(?i)(?:|#|order|index|idx|obs|observation|case|record|serial|key|subject|patient|[a-z]id"
+    r"|no|nr|row|row[ _.]?names?|unnamed: \d+|(?:row|user|customer|item|object)id"
+    r"|(?:row|serial|sl|sr|s|case|record|order|account|invoice|sample)[ _.]*(?:no|nr|num|number))\.?"
+)
+
+
+class Conventions(NamedTuple):
+    decimal: str | None
+    missing: Sequence[str]
+    date_order: DateOrder | None
+
+
+class Verdict(NamedTuple):
+    column: Column
+    settled: bool  # False when more rows could show something else.
+
+
+def sounds_like_identifier(name: str) -> bool:
+    return bool(_ID.search(name) or _COUNTER.fullmatch(name))
+
+
+def judge(name: str, cells: Counter[str], conventions: Conventions) -> Verdict:
+    values = _Values(cells, conventions)
+    if len(values.labels) <= 1 and not values.is_flag:
+        reason = "has one value" if values.labels else "is empty"
+        column = _by_content(name, values).column if values.labels else Column(name)
+        return Verdict(column._replace(role="constant", reason=reason), False)
+    verdict = _by_content(name, values)
+    return verdict._replace(settled=verdict.settled or len(values.labels) > MOST_LEVELS)
+
+
+class _Values:
+    def __init__(self, cells: Counter[str], conventions: Conventions) -> None:
+        self.conventions = conventions
+        counts: Counter[str] = Counter()
+        gaps = {*GAPS, *conventions.missing}
+        for cell, count in cells.items():
+            counts[cell.strip()] += count
+        self.has_gaps = any([counts.pop(gap, 0) for gap in gaps & counts.keys()])
+        self.labels = list(counts)
+        self.counts = np.array(list(counts.values()), dtype=np.int64)
+        self.text = pl.Series(self.labels, dtype=pl.String)
+        self.filled = np.array([label not in NUMBER_GAPS for label in self.labels], dtype=bool)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        if not any(character.isdigit() for character in set("".join(self.labels))):
+            return np.full(len(self.labels), np.nan)
+        return parse_numbers([self.text], *self.conventions[:2]).values[:, 0]
+
+    @property
+    def is_flag(self) -> bool:
+        """A word in some rows and nothing in the others tells the rows apart."""
+        return self.has_gaps and len(self.labels) == 1 and not looks_numeric(self.labels[0])
+
+    def mostly(self, fits: np.ndarray) -> bool:
+        """Whether the cells that do not fit are strays, rather than the stuff of the column."""
+        strays = self.filled & ~fits
+        n_fitting, n_strays = self.counts[fits].sum(), self.counts[strays].sum()
+        few_words = strays.sum() <= 5 and fits.sum() > 20
+        return bool(
+            n_fitting > 0 and (n_strays <= max(n_fitting // 19, n_fitting > 1) or few_words)
+        )
+
+
+def _by_content(name: str, values: _Values) -> Verdict:
+    numeric = ~np.isnan(values.numbers)
+    if values.mostly(numeric):
+        return _of_numbers(name, values, numeric)
+    if verdict := _of_dates(name, values):
+        return verdict
+    # Numbers in the other convention are still numbers: reading them says how to settle it.
+    if values.mostly(np.array([_other_convention(label) for label in values.labels]) | numeric):
+        return Verdict(Column(name), True)
+    return _of_labels(name, values)
+
+
+def _other_convention(label: str) -> bool:
+    return looks_numeric(label) and bool(re.fullmatch(r"\D*\d+(?:[.,]\d{3})*[.,]\d+\D*", label))
+
+
+def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
+    numbers = values.numbers[numeric]
+    if numbers.min() == numbers.max() and not (values.filled & ~numeric).any():
+        return Verdict(Column(name, "constant", reason="has one value"), False)
+    if (numbers != np.round(numbers)).any():
+        return Verdict(Column(name), True)
+    distinct = values.counts[numeric].max() == 1
+    if values.text.str.contains(ZERO_PADDED).any():
+        column = _of_labels(name, values).column
+        return Verdict(column._replace(reason=column.reason or "has zero-padded codes"), False)
+    if _ID.search(name):
+        column, settled = _of_labels(name, values)
+        reading = "number" if column.role == "identifier" else "category"
+        return Verdict(column._replace(reads_as=reading, reason="is named as an ID"), settled)
+    if distinct and _COUNTER.fullmatch(name) and (name or _counts_rows(numbers)):
+        return Verdict(Column(name, "identifier", reason="numbers the rows"), False)
+    return Verdict(Column(name), True)
+
+
+def _counts_rows(numbers: np.ndarray) -> bool:
+    """An unnamed first column of row numbers, perhaps of a shuffled or filtered table."""
+    return bool(numbers.min() >= 0)
+
+
+def _of_dates(name: str, values: _Values) -> Verdict | None:
+    if not any(date_format(label, "dmy") for label in values.labels[:20]):
+        return None
+    given, missing = values.conventions.date_order, values.conventions.missing
+    orders: list[DateOrder | None] = [None, given] if given else [None, "dmy", "mdy"]
+    days = {order: parse_dates(values.text, order, missing)[0] for order in orders}
+    read = {order: values.counts[~np.isnan(days[order])].sum() for order in orders}
+    best = max(orders, key=read.__getitem__)
+    if not values.mostly(~np.isnan(days[best])):
+        return None
+    # Nobody writes the month first with points.
+    tied = not given and best == "dmy" and read["dmy"] == read["mdy"]
+    if tied and not values.text.str.contains(r"^\d+\.").any():
+        return Verdict(Column(name, "date", "date"), False)
+    return Verdict(Column(name, "date", "date", date_order=given or best), True)
+
+
+def _of_labels(name: str, values: _Values) -> Verdict:
+    """A category's values repeat. Where most do not, they name the rows or are prose."""
+    n_cells = values.counts.sum()
+    n_labels = len({label_of(label) for label in values.labels})
+    named = bool(name) and sounds_like_identifier(name)
+    unique = n_labels == n_cells and (n_cells > 5 or named)
+    if not unique and n_labels <= min(max(n_cells / 2, 20), MOST_LEVELS):
+        return Verdict(Column(name, "category", "category"), True)
+    prose = sum(label.count(" ") for label in values.labels) >= 1.5 * len(values.labels)
+    role: Role = "text" if prose and not named else "identifier"
+    reason = "has a different value in every row" if unique else "has values that seldom repeat"
+    return Verdict(Column(name, role, "category", reason), False)

@@ -1,0 +1,85 @@
+"""Which rows are data: not the empty ones, and not those that --skip-row names."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from comoment.errors import InputError
+from comoment.shapes import Mask
+from comoment.sources.tables.names import counted
+from comoment.sources.tables.source import Hint, Piece, Source
+
+
+class DataRows:
+    """With `keep_empty`, rows must line up with the input, so only trailing empty rows go."""
+
+    def __init__(self, source: Source, skip: Sequence[int], *, keep_empty: bool) -> None:
+        self.source, self._skip, self._keep_empty = source, skip, keep_empty
+        # Known once the table has been read to its end.
+        self.n_rows: int | None = None
+        self.empty_rows = 0
+
+    def number(self, index: int) -> int:
+        """What messages and --skip-row call the row that is yielded at this index."""
+        number = index + 1
+        for skipped in self._skip:
+            number += skipped <= number
+        return number
+
+    def notices(self) -> list[str]:
+        counts = {"empty row": self.empty_rows, "row": len(self._skip)}
+        reasons = {"empty row": "", "row": ", as --skip-row asks"}
+        return [f"Skipped {counted(n, noun)}{reasons[noun]}." for noun, n in counts.items() if n]
+
+    def pieces(self, hint: Hint) -> Iterator[Piece]:
+        seen = 0
+        for piece in self._filled(hint):
+            frame, first = piece.frame, seen + 1
+            seen += frame.height
+            if skipped := [row - first for row in self._skip if first <= row <= seen]:
+                frame = frame.filter(~np.isin(np.arange(frame.height), skipped))
+            if frame.height:
+                yield piece._replace(frame=frame)
+        label = self.source.label
+        if self._skip and self._skip[-1] > seen:
+            raise InputError(f"--skip-row {self._skip[-1]}: {label} has {counted(seen, 'row')}.")
+        if seen == len(self._skip):
+            raise InputError(f"{label} has no rows of data.")
+        self.n_rows = seen - len(self._skip)
+
+    def _filled(self, hint: Hint) -> Iterator[Piece]:
+        if self._keep_empty and not self.source.hand_made:
+            yield from self.source.pieces(hint)
+            return
+        dropped = waiting = 0
+        for frame, progress, blank_lines in self.source.pieces(hint):
+            dropped += blank_lines
+            empty = _empty(frame)
+            if not self._keep_empty:
+                dropped += int(empty.sum())
+                yield Piece(frame.filter(~empty) if empty.any() else frame, progress)
+            elif empty.all():
+                waiting += frame.height
+            else:
+                for start in range(0, waiting, 2**14):
+                    yield Piece(frame.clear(min(waiting - start, 2**14)), progress)
+                waiting = int(np.argmin(empty[::-1]))
+                yield Piece(frame.head(frame.height - waiting), progress)
+        self.empty_rows = dropped + waiting
+
+
+def _empty(frame: pl.DataFrame) -> Mask:
+    """Most tables are settled by their first column."""
+    empty = np.ones(frame.height, dtype=bool)
+    for position in range(frame.width):
+        column = frame.to_series(position)
+        if column.dtype == pl.String:
+            empty &= (column.str.strip_chars() == "").fill_null(True).to_numpy()
+        elif column.dtype.is_float():
+            empty &= np.isnan(column.to_numpy())
+        else:
+            empty &= column.is_null().to_numpy()
+        if not empty.any():
+            break
+    return empty

@@ -1,0 +1,141 @@
+"""Deciding every column's role, from the first rows and from as many more as it takes.
+
+A column with two different plain numbers in the first batch is a number. One that looks constant,
+empty or like an identifier would be left out of a model, so it is followed until it shows otherwise
+or the table ends. Batches have a fixed number of rows, so storage and block size change nothing.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from comoment.shapes import Indices
+from comoment.sources.tables.cells import as_text, end_to_end, has_text
+from comoment.sources.tables.numbers import find_decimal, parse_numbers
+from comoment.sources.tables.roles import (
+    ZERO_PADDED,
+    Conventions,
+    Verdict,
+    judge,
+    sounds_like_identifier,
+)
+from comoment.sources.tables.rows import DataRows
+from comoment.sources.tables.schema import Column
+from comoment.sources.tables.source import Hint, rows_at_a_time
+
+MOST_HEAD_ROWS = 10_000
+
+
+class Survey:
+    def __init__(self, rows: DataRows) -> None:
+        self._header = rows.source.header
+        size = min(rows_at_a_time(len(self._header)), MOST_HEAD_ROWS)
+        self._batches = _batches(rows, size)
+        self.head = next(self._batches)
+        self.texts = [at for at, column in enumerate(self.head) if column.dtype == pl.String]
+
+    def decimal(self) -> str | None:
+        texts = [self.head[at] for at in self.texts]
+        return find_decimal(end_to_end(texts)) if texts else None
+
+    def columns(self, conventions: Conventions) -> list[Column]:
+        """A column for each of the header's names, which may be blank or repeated."""
+        evidence = _Evidence(list(self._header), self.head, conventions)
+        for number, batch in enumerate(chain([self.head], self._batches), 1):
+            evidence.add(batch)
+            if number.bit_count() == 1:  # Judging costs more as the counts grow.
+                evidence.judge()
+            if not evidence.open:
+                break
+        evidence.judge()
+        return evidence.columns
+
+
+class _Evidence:
+    """Columns of plain numbers need only their range. The others have every value counted."""
+
+    def __init__(self, header: list[str], head: list[pl.Series], conventions: Conventions) -> None:
+        self._conventions = conventions
+        self.columns = [Column(name) for name in header]
+        self.open = set(range(len(header)))
+        self._tallies: dict[int, Counter[str]] = {}
+        self._judged = False
+        self._low, self._high = np.full((2, len(header)), np.nan)
+        self._n_numbers = np.zeros(len(header), dtype=np.int64)
+        self._n_rows = 0
+        for at, (name, column) in enumerate(zip(header, head, strict=True)):
+            dtype = column.dtype
+            if dtype.is_numeric() or dtype == pl.String:
+                # A blank name marks row numbers only at the left of a table that has names.
+                if sounds_like_identifier(name) if name else at == 0 and any(header):
+                    self._tallies[at] = Counter()
+            elif not has_text(column):
+                self._record(at, Verdict(Column(name, "text", "category", f"holds {dtype}"), True))
+            elif dtype in (pl.Categorical, pl.Enum) and column.n_unique() <= len(column) / 2:
+                self._record(at, Verdict(Column(name, "category", "category"), True))
+            else:
+                self._tallies[at] = Counter()
+
+    def add(self, batch: list[pl.Series]) -> None:
+        if plain := sorted(self.open - self._tallies.keys()):
+            self._add_plain(np.array(plain), [batch[at] for at in plain])
+        for at, tally in self._tallies.items():
+            tally.update(as_text(batch[at]).fill_null("").to_list())
+        self._n_rows += len(batch[0])
+        self._judged = False
+
+    def judge(self) -> None:
+        if self._judged:
+            return
+        self._judged = True
+        for at in list(self.open):
+            name = self.columns[at].name
+            if at in self._tallies:
+                self._record(at, judge(name, self._tallies[at], self._conventions))
+            else:
+                reason = "has one value" if self._n_numbers[at] else "is empty"
+                self.columns[at] = Column(name, "constant", reason=reason)
+
+    def _add_plain(self, positions: Indices, columns: list[pl.Series]) -> None:
+        values, words = parse_numbers(columns, *self._conventions[:2])
+        odd = words.any(axis=0)
+        if texts := [i for i, column in enumerate(columns) if column.dtype == pl.String]:
+            padded = end_to_end([columns[i] for i in texts]).str.contains(ZERO_PADDED)
+            odd[texts] |= padded.fill_null(False).to_numpy().reshape(len(texts), -1).any(axis=1)
+        for at in positions[odd].tolist():
+            seen = int(self._n_numbers[at])
+            spelled = repr(float(self._low[at])).replace(".", self._conventions.decimal or ".")
+            self._tallies[at] = +Counter({spelled: seen, "": self._n_rows - seen})
+        self._low[positions] = np.fmin(self._low[positions], np.fmin.reduce(values))
+        self._high[positions] = np.fmax(self._high[positions], np.fmax.reduce(values))
+        self._n_numbers[positions] += np.count_nonzero(~np.isnan(values), axis=0)
+        for at in positions[~odd & (self._low < self._high)[positions]].tolist():
+            self.open.remove(at)
+            if self._n_rows:
+                self.columns[at] = Column(self.columns[at].name)
+
+    def _record(self, at: int, verdict: Verdict) -> None:
+        self.columns[at] = verdict.column
+        if verdict.settled:
+            self.open.remove(at)
+            self._tallies.pop(at, None)
+
+
+def _batches(rows: DataRows, size: int) -> Iterator[list[pl.Series]]:
+    held: pl.DataFrame | None = None
+    for piece in rows.pieces(Hint()):
+        held = piece.frame if held is None else _stack(held, piece.frame)
+        while held.height > size:
+            yield held.head(size).get_columns()
+            held = held.slice(size)
+    if held is not None:
+        yield held.get_columns()
+
+
+def _stack(upper: pl.DataFrame, lower: pl.DataFrame) -> pl.DataFrame:
+    """The files of one table may store a column in different types."""
+    same = upper.dtypes == lower.dtypes
+    return upper.vstack(lower) if same else pl.concat([upper, lower], how="vertical_relaxed")

@@ -1,0 +1,162 @@
+"""A table that knows its columns, and can be read as typed blocks any number of times."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from comoment.errors import InputError
+from comoment.shapes import Mask, Matrix
+from comoment.sources.tables.binding import infer, match
+from comoment.sources.tables.blocks import Block, resized
+from comoment.sources.tables.cells import as_text
+from comoment.sources.tables.dates import parse_dates
+from comoment.sources.tables.levels import Levels
+from comoment.sources.tables.locate import open_source
+from comoment.sources.tables.numbers import parse_numbers
+from comoment.sources.tables.options import ReadOptions
+from comoment.sources.tables.rows import DataRows
+from comoment.sources.tables.schema import Schema
+from comoment.sources.tables.source import Hint, rows_at_a_time
+from comoment.sources.tables.strays import stray_error
+from comoment.sources.tables.survey import Survey
+from comoment.sources.tables.suspects import Watch
+
+
+def open_table(
+    data: Any,
+    options: ReadOptions | None = None,
+    *,
+    schema: Schema | None = None,
+    features: Sequence[str] = (),
+    levels: Mapping[str, Sequence[str]] | None = None,
+) -> "Table":
+    """Open a path, glob, Parquet folder, "-", "example:NAME", data frame or 2-D array.
+
+    With a model's `schema`, that decides the roles, the `features` must be present, and the known
+    `levels` of each category keep their codes.
+    """
+    return Table(data, options or ReadOptions(), schema, features, levels or {})
+
+
+class Table:
+    paths: list[Path]
+    schema: Schema
+
+    def __init__(
+        self,
+        data: Any,
+        options: ReadOptions,
+        stored: Schema | None,
+        features: Sequence[str],
+        levels: Mapping[str, Sequence[str]],
+    ) -> None:
+        source, self.paths = open_source(data, options, features)
+        self.label = source.label
+        self._rows = DataRows(source, options.skip_rows, keep_empty=stored is not None)
+        survey = Survey(self._rows)
+        self.schema, self._positions, notices = (
+            match(source, survey, options, stored, features)
+            if stored
+            else infer(source, survey, options)
+        )
+        self._notices = dict.fromkeys([*source.notices, *notices])
+        self._block_rows = options.block_rows or rows_at_a_time(len(self.schema.columns))
+        self._for_model = stored is not None
+        self._levels = {
+            name: Levels(name, self.schema.missing, known) for name, known in levels.items()
+        }
+
+    @property
+    def n_rows(self) -> int | None:
+        """None until the table has been read to its end."""
+        return self._rows.n_rows
+
+    @property
+    def empty_rows(self) -> int:
+        return self._rows.empty_rows
+
+    @property
+    def notices(self) -> list[str]:
+        """What was skipped or looks suspicious. Complete after one pass over the numbers."""
+        return [*self._rows.notices(), *self._notices]
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        return {name: levels.labels for name, levels in self._levels.items()}
+
+    def row_number(self, index: int) -> int:
+        """What a message calls the row at this index of the blocks."""
+        return self._rows.number(index)
+
+    def blocks(
+        self,
+        numbers: Sequence[str] = (),
+        categories: Sequence[str] = (),
+        texts: Sequence[str] = (),
+    ) -> Iterator[Block]:
+        """One pass over the rows. Any column may be asked for in any form, whatever its role."""
+        chosen = [
+            [self.schema.index.find(name, self.label) for name in names]
+            for names in (numbers, categories, texts)
+        ]
+        return resized(self._convert(*chosen), self._block_rows)
+
+    def _convert(
+        self, numbers: list[int], categories: list[int], texts: list[int]
+    ) -> Iterator[Block]:
+        names, missing = self.schema.names, self.schema.missing
+        levels = [
+            self._levels.setdefault(names[at], Levels(names[at], missing)) for at in categories
+        ]
+        floats = {at for at in numbers if self.schema.columns[at].reads_as != "date"}
+        floats -= {*categories, *texts}
+        hint = Hint(frozenset(self._positions[at] for at in floats), self.schema.decimal)
+        watch, done = Watch([names[at] for at in numbers]), 0
+        for frame, progress, _ in self._rows.pieces(hint):
+            everything = frame.get_columns()
+            columns = [everything[position] for position in self._positions]
+            values, words = self._numbers(numbers, columns)
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+            if words.any() or np.isinf(low).any() or np.isinf(high).any():
+                raise self._first_stray(numbers, columns, values, words, done)
+            watch.add(values, low, high, frame)
+            codes = np.empty((frame.height, len(categories)), dtype=np.int32, order="F")
+            for i, at in enumerate(categories):
+                codes[:, i] = levels[i].encode(columns[at])
+            cells = [as_text(columns[at]).alias(names[at]) for at in texts]
+            yield Block(done, values, codes, cells, progress)
+            done += frame.height
+        ends = self.row_number(0), self.row_number(done - 1)
+        self._notices |= dict.fromkeys(watch.notices(*ends, refuse_totals=not self._for_model))
+
+    def _numbers(self, chosen: list[int], columns: list[pl.Series]) -> tuple[Matrix, Mask]:
+        schema = self.schema
+        is_date = np.array([schema.columns[at].reads_as == "date" for at in chosen], dtype=bool)
+        plain = [columns[at] for at, date in zip(chosen, is_date, strict=True) if not date]
+        if plain and not is_date.any():
+            return parse_numbers(plain, schema.decimal, schema.missing)
+        values = np.empty((len(columns[0]), len(chosen)), order="F")
+        words = np.zeros_like(values, dtype=bool)
+        if plain:
+            parsed = parse_numbers(plain, schema.decimal, schema.missing)
+            values[:, ~is_date], words[:, ~is_date] = parsed
+        for i in np.flatnonzero(is_date).tolist():
+            order = schema.columns[chosen[i]].date_order
+            values[:, i], words[:, i] = parse_dates(columns[chosen[i]], order, schema.missing)
+        return values, words
+
+    def _first_stray(
+        self, chosen: list[int], columns: list[pl.Series], values: Matrix, words: Mask, done: int
+    ) -> InputError:
+        row, i = map(int, np.unravel_index(np.argmax(words | np.isinf(values)), values.shape))
+        return stray_error(
+            self.schema.columns[chosen[i]],
+            self.row_number(done + row),
+            as_text(columns[chosen[i]])[row].strip(),
+            infinite=not words[row, i],
+            whole_row=len(chosen) > 1 and bool(np.isnan(values[row]).all()),
+            decimal=self.schema.decimal,
+        )

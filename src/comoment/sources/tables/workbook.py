@@ -1,0 +1,97 @@
+"""Excel and OpenDocument sheets."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from comoment.errors import InputError
+from comoment.sources.tables.header import ROWS_EXAMINED, Row, find_start
+from comoment.sources.tables.limits import LARGEST_WORKBOOK
+from comoment.sources.tables.names import fold, listing
+from comoment.sources.tables.options import ReadOptions
+from comoment.sources.tables.source import Piece, Source
+
+
+def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequence[str]) -> Source:
+    import fastexcel
+
+    try:
+        _check_size(label, path)
+        book = fastexcel.read_excel(path.read_bytes())
+        sheet, notices = _choose_sheet(label, book, options.sheet)
+        grid = _cells(book, sheet)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{label} is not a workbook that can be read ({cause}). "
+            "If it is a zip archive, unpack it; if it has a password, save it without."
+        ) from None
+    start = find_start(label, _first_rows(grid, options.header_row or 1), options, expected)
+    body = pl.DataFrame([_typed(column) for column in grid.slice(start.lines_above)])
+    notices += start.notices
+    return Source(label, start.header, lambda _: iter([Piece(body, 1)]), notices, hand_made=True)
+
+
+def _check_size(label: str, path: Path) -> None:
+    size = path.stat().st_size
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > LARGEST_WORKBOOK:
+        raise InputError(
+            f"{label} unpacks to {size:,} bytes, and the limit is {LARGEST_WORKBOOK:,}. "
+            "Save the sheet as CSV, which has no limit."
+        )
+
+
+def _choose_sheet(label: str, book: Any, wanted: str | int | None) -> tuple[str, list[str]]:
+    names: list[str] = book.sheet_names
+    if wanted is not None:
+        choices = {str(n): name for n, name in enumerate(names, 1)} | {fold(n): n for n in names}
+        if fold(str(wanted)) not in choices:
+            raise InputError(
+                f"--sheet: {label} has no sheet {wanted!r}, only {listing(names, 20)}."
+            )
+        return choices[fold(str(wanted))], []
+    if len(names) == 1:
+        return names[0], []
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    sizes = {s.name: s.height * s.width for s in sheets if s.height and s.visible == "visible"}
+    if not sizes:
+        raise InputError(f"{label} is empty.")
+    # A cover or a page of notes is much smaller than the data.
+    chosen = next(name for name, size in sizes.items() if size >= max(sizes.values()) / 4)
+    others = [name for name in sizes if name != chosen]
+    notice = f"Read the sheet {chosen!r}, and not {listing(others)}. --sheet chooses another."
+    return chosen, [notice] if others else []
+
+
+def _cells(book: Any, sheet: str) -> pl.DataFrame:
+    """Every cell as text. fastexcel rounds the numbers that it writes, so those are read twice."""
+    texts, numbers = (
+        pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
+        for dtype in ("string", "float")
+    )
+    columns = []
+    for text, number in zip(texts, numbers, strict=True):
+        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+        columns.append(number.cast(pl.String).zip_with(rounded, text))
+    return pl.DataFrame(columns)
+
+
+def _first_rows(grid: pl.DataFrame, first: int) -> list[Row]:
+    def rows() -> Iterator[Row]:
+        for line, cells in enumerate(grid.slice(first - 1, 20 * ROWS_EXAMINED).iter_rows(), first):
+            yield Row(line, line, [(cell or "").strip() for cell in cells])
+
+    return [row for row in rows() if any(row.cells)][:ROWS_EXAMINED]
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    """A column of numeric cells as numbers, which no decimal mark then applies to."""
+    numbers = column.cast(pl.Float64, strict=False)
+    codes = column.str.contains(r"^0[0-9]|^[0-9]{16}").any()
+    return numbers if numbers.null_count() == column.null_count() and not codes else column
