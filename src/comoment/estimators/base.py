@@ -1,0 +1,70 @@
+"""What every estimator shares: reading its input, and remembering the columns."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from comoment.errors import InputError
+from comoment.shapes import Matrix, Sparse
+from comoment.sources.arrays import as_matrix, as_rows, as_targets, as_weights
+from comoment.sources.rows import ArrayRows
+from comoment.summary.comoments import Summary
+
+
+class Estimator(BaseEstimator):
+    """Our own checks stand in for scikit-learn's, which take longer than a small fit does."""
+
+    n_features_in_: int
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in self.__dict__
+
+    def _read(self, X: Any, y: Any, weights: Any) -> ArrayRows | Summary:
+        """The input of `fit`. Call `_remember` once the fit has succeeded."""
+        if not isinstance(X, Summary):
+            return as_rows(X, y, weights)
+        if y is not None or weights is not None:
+            raise InputError("a Summary already holds y and sample_weight: pass it alone.")
+        return X
+
+    def _read_more(self, X: Any, y: Any, weights: Any) -> ArrayRows | Summary:
+        """The input of `partial_fit`, with a frame's columns in the order first seen."""
+        if not self.__sklearn_is_fitted__() or isinstance(X, Summary):
+            return self._read(X, y, weights)
+        matrix = self._read_new(X)
+        n_rows = matrix.shape[0]
+        targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows)
+        return ArrayRows(matrix, targets, as_weights(weights, n_rows), self._names())
+
+    def _read_new(self, X: Any) -> Matrix | Sparse:
+        """The input of `predict` or `transform`. A frame's columns are matched by name."""
+        self._require_fitted()
+        matrix, _ = as_matrix(X, self.__dict__.get("feature_names_in_"))
+        if matrix.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return matrix
+
+    def _remember(self, source: ArrayRows | Summary) -> None:
+        self.n_features_in_ = source.n_features
+        if source.names is None:
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = np.array(source.names, dtype=object)
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first.")
+
+    def _names(self) -> tuple[str, ...] | None:
+        names = self.__dict__.get("feature_names_in_")
+        return None if names is None else tuple(names)

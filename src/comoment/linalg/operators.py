@@ -1,0 +1,113 @@
+"""A centred, scaled and weighted table as an operator, without forming it."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from comoment.runtime.threads import map_threads, thread_count
+from comoment.shapes import Indices, Matrix, Sparse, Vector
+
+Result = TypeVar("Result")
+
+_BLOCK_CELLS = 1 << 18
+_CELLS_WORTH_A_THREAD = 1 << 17
+
+
+class Standardized:
+    """A = diag(root_weights) (X − centre) diag(1 / scale), for a dense or CSR float64 X.
+
+    Centring is done by algebra, so `centre` must not be large beside the columns' spread:
+    `comoment.summary.operators.standardized` builds one for which that holds.
+    """
+
+    def __init__(
+        self, X: Matrix | Sparse, centre: Vector, scale: Vector, root_weights: Vector
+    ) -> None:
+        self.X, self.centre, self.scale, self.root_weights = X, centre, scale, root_weights
+        self.shape: tuple[int, int] = X.shape
+        self.sparse = not isinstance(X, np.ndarray)
+
+    def times(self, V: Matrix) -> Matrix:
+        """A V, for a matrix V."""
+        scaled = V / self.scale[:, None]
+        product = np.concatenate(self._over_rows(lambda _, X: X @ scaled))
+        product -= self.centre @ scaled
+        product *= self.root_weights[:, None]
+        return product
+
+    def transposed_times(self, U: Matrix) -> Matrix:
+        """Aᵀ U, for a matrix U."""
+        weighted = U * self.root_weights[:, None]
+        if self.sparse:
+            product = functools.reduce(np.add, self._over_rows(lambda at, X: X.T @ weighted[at]))
+        else:
+            product = (weighted.T @ self.X).T  # BLAS is faster with the long side last.
+        product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
+        product /= self.scale[:, None]
+        return product
+
+    def columns(self, which: slice | Indices) -> Matrix:
+        """Some columns of A, dense."""
+        block = self.by_columns[:, which].toarray() if self.sparse else self.X[:, which]
+        block = block - self.centre[which]
+        if self._scaled:
+            block /= self.scale[which]
+        if self._weighted:
+            block *= self.root_weights[:, None]
+        return block
+
+    def column_blocks(self, least_width: int = 256) -> Iterator[slice]:
+        width = max(least_width, _BLOCK_CELLS // self.shape[0])
+        return (slice(start, start + width) for start in range(0, self.shape[1], width))
+
+    def row_products(self) -> Matrix:
+        """A Aᵀ."""
+        if self.sparse:
+            return self._sparse_row_products()
+
+        def share(blocks: list[slice]) -> Matrix:
+            dense = map(self.columns, blocks)
+            return functools.reduce(np.ndarray.__iadd__, (block @ block.T for block in dense))
+
+        blocks = list(self.column_blocks(least_width=self.shape[0]))
+        n_shares = min(thread_count(), len(blocks))
+        shares = map_threads(share, [blocks[first::n_shares] for first in range(n_shares)])
+        return functools.reduce(np.ndarray.__iadd__, shares)
+
+    @functools.cached_property
+    def by_columns(self) -> Sparse:
+        return self.X.tocsc()
+
+    @functools.cached_property
+    def _scaled(self) -> bool:
+        return bool((self.scale != 1).any())
+
+    @functools.cached_property
+    def _weighted(self) -> bool:
+        return bool((self.root_weights != 1).any())
+
+    @functools.cached_property
+    def _row_parts(self) -> list[tuple[slice, Sparse]]:
+        """SciPy's sparse products use one core, so each thread takes a run of rows."""
+        count = min(thread_count(), self.X.nnz // _CELLS_WORTH_A_THREAD) if self.sparse else 1
+        if count <= 1:
+            return [(slice(None), self.X)]
+        X = self.X
+        starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()
+        parts = []
+        for start, stop in zip(starts, [*starts[1:], X.shape[0]], strict=True):
+            stored = slice(X.indptr[start], X.indptr[stop])
+            layout = X.data[stored], X.indices[stored], X.indptr[start : stop + 1] - stored.start
+            parts.append((slice(start, stop), type(X)(layout, shape=(stop - start, X.shape[1]))))
+        return parts
+
+    def _over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
+        return map_threads(lambda part: work(*part), self._row_parts)
+
+    def _sparse_row_products(self) -> Matrix:
+        scaled, centre = self.X.multiply(1 / self.scale).tocsr(), self.centre / self.scale
+        towards_centre = scaled @ centre - centre @ centre / 2
+        products = (scaled @ scaled.T).toarray() - towards_centre - towards_centre[:, None]
+        return products * self.root_weights * self.root_weights[:, None]

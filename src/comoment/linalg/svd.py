@@ -1,0 +1,30 @@
+"""Singular values that keep their own digits when the columns differ greatly in size."""
+
+import numpy as np
+
+from comoment.shapes import Matrix, Vector
+
+# Above this ratio to the largest, an ordinary SVD leaves a singular value ten digits.
+_RESOLVED = 1e-6
+
+
+def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
+    """The singular values of A, largest first, and all its right singular vectors as columns.
+
+    A wide A gets zeros for the values that it lacks.
+    """
+    n_rows, n_columns = A.shape
+    if n_rows < n_columns:
+        A = np.concatenate([A, np.zeros((n_columns - n_rows, n_columns))])
+    lengths = np.linalg.norm(A, axis=0)
+    lengths = lengths[lengths > 0]
+    if len(lengths) == 0 or lengths.min() > 100 * _RESOLVED * lengths.max():
+        _, values, transposed = np.linalg.svd(A, full_matrices=False)
+        return values, transposed.T
+    from scipy.linalg.lapack import dgejsv
+
+    # Jacobi's method: accurate under column scaling (joba), V alone (jobu, jobv), full range (jobr).
+    values, _, vectors, work, _, status = dgejsv(A, joba=0, jobu=3, jobv=0, jobr=0, jobp=0)
+    if status != 0:
+        raise np.linalg.LinAlgError("the Jacobi SVD did not converge")
+    return values * (work[0] / work[1]), vectors

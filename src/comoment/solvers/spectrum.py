@@ -1,0 +1,166 @@
+"""Eigenvalues and eigenvectors of the features' co-moments, as accurately as they are needed.
+
+Co-moments square the condition number, so a small eigenvalue is trusted only so far. Beyond that,
+the columns are balanced to unit length, and beyond that, the rows are read again for a QR.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.linalg.svd import graded_svd
+from comoment.shapes import EPSILON, Mask, Matrix, Vector
+from comoment.sources.rows import Rows
+from comoment.summary.comoments import Summary, safe_scale
+from comoment.summary.triangle import triangular_factor
+
+# An eigenvalue of co-moments has ten digits down to this share of the largest.
+TRUSTED = 1e-6
+
+
+@dataclass(frozen=True, slots=True)
+class Spectrum:
+    """V diag(λ) Vᵀ with λ descending. A direction that is rounding error has λ exactly zero.
+
+    `resolved` is False when small values needed a second pass, and there were no rows to read.
+    """
+
+    values: Vector
+    vectors: Matrix
+    method: str
+    resolved: bool = True
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.values))
+
+    @property
+    def condition_number(self) -> float:
+        """Of the table, not of its co-moments, over the directions that it spans."""
+        return float(self.values[0] / self.values[self.rank - 1]) ** 0.5 if self.rank else 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Balanced:
+    """The spectrum of X with its columns divided by `lengths`, and y's coordinates in its basis.
+
+    With X / lengths = U diag(√λ) Vᵀ, `targets` is Uᵀy: one row per non-zero λ.
+    """
+
+    lengths: Vector
+    spectrum: Spectrum
+    targets: Matrix
+
+    def root(self) -> Matrix:
+        """A matrix with one row per direction, and the same cross-products as X."""
+        rank = self.spectrum.rank
+        return (
+            self.spectrum.vectors[:, :rank] * np.sqrt(self.spectrum.values[:rank])
+        ).T * self.lengths
+
+    def whitener(self) -> Matrix:
+        """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
+        rank = self.spectrum.rank
+        scaled = self.spectrum.vectors[:, :rank] / np.sqrt(self.spectrum.values[:rank])
+        return scaled / self.lengths[:, None]
+
+    def null_space(self) -> Matrix:
+        """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
+        null = self.spectrum.vectors[:, self.spectrum.rank :]
+        return null * self.involved()[:, None] / self.lengths[:, None]
+
+    def involved(self) -> Mask:
+        """The columns that some other columns, or the intercept, determine exactly."""
+        null = self.spectrum.vectors[:, self.spectrum.rank :]
+        noise = EPSILON * self.spectrum.condition_number**2
+        return np.linalg.norm(null, axis=1) > min(1e-5, max(1e-7, 100 * noise))
+
+
+def feature_spectrum(
+    summary: Summary,
+    rows: Rows | None = None,
+    scale: Vector | None = None,
+    *,
+    needed: int | None = None,
+    centred: bool = True,
+) -> Spectrum:
+    """The spectrum of the co-moments of X / scale, with the first `needed` values to ten digits."""
+    d = summary.n_features
+    gram = summary.products(centred=centred)[:d, :d]
+    values, vectors = _descending(gram if scale is None else gram / scale / scale[:, None])
+    possible = _possible_rank(summary, gram, centred)
+    values[possible:] = 0.0
+    last = min(needed or d, possible) - 1
+    if last < 0 or values[last] > TRUSTED * values[0]:
+        return Spectrum(np.maximum(values, 0.0), vectors, "eigendecomposition of the co-moments")
+    balanced = balanced_spectrum(summary, rows, centred=centred)
+    singular, vectors = graded_svd(balanced.root() / (1.0 if scale is None else scale))
+    singular[balanced.spectrum.rank :] = 0.0
+    method = f"SVD after {balanced.spectrum.method}"
+    return Spectrum(singular**2, vectors, method, balanced.spectrum.resolved)
+
+
+def balanced_spectrum(
+    summary: Summary,
+    rows: Rows | None = None,
+    *,
+    centred: bool = True,
+    penalty: Vector | None = None,
+    trusted: float = TRUSTED,
+) -> Balanced:
+    """Decompose XᵀX + diag(penalty), scaled to a unit diagonal so that units do not matter."""
+    d = summary.n_features
+    products = summary.products(centred=centred)
+    gram = products[:d, :d] if penalty is None else products[:d, :d] + np.diag(penalty)
+    lengths = safe_scale(gram.diagonal())
+    values, vectors = _descending(gram / lengths / lengths[:, None])
+    possible = _possible_rank(summary, gram, centred) if penalty is None else d
+    values[possible:] = 0.0
+    doubtful = possible > 0 and values[possible - 1] <= trusted * values[0]
+    if doubtful and rows is not None:
+        triangle = triangular_factor(rows, summary, centred=centred)[:d]
+        if penalty is not None:
+            padding = np.zeros((d, summary.n_targets))
+            triangle = np.block([[triangle], [np.diag(np.sqrt(penalty)), padding]])
+        left, singular, right = np.linalg.svd(triangle[:, :d] / lengths, full_matrices=False)
+        singular[possible:] = 0.0
+        floor = 4 * EPSILON * singular[0] * d**0.5 + _rounding(summary, lengths, right.T, penalty)
+        spectrum, kept = _without_noise(singular**2, right.T, floor**2, "a streaming QR", True)
+        return Balanced(lengths, spectrum, left[:, kept].T @ triangle[:, d:])
+    method = "eigendecomposition of the scaled co-moments"
+    spectrum = Spectrum(values, vectors, method)
+    if doubtful:
+        floor = (
+            8 * EPSILON * values[0] * d**0.5 + _rounding(summary, lengths, vectors, penalty) ** 2
+        )
+        spectrum, _ = _without_noise(values, vectors, floor, method, False)
+    rank = spectrum.rank
+    rotated = spectrum.vectors[:, :rank].T @ (products[:d, d:] / lengths[:, None])
+    return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]))
+
+
+def _descending(gram: Matrix) -> tuple[Vector, Matrix]:
+    values, vectors = np.linalg.eigh(gram)
+    return values[::-1], vectors[:, ::-1]
+
+
+def _possible_rank(summary: Summary, gram: Matrix, centred: bool) -> int:
+    return min(int(np.count_nonzero(gram.diagonal())), summary.count - centred)
+
+
+def _rounding(summary: Summary, lengths: Vector, vectors: Matrix, penalty: Vector | None) -> Vector:
+    """How long each direction could be from nothing but the rounding of the stored numbers."""
+    d = summary.n_features
+    sizes = np.hypot(1.0, summary.weight**0.5 * summary.mean[:d] / lengths) * ~summary.constant[:d]
+    if penalty is not None:
+        sizes = sizes * (penalty == 0)
+    # The cap keeps a column whose steps are coarse, such as float32 timestamps, from vanishing.
+    return np.minimum(summary.resolution * np.linalg.norm(vectors * sizes[:, None], axis=0), 1e-4)
+
+
+def _without_noise(
+    values: Vector, vectors: Matrix, floor: Vector, method: str, resolved: bool
+) -> tuple[Spectrum, Mask]:
+    kept = values > floor
+    order = np.argsort(~kept, kind="stable")
+    return Spectrum(np.where(kept, values, 0.0)[order], vectors[:, order], method, resolved), kept

@@ -1,0 +1,128 @@
+"""Rows that can be read more than once, a block at a time."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.runtime.threads import map_threads, thread_count
+from comoment.shapes import Indices, Matrix, Sparse, Vector
+
+Result = TypeVar("Result")
+
+# A piece of this many cells and its temporaries stay in a core's own cache.
+PIECE_CELLS = 1 << 15
+_CELLS_WORTH_A_THREAD = 1 << 17
+
+
+class Rows(Protocol):
+    """Whatever holds the rows: every extra pass of a solver is one `reduce`."""
+
+    def reduce(
+        self, work: Callable[["ArrayRows"], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Run `work` on each part of the rows, and merge the results in a fixed order."""
+        ...
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayRows:
+    """Rows in memory. X is never copied or changed, and may be sparse or of any real type.
+
+    y is float64 with one column per target, perhaps none. With `chosen`, only those rows count.
+    """
+
+    X: Matrix | Sparse
+    y: Matrix
+    weights: Vector | None = None
+    names: tuple[str, ...] | None = None
+    chosen: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.y if self.chosen is None else self.chosen)
+
+    @property
+    def n_features(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def n_columns(self) -> int:
+        return self.X.shape[1] + self.y.shape[1]
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    def take(self, rows: slice | Indices) -> "ArrayRows":
+        """Some of the rows, still without a copy."""
+        if self.chosen is not None:
+            return replace(self, chosen=self.chosen[rows])
+        if not isinstance(rows, slice):
+            return replace(self, chosen=rows)
+        if rows.indices(len(self)) == (0, len(self), 1):
+            return self
+        return self._at(rows)
+
+    def gathered(self) -> "ArrayRows":
+        """The rows that count, with X, y and weights holding exactly them. This may copy."""
+        rows = self if self.chosen is None else self._at(self.chosen)
+        if rows.weights is None or rows.weights.all():
+            return rows
+        return rows._at(np.flatnonzero(rows.weights))
+
+    def pieces(self, cells: int = PIECE_CELLS, least_rows: int = 1) -> Iterator["ArrayRows"]:
+        """The rows that count, gathered a few at a time. No piece is empty."""
+        step = max(least_rows, cells // self.n_columns)
+        for start in range(0, len(self), step):
+            if len(piece := self.take(slice(start, start + step)).gathered()):
+                yield piece
+
+    def stacked(self) -> Matrix:
+        """A fresh, dense, column-major float64 [X, y] of a gathered piece."""
+        columns = np.empty((len(self), self.n_columns), order="F")
+        columns[:, : self.n_features] = self.X.toarray() if self.sparse else self.X
+        columns[:, self.n_features :] = self.y
+        return columns
+
+    def parts(self) -> list[slice]:
+        """Runs of rows for threads to share: few enough that a d × d result each stays small."""
+        cells = self.X.size * len(self) // max(1, len(self.y))
+        per_thread = min(4, max(1, len(self) // (64 * self.n_columns * thread_count())))
+        count = min(per_thread * thread_count(), cells // _CELLS_WORTH_A_THREAD, len(self))
+        count = max(1, count - count % thread_count() if count > thread_count() else count)
+        return [slice(len(self) * i // count, len(self) * (i + 1) // count) for i in range(count)]
+
+    def reduce(
+        self, work: Callable[["ArrayRows"], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        if self.X.size < 2 * _CELLS_WORTH_A_THREAD:
+            return work(self)
+        results = map_threads(lambda part: work(self.take(part)), self.parts())
+        return functools.reduce(merge, results)
+
+    def name(self, column: int) -> str:
+        """How a message refers to a column of [X, y]."""
+        if column >= self.n_features:
+            return "y" if self.y.shape[1] == 1 else f"y, column {column - self.n_features}"
+        return f"X, column {column if self.names is None else repr(self.names[column])}"
+
+    def require_finite(self, *, allow_nan: bool = False) -> None:
+        """Raise at the first NaN or infinity. Slow: call it once a result has come out as one."""
+        step = max(1, PIECE_CELLS // self.n_columns)
+        for start in range(0, len(self.y), step):
+            values = self._at(slice(start, start + step)).stacked()
+            bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
+            if bad.any():
+                row, column = np.argwhere(bad)[0]
+                found = "NaN" if np.isnan(values[row, column]) else "infinity"
+                raise InputError(
+                    f"{self.name(column)}, row {start + row:,}: found {found}. "
+                    "Fill the cell or leave the row out."
+                )
+
+    def _at(self, rows: slice | Indices) -> "ArrayRows":
+        weights = None if self.weights is None else self.weights[rows]
+        return ArrayRows(self.X[rows], self.y[rows], weights, self.names)

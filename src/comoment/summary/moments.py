@@ -1,0 +1,170 @@
+"""Each column's own mean and variance: the summary's diagonal, at any width and with gaps."""
+
+import functools
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.shapes import Mask, Matrix, Sparse, Vector
+from comoment.sources.rows import ArrayRows, Rows
+from comoment.summary.comoments import Summary, safe_scale, variance_divisor
+
+_SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
+_PIECE_CELLS = 1 << 17
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Moments:
+    """Like `Summary`, over the columns of X alone. A NaN is left out of its column's count."""
+
+    count: Vector
+    weight: Vector
+    origin: Vector
+    offset: Vector
+    squares: Vector
+    minimum: Vector
+    maximum: Vector
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Moments":
+        d = summary.n_features
+        vectors = summary.origin, summary.offset, summary.comoments.diagonal()
+        own = (vector[:d] for vector in (*vectors, summary.minimum, summary.maximum))
+        return cls(np.full(d, float(summary.count)), np.full(d, summary.weight), *own)
+
+    @property
+    def mean(self) -> Vector:
+        return self.origin + self.offset
+
+    @property
+    def constant(self) -> Mask:
+        return self.minimum >= self.maximum
+
+    @np.errstate(all="ignore")
+    def variance(self, ddof: int = 1) -> Vector:
+        """NaN where a column has too few values."""
+        return self.squares / np.maximum(variance_divisor(self.weight, self.count, ddof), 0)
+
+    def scale(self, ddof: int = 1) -> Vector:
+        return safe_scale(self.variance(ddof))
+
+    def far_origin(self) -> Vector:
+        """The mean where centring by algebra would cancel digits, and zero elsewhere."""
+        mean = np.clip(self.mean, self.minimum, self.maximum)
+        return np.where(self.weight * mean**2 > 16 * self.squares, mean, 0.0)
+
+    @np.errstate(all="ignore")
+    def __add__(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        mine = self.weight >= other.weight
+        share = np.where(mine, other.weight, self.weight) / np.where(weight > 0, weight, 1.0)
+        gap = (other.origin - self.origin) + (other.offset - self.offset)
+        return Moments(
+            self.count + other.count,
+            weight,
+            np.where(mine, self.origin, other.origin),
+            np.where(mine, self.offset + gap * share, other.offset - gap * share),
+            self.squares + other.squares + gap * (share * (1 - share) * weight) * gap,
+            np.fmin(self.minimum, other.minimum),
+            np.fmax(self.maximum, other.maximum),
+        )
+
+
+def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
+    """One pass over X. A column with no values has count zero and mean zero."""
+    moments = rows.reduce(lambda part: _part_moments(part, allow_nan), operator.add)
+    if checked:
+        check_spread(moments.squares, moments.minimum, moments.maximum, rows, allow_nan=allow_nan)
+    return moments
+
+
+def check_spread(
+    squares: Vector, least: Vector, greatest: Vector, rows: Rows, *, allow_nan: bool = False
+) -> None:
+    """Explain sums of squares that are not finite, or that lost a column to underflow."""
+    if squares.min() > _SMALLEST_SQUARES and squares.max() < _LARGEST_SQUARES:
+        return
+    bad = ~(squares < _LARGEST_SQUARES) | ((squares <= _SMALLEST_SQUARES) & (least < greatest))
+    if not bad.any():
+        return
+    column = int(bad.argmax())
+    place = f"column {column}"
+    if isinstance(rows, ArrayRows):
+        rows.require_finite(allow_nan=allow_nan)
+        place = rows.name(column)
+    raise InputError(
+        f"{place}: the values must be finite, with a spread between 1e-140 and 1e140 so that "
+        "their squares are too. Change the column's units."
+    )
+
+
+def shift_sparse(X: Sparse, origin: Vector) -> Sparse:
+    """X − origin, for an origin that is zero except in columns that are nearly full anyway."""
+    from scipy import sparse
+
+    if not origin.any():
+        return X
+    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None, :])
+
+
+@np.errstate(all="ignore")
+def _part_moments(rows: ArrayRows, allow_nan: bool) -> Moments:
+    cells = len(rows) * rows.n_columns if rows.sparse else _PIECE_CELLS
+    method = _sparse_moments if rows.sparse else _dense_moments
+    found = (method(piece, allow_nan) for piece in rows.pieces(cells, least_rows=32))
+    first = next(found, None)
+    if first is None:
+        zeros, unbounded = np.zeros(rows.n_features), np.full(rows.n_features, np.inf)
+        return Moments(zeros, zeros, zeros, zeros, zeros, unbounded, -unbounded)
+    return functools.reduce(operator.add, found, first)
+
+
+def _dense_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
+    # NumPy is slow along a short last axis, so a narrow piece is laid out by columns.
+    X = np.array(piece.X, dtype=np.float64, order="F" if piece.n_features < 64 else "K")
+    weights = np.ones(len(X)) if piece.weights is None else piece.weights
+    least, greatest = np.fmin.reduce(X), np.fmax.reduce(X)
+    count, weight = np.full(X.shape[1], float(len(X))), np.full(X.shape[1], weights.sum())
+    divisor, sums, gaps = weight, weights @ X, None
+    if allow_nan and np.isnan(sums).any():
+        gaps = np.isnan(X)
+        X[gaps] = 0.0
+        count, weight, sums = count - gaps.sum(axis=0), weights @ ~gaps, weights @ X
+        divisor = np.where(weight > 0, weight, 1.0)
+    origin = np.fmin(np.fmax(sums / divisor, least), greatest)
+    X -= origin
+    if gaps is not None:
+        X[gaps] = 0.0
+    offset = weights @ X / divisor
+    squares = weights @ np.square(X, out=X) - weight * offset**2
+    return Moments(count, weight, origin, offset, squares, least, greatest)
+
+
+def _sparse_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
+    X, (n_rows, d) = piece.X, piece.X.shape
+    values, columns = X.data.astype(np.float64, copy=False), X.indices.astype(np.intp)
+    weights = None if piece.weights is None else np.repeat(piece.weights, np.diff(X.indptr))
+    count = np.full(d, float(n_rows))
+    weight = count if piece.weights is None else np.full(d, piece.weights.sum())
+
+    def total(terms: Matrix) -> Vector:
+        return np.bincount(columns, terms if weights is None else terms * weights, d)
+
+    if allow_nan and (gaps := np.isnan(values)).any():
+        count, weight = count - np.bincount(columns[gaps], minlength=d), weight - total(gaps * 1.0)
+        values, columns = values[~gaps], columns[~gaps]
+        weights = None if weights is None else weights[~gaps]
+    stored = np.bincount(columns, minlength=d)
+    has_zeros = stored < count
+    zero_weight = (weight - (stored if weights is None else total(np.ones(1)))) * has_zeros
+    least, greatest = np.where(has_zeros, 0.0, np.inf), np.where(has_zeros, 0.0, -np.inf)
+    np.minimum.at(least, columns, values)
+    np.maximum.at(greatest, columns, values)
+    divisor = np.where(count > 0, weight, 1.0)
+    origin = np.where(count > 0, np.clip(total(values) / divisor, least, greatest), 0.0)
+    shifted = values - origin[columns]
+    offset = (total(shifted) - zero_weight * origin) / divisor
+    squares = total(np.square(shifted, out=shifted)) + zero_weight * origin**2 - weight * offset**2
+    return Moments(count, weight, origin, offset, squares, least, greatest)
