@@ -1,5 +1,6 @@
 from .errors import InputError as InputError
 from .errors import Notice as Notice
+from .functions.descent import gradient_descent as gradient_descent
 from .functions.statistics import correlation as correlation
 from .functions.statistics import covariance as covariance
 from .functions.statistics import design_matrix as design_matrix

@@ -1,0 +1,3 @@
+"""Gradient descent: optimisers, schedules, and the minimiser, regression and network that use them.
+May import summary and everything below it.
+"""
