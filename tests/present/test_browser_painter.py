@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -160,12 +161,12 @@ def test_values_that_are_missing_or_vast_draw_without_error(page, show):
 def test_crowded_texts_never_overlap(page, show, rng):
     x, y = rng.normal(size=(2, 80))
     show(page, Chart([Text(x, y, [f"label {i}" for i in range(80)], anchor="auto", key="t")]))
-    boxes = [text.bounding_box() for text in page.locator("[data-mark=t] text:not(:empty)").all()]
+    boxes = page.locator("[data-mark=t] text:not(:empty)").evaluate_all(
+        "texts => texts.map(t => t.getBBox()).map(b => [b.x, b.y, b.x + b.width, b.y + b.height])"
+    )
     assert len(boxes) > 40
-    for index, a in enumerate(boxes):
-        for b in boxes[:index]:
-            across = min(a["x"] + a["width"], b["x"] + b["width"]) - max(a["x"], b["x"])
-            assert across < 2 or abs(a["y"] - b["y"]) > 12
+    for one, other in combinations(np.reshape(boxes, (-1, 2, 2)), 2):
+        assert min(np.minimum(one[1], other[1]) - np.maximum(one[0], other[0])) < 1
 
 
 def test_names_appear_as_typed(page, show, awkward):

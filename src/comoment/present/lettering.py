@@ -18,6 +18,8 @@ POINT = 0.75  # Points in a CSS pixel.
 _SIDES = {"center": (0, 0), "left": (-1, 0), "right": (1, 0), "above": (0, 1), "below": (0, -1)}
 _CORNERS = [(1, 1), (-1, 1), (1, -1), (-1, -1)]
 _LONGEST_NAME = 30
+_LETTER = 0.6  # A typical width, relative to the size.
+_SMALLEST = 0.7
 _HALO = patheffects.withStroke(linewidth=2.2, foreground="white", alpha=0.85)
 
 
@@ -52,31 +54,32 @@ class Lettering:
                 continue
             names = [_shortened(category, _LONGEST_NAME) for category in scale["categories"]]
             room = side / len(names)
-            slanted = name == "x" and 0.62 * self._size * max(map(len, names)) > room
+            slanted = name == "x" and _LETTER * self._size * max(map(len, names)) > room
             look = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
             stride = math.ceil((1.25 if slanted else 0.9) * self._size / room)
+            stride *= 2 if stride > 2 else 1  # Names that only mark the way need not be packed.
             axis = getattr(ax, f"{name}axis")
             axis.set_ticks(range(0, len(names), stride), names[::stride], **look, **self.font)
 
     def _texts(self, mark: Drawing) -> None:
         ax = self._ax
         middle = np.mean(ax.get_window_extent().get_points(), axis=0)
-        size = self._size * mark["size"]
+        room = self._span(mark["room"], 0)[0] if mark["room"] else math.inf
+        snug = room / (_LETTER * max(map(len, mark["text"])))
+        size = min(self._size * mark["size"], max(snug, _SMALLEST * self._size))
         for index, point in enumerate(zip(mark["x"], mark["y"], strict=True)):
             words = mark["text"][index % len(mark["text"])]
             color = mark["colors"][mark["codes"][index % len(mark["codes"])]]
             look = {"color": color, "size": size, "weight": "bold" if mark["bold"] else "normal"}
-            if not np.isfinite(point).all():
+            if not np.isfinite(point).all() or _LETTER * size * len(words) > room + 0.5:
                 continue
             if mark["z"] is not None:
                 ax.text(*point, mark["z"][index], words, zorder=4, **look, **self.font)
                 continue
-            if mark["room"]:
-                words = _shortened(words, int(self._span(mark["room"], 0)[0] / (0.56 * size)))
             if mark["anchor"] == "auto":
                 outward = ax.transData.transform(point) - middle
                 sides = [*list(_SIDES.values())[1:], *_CORNERS]
-                sides.sort(key=lambda side: -(outward @ side) / math.hypot(*side))
+                sides.sort(key=lambda side: -(outward @ side) / np.count_nonzero(side))
             else:
                 sides = [_SIDES[mark["anchor"]]]
             spots = [(point, side) for side in sides]
@@ -120,8 +123,8 @@ class Lettering:
         x, x2, y, y2 = (mark[edge][0] for edge in ("x", "x2", "y", "y2"))
         across, down = (x2 - x) / mark["columns"], (y2 - y) / mark["rows"]
         width, height = self._span(across, down)
-        size = min(self._size, (width - 2) / (0.6 * max(map(len, mark["text"]))), height / 1.2)
-        for index, words in enumerate(mark["text"] if size >= 0.68 * self._size else ()):
+        size = min(self._size, (width - 2) / (_LETTER * max(map(len, mark["text"]))), height / 1.2)
+        for index, words in enumerate(mark["text"] if size >= _SMALLEST * self._size else ()):
             row, column = divmod(index, mark["columns"])
             look = {"color": mark["colors"][mark["codes"][index]], "size": size, "zorder": 4}
             at = x + (column + 0.5) * across, y + (row + 0.5) * down
@@ -135,7 +138,6 @@ class Lettering:
 
 def _shortened(text: str, most: int) -> str:
     """Cut from the middle, because long names tend to differ at their ends."""
-    most = max(most, 3)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 

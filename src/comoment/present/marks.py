@@ -6,7 +6,7 @@ Coordinates broadcast against each other. One that is not finite hides its point
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,8 @@ Dash = Literal["solid", "dashed", "dotted", "dashdot"]
 Anchor = Literal["center", "left", "right", "above", "below", "auto"]
 # The outer edges of the first and last columns, then those of the first and last rows.
 Extent = tuple[float, float, float, float]
+
+DASHES: tuple[Dash, ...] = get_args(Dash)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,7 +109,7 @@ class Text(Mark):
     anchor: Anchor = "center"
     size: float = 1.0  # Relative to the axes' labels.
     bold: bool = False
-    room: float | None = None  # A longer text is cut to this width, in x units.
+    room: float | None = None  # In x units. Texts shrink to fit this width, or are left out.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

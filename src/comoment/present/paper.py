@@ -46,8 +46,8 @@ def _figure_size(drawing: Drawing) -> tuple[float, float]:
     height = min(max(0.82 * _WIDTH_INCHES * drawing["aspect"], 1.0), 5.4)
     if drawing["z"]:
         height = 4.6
-    elif not drawing["equal"] and (rows := len(drawing["y"]["categories"])):
-        height = min(max(height, 0.2 * rows), 0.4 * rows, 8.0)
+    elif not drawing["equal"] and 0 < (rows := len(drawing["y"]["categories"])) <= 40:
+        height = min(max(height, 0.2 * rows), 0.4 * rows)
     return _WIDTH_INCHES, height + 1.1 + 0.3 * bool(drawing["legend"]) + 0.3 * bool(
         drawing["caption"]
     )
@@ -104,7 +104,8 @@ def _key(ax: Any, drawing: Drawing, lettering: Lettering, *, outside: bool) -> N
     if items := drawing["legend"]:
         names = [item["name"] for item in items]
         beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
-        place = beside if outside and len(items) > 4 and not bar else {"edgecolor": "none"}
+        crowded = len(items) > 4 or drawing["y"]["categories"]
+        place = beside if outside and crowded and not bar else {"edgecolor": "none"}
         legend = ax.legend(list(map(_swatch, items)), names, fontsize="small", **place)
         for text in legend.get_texts():
             text.set(**lettering.font)

@@ -195,7 +195,7 @@ function imageShapes(mark, frame) {
   });
   const widest = Math.max(0, ...text.map(frame.measure));
   const fit = Math.min((Math.abs(across) - 3) / widest, Math.abs(down) / (1.2 * frame.em), 1);
-  const numbers = (fit < 0.68 ? [] : text).map((number, index) => {
+  const numbers = (fit < 0.7 ? [] : text).map((number, index) => {
     const x = left + ((index % columns) + 0.5) * across;
     const y = top + (Math.floor(index / columns) + 0.5) * down;
     return shape("text", { x, y, dy: "0.35em", fill: mark.colors[codeAt(mark, index)] }, number);

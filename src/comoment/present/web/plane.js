@@ -3,6 +3,7 @@
 import { pathThrough, shape } from "./dom.js";
 import { shareAlong, ticksOf, valueAlong } from "./scales.js";
 
+const MOST_LISTED_ROWS = 40;
 const SLANT_DEGREES = 50;
 
 /**
@@ -117,8 +118,8 @@ function plotSize({ aspect, equal, y }, available, em) {
     const fitted = Math.min(across, tallest / aspect);
     return [fitted, fitted * aspect];
   }
-  const rows = y.categories.length;
-  const least = rows ? Math.min(1.5 * rows, 45) * em : Math.min(13 * em, 1.4 * aspect * across);
+  const rows = y.categories.length <= MOST_LISTED_ROWS ? y.categories.length : 0;
+  const least = rows ? 1.5 * rows * em : Math.min(15 * em, 1.4 * aspect * across);
   const most = rows ? Math.min(3 * rows, 34) * em : 34 * em;
   return [across, Math.round(Math.max(Math.min(across * aspect, most), least))];
 }

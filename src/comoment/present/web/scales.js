@@ -31,7 +31,9 @@ export function ticksOf(scale, count) {
   if (scale.hidden) return [];
   const [low, high] = [Math.min(...scale.domain), Math.max(...scale.domain)];
   if (scale.categories.length) {
-    const stride = Math.ceil((high - low) / Math.max(count, 1));
+    const least = Math.ceil((high - low) / Math.max(count, 1));
+    // Names that only mark the way need not be packed.
+    const stride = least > 2 ? 2 * least : least;
     return scale.categories
       .map((text, value) => ({ value, text }))
       .filter(({ value }) => value % stride === 0 && low <= value && value <= high);

@@ -6,6 +6,7 @@ import { shortened } from "./plane.js";
 
 /** @type {Record<string, number[]>} */
 const TEXT_SIDES = { center: [0, 0], left: [-1, 0], right: [1, 0], above: [0, -1], below: [0, 1] };
+const SMALLEST_TEXT = 0.7;
 
 /**
  * @param {Mark} mark A text, or a rule with its text.
@@ -14,21 +15,24 @@ const TEXT_SIDES = { center: [0, 0], left: [-1, 0], right: [1, 0], above: [0, -1
  * @returns {Shape}
  */
 export function textShapes(mark, frame, taken) {
-  const { text = [], size = 1, anchor = "auto" } = mark;
+  const { text = [], anchor = "auto" } = mark;
   const { plot, em } = frame;
   const rule = mark.kind === "rule";
-  const measure = (/** @type {string} */ words) =>
-    frame.measure(words) * size * (mark.bold ? 1.08 : 1);
+  const natural = (/** @type {string} */ words) => frame.measure(words) * (mark.bold ? 1.08 : 1);
+  const [start, end] = [0, mark.room ?? Number.NaN].map((x) => frame.project(x, 0, 0)[0]);
+  const room = Math.abs(end - start) || Number.POSITIVE_INFINITY;
+  const snug = Math.max(room / Math.max(1, ...text.map(natural)), SMALLEST_TEXT);
+  const size = Math.min(mark.size ?? 1, snug);
+  const measure = (/** @type {string} */ words) => natural(words) * size;
   const pixels = rule ? ruleEnds(mark, frame).slice(0, 1) : pixelsOf(mark, frame);
+  if (anchor === "auto" && !rule) {
+    taken.push(...pixels.map((pixel) => boxBeside(pixel, TEXT_SIDES.center, 2, 2, 0)));
+  }
   const texts = pixels.map((pixel, index) => {
-    const room = mark.room
-      ? Math.abs(
-          frame.project((mark.x[index] ?? 0) + mark.room, mark.y[index] ?? 0, 0)[0] - pixel[0],
-        )
-      : plot.width;
-    const words = shortened(text[index % text.length] ?? "", room, measure);
+    const words = shortened(text[index % text.length] ?? "", plot.width, measure);
+    if (measure(words) > room + 0.5) return shape("text");
     const beside = (/** @type {number[]} */ at, /** @type {number[]} */ side) =>
-      boxBeside(at, side, measure(words), 1.15 * size * em, (rule ? 0.25 : 0.5) * em);
+      boxBeside(at, side, measure(words), 1.15 * size * em, 0.55 * em);
     const options = rule
       ? ruleSpots(mark, frame).flatMap((at) => cornersOf().map((side) => beside(at, side)))
       : sidesFor(anchor, pixel, plot).map((side) => beside(pixel, side));
@@ -62,7 +66,7 @@ function sidesFor(anchor, [left, top], plot) {
   if (anchor !== "auto") return [TEXT_SIDES[anchor]];
   const outward = [left - plot.left - plot.width / 2, top - plot.top - plot.height / 2];
   const facing = (/** @type {number[]} */ [x, y]) =>
-    (x * outward[0] + y * outward[1]) / Math.hypot(x, y);
+    (x * outward[0] + y * outward[1]) / (x && y ? 2 : 1);
   const sides = [...Object.values(TEXT_SIDES).slice(1), ...cornersOf()];
   return sides.sort((one, other) => facing(other) - facing(one));
 }
