@@ -176,7 +176,7 @@ def test_names_appear_as_typed(page, show, awkward):
         x, y = Scale(categories=[name]), Scale(name, (0, 10))
         show(page, Chart(marks, x, y, title=name, caption=name))
         page.mouse.move(*centre(page, "p"))
-        assert page.text_content("#chart").count(name) == 9
+        assert page.text_content("#chart").count(name) == 10  # Three of them in the tooltip.
 
 
 def test_every_kind_of_interaction_is_accessible(page, show, serious_violations):

@@ -7,7 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager, patheffects
+from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
@@ -20,7 +20,8 @@ _CORNERS = [(1, 1), (-1, 1), (1, -1), (-1, -1)]
 _LONGEST_NAME = 30
 _LETTER = 0.6  # A typical width, relative to the size.
 _SMALLEST = 0.7
-_HALO = patheffects.withStroke(linewidth=2.2, foreground="white", alpha=0.85)
+# A box, because a stroked halo would turn the text into outlines in a PDF or an SVG.
+_HALO = {"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.65}
 
 
 class Lettering:
@@ -99,9 +100,9 @@ class Lettering:
         self, words: str, spots: list[Any], units: Any, look: Drawing, *, optional: bool
     ) -> None:
         """Put a text at the first spot that is inside the plot and clear of earlier texts."""
-        halo = [] if look["color"] == "#ffffff" else [_HALO]
+        halo = None if look["color"] == "#ffffff" else _HALO
         text = self._ax.annotate(
-            words, (0, 0), (0, 0), units, "offset points", path_effects=halo, **look, **self.font
+            words, (0, 0), (0, 0), units, "offset points", bbox=halo, **look, **self.font
         )
         text.set(zorder=4, in_layout=False)
         plot = self._ax.get_window_extent().padded(1)

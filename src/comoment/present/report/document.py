@@ -1,0 +1,46 @@
+"""What a report says, as plain values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from comoment.present.chart import Chart
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A headline number."""
+
+    value: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]  # The most important first: a long table is cut short.
+    percent: Sequence[str] = ()  # The headings whose numbers are shares.
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: Sequence[str] = ()
+    charts: Sequence[Chart] = ()
+    tables: Sequence[Table] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    kind: str
+    source: str
+    headline: str
+    figures: Sequence[Figure]
+    findings: Sequence[str]
+    cautions: Sequence[str]
+    sections: Sequence[Section]
+    command: str
+    disclosure: str  # Which of the data's rows the page holds.
+    lead_chart: Chart | None = None
