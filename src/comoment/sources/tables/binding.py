@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from comoment.errors import InputError
-from comoment.sources.tables.names import NameIndex, counted, listing, unique_names
+from comoment.sources.tables.names import NameIndex, counted, listing, quoted, unique_names
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.roles import Conventions
 from comoment.sources.tables.schema import Column, Role, Schema
@@ -42,7 +42,8 @@ def infer(source: Source, survey: Survey, options: ReadOptions) -> Binding:
     for name, role in options.roles.items():
         at = index.find(name, "--role")
         columns[at] = _with_role(columns[at], role, options)
-    return Binding(Schema(tuple(columns), tuple(options.missing), decimal), positions, notices)
+    binding = Binding(Schema(tuple(columns), tuple(options.missing), decimal), positions, notices)
+    return _check_marks(binding, source, survey, options)
 
 
 def match(
@@ -76,7 +77,26 @@ def match(
     if decimal is None and (stored.decimal == "." or source.separator not in (",", None)):
         decimal = stored.decimal
     missing = tuple(dict.fromkeys([*stored.missing, *options.missing]))
-    return Binding(Schema(tuple(columns), missing, decimal), positions, notices)
+    binding = Binding(Schema(tuple(columns), missing, decimal), positions, notices)
+    return _check_marks(binding, source, survey, options)
+
+
+def _check_marks(binding: Binding, source: Source, survey: Survey, options: ReadOptions) -> Binding:
+    """Files with semicolons mostly come from where 1.234 is more than a thousand."""
+    schema = binding.schema
+    if schema.decimal == "," and not options.decimal_mark:
+        binding.notices.append("Commas in numbers are read as decimal marks.")
+    if schema.decimal is None and source.separator == ";":
+        placed = zip(binding.positions, schema.columns, strict=True)
+        numbers = {at: column.name for at, column in placed if column.role == "number"}
+        if found := survey.first_match(r"^\W*[1-9][0-9]{0,2}\.[0-9]{3}\W*$", numbers):
+            at, index, cell = found
+            raise InputError(
+                f"column {numbers[at]!r}, row {survey.rows.number(index):,}: {quoted(cell)} has a "
+                'point, which could mark decimals or thousands. Pass --decimal "." or '
+                '--thousands ".".'
+            )
+    return binding
 
 
 def _with_role(column: Column, role: Role, options: ReadOptions) -> Column:

@@ -1,8 +1,11 @@
 """Cells as text, and which of them are gaps."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from comoment.errors import InputError
+from comoment.shapes import Mask
 
 # Gaps in any column.
 GAPS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
@@ -12,6 +15,7 @@ NUMBER_GAPS = (
     *("None", "none", "Null", "na", "N/a", "n.a.", "N.A.", "missing", "Missing"),
     *("-", "--", "–", "—", ".", ".."),
 )
+_NO_CELLS = pl.Series(dtype=pl.String)
 
 
 def has_text(column: pl.Series) -> bool:
@@ -20,7 +24,7 @@ def has_text(column: pl.Series) -> bool:
 
 def as_text(column: pl.Series) -> pl.Series:
     """The column as a CSV file would spell it."""
-    if column.dtype == pl.String:
+    if isinstance(column.dtype, pl.String):
         return column
     if not has_text(column):
         raise InputError(
@@ -36,4 +40,9 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def end_to_end(columns: list[pl.Series]) -> pl.Series:
     """The columns' text in one series, so that one query serves any number of columns."""
-    return pl.concat([as_text(column) for column in columns], rechunk=True)
+    return pl.concat([as_text(column) for column in columns] or [_NO_CELLS], rechunk=True)
+
+
+def is_among(column: pl.Series, marks: Sequence[str]) -> Mask:
+    """Which cells are null, or one of the marks once their padding is gone."""
+    return column.str.strip_chars().is_in(marks).fill_null(True).to_numpy()

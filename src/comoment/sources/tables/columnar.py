@@ -19,6 +19,7 @@ def open_scan(
     """A Parquet or Arrow file. `constants` are columns that its folders name, as in year=2024."""
     with _reading(label), path.open("rb") as file:
         stored = scan(file).collect_schema().names()
+        file.seek(0)
         n_rows = scan(file).select(pl.len()).collect().item()
     added = {name: pl.lit(text) for name, text in constants.items() if name not in stored}
 

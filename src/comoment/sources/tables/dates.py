@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Mask, Vector
-from comoment.sources.tables.cells import NUMBER_GAPS, as_text
+from comoment.sources.tables.cells import NUMBER_GAPS, as_text, is_among
 from comoment.sources.tables.schema import DateOrder
 
 _MICROSECONDS_A_DAY = 86_400e6
@@ -49,7 +49,7 @@ def parse_dates(
     if column.dtype in (pl.Date, pl.Datetime):
         return _days(column), np.zeros(len(column), dtype=bool)
     cells = as_text(column).str.strip_chars()
-    words = ~cells.is_in([*NUMBER_GAPS, *missing]).fill_null(True).to_numpy()
+    words = ~is_among(cells, [*NUMBER_GAPS, *missing])
     days = np.full(len(cells), np.nan)
     tried: set[str | None] = {None}
     left = np.flatnonzero(words)

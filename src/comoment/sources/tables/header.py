@@ -1,6 +1,6 @@
 """Where the table starts among the first rows of a file or sheet, and whether it has names."""
 
-import statistics
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -35,7 +35,7 @@ def find_start(label: str, rows: list[Row], options: ReadOptions, expected: Sequ
     if not rows:
         raise InputError(f"{label} is empty.")
     kinds = [[_kind(cell, options) for cell in row.cells[:_COLUMNS_EXAMINED]] for row in rows]
-    top = 0 if options.header_row else _count_titles(kinds)
+    top = 0 if options.header_row else _count_titles(rows, kinds)
     first, notices = rows[top], []
     if top:
         title = quoted(next(filter(None, rows[0].cells)))
@@ -43,7 +43,7 @@ def find_start(label: str, rows: list[Row], options: ReadOptions, expected: Sequ
             f"Skipped {counted(top, 'line')} above the table, from {title}. "
             "If the names are there, pass --header-row."
         )
-    width = statistics.mode(len(row.cells) for row in rows[top + 1 :] or [first])
+    width = _usual_width(rows[top + 1 :] or [first])
     if not options.no_header and (
         options.header_row
         or _has_names(first, expected)
@@ -67,13 +67,15 @@ def _kind(cell: str, options: ReadOptions) -> str:
     return "value" if is_value else "word"
 
 
-def _count_titles(kinds: list[list[str]]) -> int:
+def _count_titles(rows: list[Row], kinds: list[list[str]]) -> int:
     """Titles are sparser than the header, which is the first full row of words above values."""
     filled = [len(row) - row.count("empty") for row in kinds]
-    usual = statistics.median_high(filled)
+    usual, width = sorted(filled)[len(rows) // 2], _usual_width(rows)
     for top, row in enumerate(kinds[:-1]):
-        if "value" not in row and filled[top] >= max(usual - 1, 2) and "value" in kinds[top + 1]:
-            if top and filled[top] > max(filled[:top]):
+        full = filled[top] >= max(usual - 1, 2) and set(row) <= {"word", "empty"}
+        if full and "value" in kinds[top + 1]:
+            remarks = [any(r.cells[width:]) or r.cells[0].startswith("# ") for r in rows[:top]]
+            if all(remarks[i] or filled[i] < filled[top] for i in range(top)) and top:
                 return top
             break
     margin = min(next(i for i, k in enumerate([*row, ""]) if k != "empty") for row in kinds)
@@ -83,6 +85,10 @@ def _count_titles(kinds: list[list[str]]) -> int:
         if not lone or max(filled[top:]) < 2 or usual < 2:
             return top
     return 0
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
 
 
 def _has_names(row: Row, expected: Sequence[str]) -> bool:
@@ -132,6 +138,8 @@ def _is_scale(rows: list[Row], columns: list[int]) -> bool:
 
 def _widen(names: list[str], body: list[Row], width: int) -> list[str]:
     """Give a blank name to what the rows have and the header lacks."""
+    if names[0] == "#" and len(names) == width + 1:  # As numpy.savetxt writes a header.
+        return names[1:]
     if width <= len(names):
         return names
     if not any(any(row.cells[len(names) :]) for row in body):

@@ -1,6 +1,7 @@
 """Categories as integer codes, numbered in the order in which the rows first show them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ _whole = re.compile(r"(-?[0-9]+)[.,]0+")
 def label_of(cell: str) -> str:
     """One spelling for what programs write in several: 3 and 3.0, or True and TRUE."""
     label = cell.strip()
+    if not label.isascii():
+        label = unicodedata.normalize("NFC", label).replace("\u00a0", " ")
     if whole := _whole.fullmatch(label):
         return whole[1]
     return label.lower() if label in ("True", "TRUE", "False", "FALSE") else label

@@ -84,6 +84,8 @@ def _open_file(
 ) -> Source:
     with path.open("rb") as file:
         magic = file.read(8)
+    if path.suffix == ".npz":
+        raise InputError(f"{label} is a set of arrays, not a table. Save one of them as .npy.")
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return open_workbook(label, path, options, expected)
     if options.sheet is not None:

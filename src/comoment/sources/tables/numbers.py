@@ -17,6 +17,13 @@ _LOOSE = (
     rf"(?:[eE][+\-−]?[0-9]+)?\s?(?:%|{_CURRENCY})?[)\-]?"
 )
 _loose = re.compile(_LOOSE)
+_with_unit = re.compile(r"([+\-−]?[0-9][0-9.,]*) ?([^\W\d_][\w/]{0,7}|°[CF]?)")
+# Cells that are numbers only if P is the decimal mark and T the thousands mark.
+_TELLING = (
+    r"^[^0-9A-Za-z.,]*(?:0?P[0-9]+|[0-9]+P(?:[0-9]{1,2}|[0-9]{4,})|[0-9]{4,}P[0-9]+"
+    rf"|[0-9]{{1,3}}(?:(?:T|[{_SPACES}])[0-9]{{2,3}})*(?:T|[{_SPACES}])[0-9]{{3}}P[0-9]+"
+    r"|[0-9]{1,3}(?:T[0-9]{3}){2})(?:[eE][+-]?[0-9]+)?[^0-9.,]{0,9}$"
+)
 
 
 class Parsed(NamedTuple):
@@ -29,93 +36,82 @@ def looks_numeric(cell: str) -> bool:
     return _loose.fullmatch(cell) is not None
 
 
-def parse_numbers(columns: list[pl.Series], decimal: str | None, missing: Sequence[str]) -> Parsed:
-    """Read columns of any type as a column-major matrix."""
-    shape = (len(columns[0]), len(columns))
-    stored = [column.dtype.is_numeric() for column in columns]
-    words = np.zeros(shape, dtype=bool, order="F")
-    if all(stored):
-        values = _stored(columns)
-    else:
-        values, typed = np.empty(shape, order="F"), np.array(stored)
-        if typed.any():
-            values[:, typed] = _stored([c for c, s in zip(columns, stored, strict=True) if s])
-        cells = end_to_end([c for c, s in zip(columns, stored, strict=True) if not s])
-        for matrix, flat in zip((values, words), _parse(cells, decimal, missing), strict=True):
-            matrix[:, ~typed] = flat.reshape(shape[0], -1, order="F")
-    if missing:  # --missing -200 also means -200.0, however that is stored.
-        marks = pl.Series(missing)
-        for mark in _cast(marks.str.replace(",", ".") if decimal == "," else marks):
-            values[values == mark] = np.nan
-    return Parsed(values, words)
+def unit_of(cell: str) -> str | None:
+    """The "kg" of "12.5 kg"."""
+    match = _with_unit.fullmatch(cell)
+    return match[2] if match and not looks_numeric(cell) else None
 
 
 def find_decimal(cells: pl.Series) -> str | None:
     """The mark that most cells can only be using as a decimal mark. 1,234 shows neither."""
-    cells = cells.filter(cells.str.contains(r"[0-9][.,][0-9]")).str.strip_chars()
+
+    def votes(cells: pl.Series, point: str, thousands: str) -> int:
+        pattern = _TELLING.replace("P", f"[{point}]").replace("T", f"[{thousands}]")
+        return int(cells.str.contains(pattern).sum())
+
     if not cells.str.contains(",", literal=True).any():
-        return "." if (_numeric(cells, ".") & ~_numeric(cells, ",")).any() else None
-    point, comma = _numeric(cells, "."), _numeric(cells, ",")
-    lead = np.count_nonzero(point) - np.count_nonzero(comma)
+        sample = cells.gather_every(1 + len(cells) // 997)
+        if votes(sample, ".", ","):
+            return "."
+    lead = votes(cells, ".", ",") - votes(cells, ",", ".")
     return "." if lead > 0 else "," if lead < 0 else None
 
 
-def _numeric(cells: pl.Series, decimal: str) -> Mask:
-    return ~np.isnan(_parse(cells, decimal, ())[0])
-
-
-def _stored(columns: list[pl.Series]) -> Matrix:
-    floats = [c if c.dtype == pl.Float64 else c.cast(pl.Float64) for c in columns]
-    matrix = np.empty((len(columns[0]), len(columns)), order="F")
-    for position, column in enumerate(floats):
-        matrix[:, position] = column.to_numpy()
-    return matrix
+def parse_numbers(columns: list[pl.Series], decimal: str | None, missing: Sequence[str]) -> Parsed:
+    """Read columns of any type as a column-major matrix."""
+    shape = (len(columns[0]), len(columns))
+    values, words = np.empty(shape, order="F"), np.zeros(shape, dtype=bool, order="F")
+    texts = []
+    for at, column in enumerate(columns):
+        dtype = column.dtype
+        if dtype.is_numeric():
+            values[:, at] = (column.cast(pl.Float64) if dtype.is_decimal() else column).to_numpy()
+        else:
+            texts.append(at)
+    if texts:
+        parsed = _parse(end_to_end([columns[at] for at in texts]), decimal, missing)
+        values[:, texts], words[:, texts] = (flat.reshape(len(texts), -1).T for flat in parsed)
+    if missing:  # --missing=-200 also means -200.0, however that is stored.
+        marks = pl.Series(missing)
+        for mark in _cast(marks.str.replace(",", ".") if decimal == "," else marks, "."):
+            values[values == mark] = np.nan
+    return Parsed(values, words)
 
 
 def _parse(cells: pl.Series, decimal: str | None, missing: Sequence[str]) -> tuple[Vector, Mask]:
-    """Cast every cell, and spend regular expressions only on those that this leaves."""
-    plain = cells
-    if decimal == ",":  # A point cannot be a decimal mark here, so it must stop the cast.
-        plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    values = _cast(plain)
-    words = np.zeros(len(cells), dtype=bool)
+    """Each step sees only the cells that the cheaper steps before it have left."""
+    values = _cast(cells, decimal)
     left = np.flatnonzero(np.isnan(values))
     if len(left):
         rest = cells.gather(left).str.strip_chars()
-        filled = ~rest.is_in([*NUMBER_GAPS, *missing]).fill_null(True)
-        left, rest = left[filled.to_numpy()], rest.filter(filled)
-        words[left] = ~rest.str.contains("(?i)^[+-]?nan$").to_numpy()
-        dressed = rest.str.contains(f"^(?:{_LOOSE}|(?i:[+-]?inf(?:inity)?))$")
-        if dressed.any():
-            left = left[dressed.to_numpy()]
-            values[left] = _undress(rest.filter(dressed), decimal)
-            words[left] = np.isnan(values[left])
+        marked = rest.is_in([*NUMBER_GAPS, *missing]) | rest.str.contains("(?i)^[+-]?nan$")
+        gaps = marked.fill_null(True).to_numpy()
+        left, rest = left[~gaps], rest.filter(~gaps)
+        values[left] = _cast(rest, decimal)
+        unread = np.isnan(values[left])
+        left, rest = left[unread], rest.filter(unread)
+        if len(left) and (dressed := rest.str.contains(f"^{_LOOSE}$").to_numpy()).any():
+            values[left[dressed]] = _undress(rest.filter(dressed), decimal)
+    words = np.zeros(len(cells), dtype=bool)
+    words[left] = np.isnan(values[left])
     return values, words
 
 
 def _undress(cells: pl.Series, decimal: str | None) -> Vector:
-    marks = _SPACES + {".": ",", ",": ".", None: ""}[decimal]
-    point = "," if decimal == "," else r"\."
-    # Groups of two are the Indian lakh and crore.
-    grouped = (
-        rf"^[+-]?[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{2}})*(?:[{marks}][0-9]{{3}})+(?:{point}|$)"
-    )
-    if decimal == ",":
-        grouped = grouped.replace(rf"(?:[{marks}][0-9]{{2}})*", "")
-    cell = pl.col("cell")
+    mark = "[" + _SPACES + {".": ",", ",": ".", None: ""}[decimal] + "]"
+    lakhs = "" if decimal == "," else r"(?:,[0-9]{2})*"
+    grouped = rf"^[+-]?[1-9][0-9]{{0,2}}{lakhs}(?:{mark}[0-9]{{3}})+(?:[{decimal or '.'}]|$)"
     bare = (
-        cell.str.replace_all(rf"\s?(?:{_CURRENCY}|%)\s?", "")
+        cells.str.replace_all(rf"\s?(?:{_CURRENCY}|%)\s?", "")
         .str.replace_all("−", "-", literal=True)
         .str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2")  # Accountants' negatives.
     )
-    frame = cells.to_frame("cell").select(bare, percent=cell.str.contains("%", literal=True))
-    ungrouped = cell.str.replace_all(f"[{marks}]", "")
-    frame = frame.with_columns(pl.when(cell.str.contains(grouped)).then(ungrouped).otherwise(cell))
-    plain = frame["cell"]
-    if decimal == ",":
-        plain = plain.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    return _cast(plain) / np.where(frame["percent"].to_numpy(), 100, 1)
+    plain = bare.str.replace_all(mark, "").zip_with(bare.str.contains(grouped), bare)
+    percent = cells.str.contains("%", literal=True).to_numpy()
+    return _cast(plain, decimal) / np.where(percent, 100, 1)
 
 
-def _cast(cells: pl.Series) -> Vector:
+def _cast(cells: pl.Series, decimal: str | None) -> Vector:
+    if decimal == ",":  # A point cannot be a decimal mark here, so it must stop the cast.
+        cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
     return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)

@@ -13,17 +13,18 @@ from comoment.sources.tables.cells import GAPS, NUMBER_GAPS
 from comoment.sources.tables.dates import date_format, parse_dates
 from comoment.sources.tables.levels import label_of
 from comoment.sources.tables.limits import MOST_LEVELS
-from comoment.sources.tables.numbers import looks_numeric, parse_numbers
-from comoment.sources.tables.schema import Column, DateOrder, Role
+from comoment.sources.tables.numbers import looks_numeric, parse_numbers, unit_of
+from comoment.sources.tables.schema import Column, DateOrder, Reading, Role
 
 ZERO_PADDED = r"^\s*0[0-9]+\s*$"
 # Names that say "identifier" whatever the values are, and names that say so if no value repeats.
 _ID = re.compile(r"(?i:(?:^|[^a-z])(?:id|uuid|guid)$|^id[^a-z])|[a-z](?:Id|ID)$")
 _COUNTER = re.compile(
-    r"(?i)(?:|#|order|index|idx|obs|observation|case|record|serial|key|subject|patient|[a-z]id"
+    r"(?i)(?:#|order|index|idx|obs|observation|case|record|serial|key|subject|patient|[cpsu]id"
     r"|no|nr|row|row[ _.]?names?|unnamed: \d+|(?:row|user|customer|item|object)id"
-    r"|(?:row|serial|sl|sr|s|case|record|order|account|invoice|sample)[ _.]*(?:no|nr|num|number))\.?"
+    r"|(?:row|serial|sl|sr|s|case|record|order|account|sample)[ _.]*(?:no|nr|num|number))\.?"
 )
+_POSTCODE = re.compile(r"(?i)(?:^|[^a-z])(?:zip|(?:zip|post|postal)[ _.-]?code|fips|plz)$")
 
 
 class Conventions(NamedTuple):
@@ -37,8 +38,8 @@ class Verdict(NamedTuple):
     settled: bool  # False when more rows could show something else.
 
 
-def sounds_like_identifier(name: str) -> bool:
-    return bool(_ID.search(name) or _COUNTER.fullmatch(name))
+def sounds_like_code(name: str) -> bool:
+    return bool(_ID.search(name) or _COUNTER.fullmatch(name) or _POSTCODE.search(name))
 
 
 def judge(name: str, cells: Counter[str], conventions: Conventions) -> Verdict:
@@ -55,10 +56,12 @@ class _Values:
     def __init__(self, cells: Counter[str], conventions: Conventions) -> None:
         self.conventions = conventions
         counts: Counter[str] = Counter()
-        gaps = {*GAPS, *conventions.missing}
         for cell, count in cells.items():
             counts[cell.strip()] += count
-        self.has_gaps = any([counts.pop(gap, 0) for gap in gaps & counts.keys()])
+        gaps = counts.keys() & {*GAPS, *conventions.missing}
+        for gap in gaps:
+            del counts[gap]
+        self.has_gaps = bool(gaps)
         self.labels = list(counts)
         self.counts = np.array(list(counts.values()), dtype=np.int64)
         self.text = pl.Series(self.labels, dtype=pl.String)
@@ -79,10 +82,10 @@ class _Values:
         """Whether the cells that do not fit are strays, rather than the stuff of the column."""
         strays = self.filled & ~fits
         n_fitting, n_strays = self.counts[fits].sum(), self.counts[strays].sum()
-        few_words = strays.sum() <= 5 and fits.sum() > 20
-        return bool(
-            n_fitting > 0 and (n_strays <= max(n_fitting // 19, n_fitting > 1) or few_words)
-        )
+        rare = n_strays <= max(n_fitting // 19, n_fitting > 1)
+        # Labels such as 1, 2 and 3+ are few. Measurements with "<0.5" among them are many.
+        many = fits.sum() > 20 and (strays.sum() <= 5 or n_fitting >= 4 * n_strays)
+        return bool(n_fitting and (rare or many or fits.sum() >= 3 * n_strays))
 
 
 def _by_content(name: str, values: _Values) -> Verdict:
@@ -94,6 +97,10 @@ def _by_content(name: str, values: _Values) -> Verdict:
     # Numbers in the other convention are still numbers: reading them says how to settle it.
     if values.mostly(np.array([_other_convention(label) for label in values.labels]) | numeric):
         return Verdict(Column(name), True)
+    if len(values.labels) > 10 and (unit := unit_of(values.labels[np.argmax(values.filled)])):
+        with_unit = np.array([unit_of(label) == unit for label in values.labels])
+        if values.mostly(with_unit | numeric):
+            return Verdict(Column(name, reason=f"is in {unit}", unit=unit), True)
     return _of_labels(name, values)
 
 
@@ -107,22 +114,17 @@ def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
         return Verdict(Column(name, "constant", reason="has one value"), False)
     if (numbers != np.round(numbers)).any():
         return Verdict(Column(name), True)
-    distinct = values.counts[numeric].max() == 1
-    if values.text.str.contains(ZERO_PADDED).any():
-        column = _of_labels(name, values).column
-        return Verdict(column._replace(reason=column.reason or "has zero-padded codes"), False)
-    if _ID.search(name):
+    same_length = values.text.filter(numeric).str.len_bytes().n_unique() == 1
+    if _ID.search(name) or _POSTCODE.search(name):
         column, settled = _of_labels(name, values)
-        reading = "number" if column.role == "identifier" else "category"
-        return Verdict(column._replace(reads_as=reading, reason="is named as an ID"), settled)
-    if distinct and _COUNTER.fullmatch(name) and (name or _counts_rows(numbers)):
+        reading: Reading = "number" if column.role == "identifier" else "category"
+        return Verdict(column._replace(reads_as=reading, reason="is named as a code"), settled)
+    if same_length and values.text.str.contains(ZERO_PADDED).any():
+        column = _of_labels(name, values).column
+        return Verdict(column._replace(reason="has zero-padded codes"), False)
+    if values.counts[numeric].max() == 1 and _COUNTER.fullmatch(name):
         return Verdict(Column(name, "identifier", reason="numbers the rows"), False)
     return Verdict(Column(name), True)
-
-
-def _counts_rows(numbers: np.ndarray) -> bool:
-    """An unnamed first column of row numbers, perhaps of a shuffled or filtered table."""
-    return bool(numbers.min() >= 0)
 
 
 def _of_dates(name: str, values: _Values) -> Verdict | None:
@@ -146,7 +148,7 @@ def _of_labels(name: str, values: _Values) -> Verdict:
     """A category's values repeat. Where most do not, they name the rows or are prose."""
     n_cells = values.counts.sum()
     n_labels = len({label_of(label) for label in values.labels})
-    named = bool(name) and sounds_like_identifier(name)
+    named = sounds_like_code(name)
     unique = n_labels == n_cells and (n_cells > 5 or named)
     if not unique and n_labels <= min(max(n_cells / 2, 20), MOST_LEVELS):
         return Verdict(Column(name, "category", "category"), True)

@@ -7,6 +7,7 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.shapes import Mask
+from comoment.sources.tables.cells import GAPS, as_text, is_among
 from comoment.sources.tables.names import counted
 from comoment.sources.tables.source import Hint, Piece, Source
 
@@ -28,9 +29,10 @@ class DataRows:
         return number
 
     def notices(self) -> list[str]:
-        counts = {"empty row": self.empty_rows, "row": len(self._skip)}
-        reasons = {"empty row": "", "row": ", as --skip-row asks"}
-        return [f"Skipped {counted(n, noun)}{reasons[noun]}." for noun, n in counts.items() if n]
+        notices = [f"Skipped {counted(self.empty_rows, 'empty row')}."] if self.empty_rows else []
+        if self._skip:
+            notices.append(f"Skipped {counted(len(self._skip), 'row')}, as --skip-row asks.")
+        return notices
 
     def pieces(self, hint: Hint) -> Iterator[Piece]:
         seen = 0
@@ -55,7 +57,7 @@ class DataRows:
         dropped = waiting = 0
         for frame, progress, blank_lines in self.source.pieces(hint):
             dropped += blank_lines
-            empty = _empty(frame)
+            empty = _empty(frame, ("",) if self._keep_empty else GAPS)
             if not self._keep_empty:
                 dropped += int(empty.sum())
                 yield Piece(frame.filter(~empty) if empty.any() else frame, progress)
@@ -69,14 +71,14 @@ class DataRows:
         self.empty_rows = dropped + waiting
 
 
-def _empty(frame: pl.DataFrame) -> Mask:
-    """Most tables are settled by their first column."""
+def _empty(frame: pl.DataFrame, marks: Sequence[str]) -> Mask:
+    """The rows with nothing but these marks. Most tables are settled by their first column."""
     empty = np.ones(frame.height, dtype=bool)
     for position in range(frame.width):
         column = frame.to_series(position)
-        if column.dtype == pl.String:
-            empty &= (column.str.strip_chars() == "").fill_null(True).to_numpy()
-        elif column.dtype.is_float():
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            empty &= is_among(as_text(column), marks)
+        elif column.dtype.is_float() and "NaN" in marks:
             empty &= np.isnan(column.to_numpy())
         else:
             empty &= column.is_null().to_numpy()

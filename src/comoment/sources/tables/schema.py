@@ -19,6 +19,7 @@ class Column(NamedTuple):
     reads_as: Reading = "number"  # How to use the column when it is asked for despite its role.
     reason: str = ""
     date_order: DateOrder | None = None
+    unit: str = ""  # What follows every number, as in "12 kg".
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ _ROLES, _READINGS, _ORDERS = get_args(Role), get_args(Reading), (None, *get_args
 def _column(stored: Any) -> Column:
     if isinstance(stored, dict) and stored.keys() == set(Column._fields):
         column = Column(**stored)
-        texts = isinstance(column.name, str) and isinstance(column.reason, str)
+        texts = all(isinstance(text, str) for text in (column.name, column.reason, column.unit))
         known = column.role in _ROLES and column.reads_as in _READINGS
         if texts and known and column.date_order in _ORDERS:
             return column

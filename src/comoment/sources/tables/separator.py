@@ -2,11 +2,12 @@
 
 import csv
 import re
-import statistics
 from collections import Counter
+from typing import Any
 
 import polars as pl
 
+from comoment.sources.tables.limits import LONGEST_LINE
 from comoment.sources.tables.numbers import looks_numeric
 
 SPACES = " "  # Any run of spaces and tabs.
@@ -44,17 +45,21 @@ def close_up(text: str, separator: str) -> str:
     return "\n".join(trimmed.str.replace_all(run, single_character(separator)).to_list())
 
 
+def csv_rows(lines: list[str], mark: str, *, strict: bool) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    return csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=strict)
+
+
 def _sample(lines: list[str]) -> list[str]:
     """Fewer lines when they are long."""
     longest = max(map(len, lines), default=1)
-    return lines[
-        : max(_CHARACTERS_EXAMINED // longest, 3 + sum(len(x) < longest / 9 for x in lines))
-    ]
+    titles = sum(len(line) < longest / 9 for line in lines)
+    return lines[: max(_CHARACTERS_EXAMINED // longest, 3 + titles)]
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
     closed = close_up("".join(lines), separator).split("\n")
-    rows = csv.reader(closed, delimiter=single_character(separator), skipinitialspace=True)
+    rows = csv_rows(closed, single_character(separator), strict=False)
     return [row for row in rows if row]
 
 
@@ -63,7 +68,7 @@ def _agreement(lines: list[str], separator: str) -> int:
     if separator.strip(" ") and not any(separator in line for line in lines):
         return 0
     widths = [len(row) for row in _split(lines, separator)]
-    if not widths or (widths[0] == 1 and statistics.median_high(widths) == 1):
+    if not widths or (widths[0] == 1 and widths.count(1) > len(widths) / 2):
         return 0
     usual = max(Counter(width for width in widths if width > 1).values())
     return usual + len(lines) - len(widths)  # Lines inside quoted cells agree too.

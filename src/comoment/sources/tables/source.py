@@ -25,6 +25,7 @@ class Hint(NamedTuple):
 
     floats: frozenset[int] = frozenset()
     decimal: str | None = None
+    gaps: tuple[str, ...] = ()  # Marks that it may turn into nulls, in any column.
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ or the table ends. Batches have a fixed number of rows, so storage and block siz
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 
 import numpy as np
@@ -20,31 +20,40 @@ from comoment.sources.tables.roles import (
     Conventions,
     Verdict,
     judge,
-    sounds_like_identifier,
+    sounds_like_code,
 )
 from comoment.sources.tables.rows import DataRows
 from comoment.sources.tables.schema import Column
-from comoment.sources.tables.source import Hint, rows_at_a_time
+from comoment.sources.tables.source import CELLS_AT_A_TIME, Hint, rows_at_a_time
 
-MOST_HEAD_ROWS = 10_000
+FEWEST_HEAD_ROWS, MOST_HEAD_ROWS = 24, 10_000
 
 
 class Survey:
     def __init__(self, rows: DataRows) -> None:
-        self._header = rows.source.header
-        size = min(rows_at_a_time(len(self._header)), MOST_HEAD_ROWS)
-        self._batches = _batches(rows, size)
-        self.head = next(self._batches)
-        self.texts = [at for at, column in enumerate(self.head) if column.dtype == pl.String]
+        self.rows, self._header = rows, rows.source.header
+        self._batches = _batches(rows)
+        self._head = next(self._batches)
+        self._texts = [
+            at for at, cells in enumerate(self._head) if isinstance(cells.dtype, pl.String)
+        ]
+        self._cells = end_to_end([self._head[at] for at in self._texts])
 
     def decimal(self) -> str | None:
-        texts = [self.head[at] for at in self.texts]
-        return find_decimal(end_to_end(texts)) if texts else None
+        return find_decimal(self._cells)
+
+    def first_match(self, pattern: str, positions: Container[int]) -> tuple[int, int, str] | None:
+        """The position, row index and text of a cell of the first batch that fits a pattern."""
+        for index in self._cells.str.contains(pattern).arg_true():
+            column, row = divmod(index, len(self._head[0]))
+            if self._texts[column] in positions:
+                return self._texts[column], row, self._cells[index]
+        return None
 
     def columns(self, conventions: Conventions) -> list[Column]:
         """A column for each of the header's names, which may be blank or repeated."""
-        evidence = _Evidence(list(self._header), self.head, conventions)
-        for number, batch in enumerate(chain([self.head], self._batches), 1):
+        evidence = _Evidence(list(self._header), self._head, conventions)
+        for number, batch in enumerate(chain([self._head], self._batches), 1):
             evidence.add(batch)
             if number.bit_count() == 1:  # Judging costs more as the counts grow.
                 evidence.judge()
@@ -60,22 +69,26 @@ class _Evidence:
     def __init__(self, header: list[str], head: list[pl.Series], conventions: Conventions) -> None:
         self._conventions = conventions
         self.columns = [Column(name) for name in header]
+        # R and pandas leave the column of row numbers unnamed.
+        self._names = [header[0] or ("row" if any(header) else ""), *header[1:]]
         self.open = set(range(len(header)))
         self._tallies: dict[int, Counter[str]] = {}
         self._judged = False
         self._low, self._high = np.full((2, len(header)), np.nan)
         self._n_numbers = np.zeros(len(header), dtype=np.int64)
         self._n_rows = 0
-        for at, (name, column) in enumerate(zip(header, head, strict=True)):
+        for at, (name, column) in enumerate(zip(self._names, head, strict=True)):
             dtype = column.dtype
-            if dtype.is_numeric() or dtype == pl.String:
-                # A blank name marks row numbers only at the left of a table that has names.
-                if sounds_like_identifier(name) if name else at == 0 and any(header):
+            if isinstance(dtype, pl.String) or dtype.is_numeric():
+                if sounds_like_code(name):
                     self._tallies[at] = Counter()
             elif not has_text(column):
                 self._record(at, Verdict(Column(name, "text", "category", f"holds {dtype}"), True))
-            elif dtype in (pl.Categorical, pl.Enum) and column.n_unique() <= len(column) / 2:
-                self._record(at, Verdict(Column(name, "category", "category"), True))
+            elif dtype in (pl.Categorical, pl.Enum) and column.n_unique() <= max(
+                len(column) / 2, 20
+            ):
+                stored = Column(name, "category", "category", "is stored as a category")
+                self._record(at, Verdict(stored, True))
             else:
                 self._tallies[at] = Counter()
 
@@ -94,7 +107,7 @@ class _Evidence:
         for at in list(self.open):
             name = self.columns[at].name
             if at in self._tallies:
-                self._record(at, judge(name, self._tallies[at], self._conventions))
+                self._record(at, judge(self._names[at], self._tallies[at], self._conventions))
             else:
                 reason = "has one value" if self._n_numbers[at] else "is empty"
                 self.columns[at] = Column(name, "constant", reason=reason)
@@ -102,7 +115,7 @@ class _Evidence:
     def _add_plain(self, positions: Indices, columns: list[pl.Series]) -> None:
         values, words = parse_numbers(columns, *self._conventions[:2])
         odd = words.any(axis=0)
-        if texts := [i for i, column in enumerate(columns) if column.dtype == pl.String]:
+        if texts := [i for i, column in enumerate(columns) if isinstance(column.dtype, pl.String)]:
             padded = end_to_end([columns[i] for i in texts]).str.contains(ZERO_PADDED)
             odd[texts] |= padded.fill_null(False).to_numpy().reshape(len(texts), -1).any(axis=1)
         for at in positions[odd].tolist():
@@ -118,19 +131,21 @@ class _Evidence:
                 self.columns[at] = Column(self.columns[at].name)
 
     def _record(self, at: int, verdict: Verdict) -> None:
-        self.columns[at] = verdict.column
+        self.columns[at] = verdict.column._replace(name=self.columns[at].name)
         if verdict.settled:
             self.open.remove(at)
             self._tallies.pop(at, None)
 
 
-def _batches(rows: DataRows, size: int) -> Iterator[list[pl.Series]]:
+def _batches(rows: DataRows) -> Iterator[list[pl.Series]]:
+    width = len(rows.source.header)
+    size = min(max(CELLS_AT_A_TIME // 2 // width, FEWEST_HEAD_ROWS), MOST_HEAD_ROWS)
     held: pl.DataFrame | None = None
     for piece in rows.pieces(Hint()):
         held = piece.frame if held is None else _stack(held, piece.frame)
         while held.height > size:
             yield held.head(size).get_columns()
-            held = held.slice(size)
+            held, size = held.slice(size), rows_at_a_time(width)
     if held is not None:
         yield held.get_columns()
 

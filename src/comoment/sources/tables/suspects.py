@@ -110,6 +110,6 @@ class Watch:
 def _stands_apart(value: float, low: float, high: float) -> bool:
     if not low < high:
         return False
-    if value == -1:  # Common as data, so suspect only below plenty of positive values.
-        return low >= 0 and high >= 10 and low > 5
+    if value == -1:  # Common as data, so suspect only well below the rest.
+        return low > 5
     return value < 0 <= low or max(low - value, value - high) > high - low

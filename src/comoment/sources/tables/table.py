@@ -1,6 +1,7 @@
 """A table that knows its columns, and can be read as typed blocks any number of times."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ from comoment.errors import InputError
 from comoment.shapes import Mask, Matrix
 from comoment.sources.tables.binding import infer, match
 from comoment.sources.tables.blocks import Block, resized
-from comoment.sources.tables.cells import as_text
+from comoment.sources.tables.cells import GAPS, as_text
 from comoment.sources.tables.dates import parse_dates
 from comoment.sources.tables.levels import Levels
 from comoment.sources.tables.locate import open_source
-from comoment.sources.tables.numbers import parse_numbers
+from comoment.sources.tables.names import listing
+from comoment.sources.tables.numbers import looks_numeric, parse_numbers
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.rows import DataRows
 from comoment.sources.tables.schema import Schema
@@ -111,9 +113,7 @@ class Table:
         levels = [
             self._levels.setdefault(names[at], Levels(names[at], missing)) for at in categories
         ]
-        floats = {at for at in numbers if self.schema.columns[at].reads_as != "date"}
-        floats -= {*categories, *texts}
-        hint = Hint(frozenset(self._positions[at] for at in floats), self.schema.decimal)
+        hint = self._hint(numbers, {*categories, *texts}, verbatim=bool(texts))
         watch, done = Watch([names[at] for at in numbers]), 0
         for frame, progress, _ in self._rows.pieces(hint):
             everything = frame.get_columns()
@@ -126,16 +126,44 @@ class Table:
             codes = np.empty((frame.height, len(categories)), dtype=np.int32, order="F")
             for i, at in enumerate(categories):
                 codes[:, i] = levels[i].encode(columns[at])
+                self._check_still_labels(at, levels[i].labels)
             cells = [as_text(columns[at]).alias(names[at]) for at in texts]
             yield Block(done, values, codes, cells, progress)
             done += frame.height
         ends = self.row_number(0), self.row_number(done - 1)
         self._notices |= dict.fromkeys(watch.notices(*ends, refuse_totals=not self._for_model))
 
+    def _hint(self, numbers: list[int], labels: set[int], *, verbatim: bool) -> Hint:
+        columns = self.schema.columns
+        plain = {at for at in numbers if columns[at].reads_as != "date" and not columns[at].unit}
+        floats = frozenset(self._positions[at] for at in plain - labels)
+        # A model keeps a last row of NAs and drops an empty one, so it must tell them apart.
+        return Hint(floats, self.schema.decimal, () if verbatim or self._for_model else GAPS)
+
+    def _check_still_labels(self, at: int, labels: list[str]) -> None:
+        """Measurements can start as nothing but words, such as "pending" and "<0.5"."""
+        column = self.schema.columns[at]
+        if (
+            len(labels) > 200
+            and column.role == "category"
+            and not (column.reason or self._for_model)
+        ):
+            words = list(islice(filterfalse(looks_numeric, labels), 6))
+            if 0 < len(words) < 6:
+                raise InputError(
+                    f"column {column.name!r} has {listing(words)} among more than 200 different "
+                    f'numbers. Pass --role "{column.name}=number" and --missing for each of those, '
+                    f'or --role "{column.name}=category".'
+                )
+
     def _numbers(self, chosen: list[int], columns: list[pl.Series]) -> tuple[Matrix, Mask]:
         schema = self.schema
         is_date = np.array([schema.columns[at].reads_as == "date" for at in chosen], dtype=bool)
-        plain = [columns[at] for at, date in zip(chosen, is_date, strict=True) if not date]
+        plain = [
+            _without_unit(columns[at], schema.columns[at].unit)
+            for at, date in zip(chosen, is_date, strict=True)
+            if not date
+        ]
         if plain and not is_date.any():
             return parse_numbers(plain, schema.decimal, schema.missing)
         values = np.empty((len(columns[0]), len(chosen)), order="F")
@@ -160,3 +188,9 @@ class Table:
             whole_row=len(chosen) > 1 and bool(np.isnan(values[row]).all()),
             decimal=self.schema.decimal,
         )
+
+
+def _without_unit(column: pl.Series, unit: str) -> pl.Series:
+    if unit and column.dtype == pl.String:
+        return column.str.replace(rf"([0-9]) ?{pl.escape_regex(unit)}\s*$", "$1")
+    return column

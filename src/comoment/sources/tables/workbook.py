@@ -1,6 +1,8 @@
 """Excel and OpenDocument sheets."""
 
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,12 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.sources.tables.header import ROWS_EXAMINED, Row, find_start
-from comoment.sources.tables.limits import LARGEST_WORKBOOK
+from comoment.sources.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
 from comoment.sources.tables.names import fold, listing
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Piece, Source
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, pl.exceptions.PanicException)
 
 
 def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequence[str]) -> Source:
@@ -23,7 +27,7 @@ def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequen
         book = fastexcel.read_excel(path.read_bytes())
         sheet, notices = _choose_sheet(label, book, options.sheet)
         grid = _cells(book, sheet)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PanicException) as error:
+    except (fastexcel.FastExcelError, *_DAMAGE) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{label} is not a workbook that can be read ({cause}). "
@@ -36,15 +40,37 @@ def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequen
 
 
 def _check_size(label: str, path: Path) -> None:
-    size = path.stat().st_size
+    def check(amount: int, limit: int, unit: str) -> None:
+        if amount > limit:
+            raise InputError(
+                f"{label} unpacks to {amount:,} {unit}, and the limit is {limit:,}. Delete any "
+                "stray cell far from the table, or save the sheet as CSV, which has no limit."
+            )
+
+    check(path.stat().st_size, LARGEST_WORKBOOK, "bytes")
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    if size > LARGEST_WORKBOOK:
-        raise InputError(
-            f"{label} unpacks to {size:,} bytes, and the limit is {LARGEST_WORKBOOK:,}. "
-            "Save the sheet as CSV, which has no limit."
-        )
+        with zipfile.ZipFile(path) as book:
+            check(sum(member.file_size for member in book.infolist()), LARGEST_WORKBOOK, "bytes")
+            for name in book.namelist():
+                if name.startswith("xl/worksheets/"):
+                    check(_span(book, name), MOST_SHEET_CELLS, "cells")
+
+
+def _span(book: zipfile.ZipFile, name: str) -> int:
+    """A bound on the rectangle that holds a sheet's values, all of which is given memory."""
+
+    def area(cells: list[tuple[bytes, bytes]]) -> int:
+        letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"")
+        width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
+        return width * max((int(row) for _, row in cells), default=0)
+
+    with book.open(name) as sheet:
+        xml = sheet.read(4096)
+        declared = area(re.findall(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', xml))
+        if 0 < declared <= MOST_SHEET_CELLS:
+            return declared
+        # Formatting alone widens what is declared, so look for the cells that are not empty.
+        return area(re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', xml + sheet.read()))
 
 
 def _choose_sheet(label: str, book: Any, wanted: str | int | None) -> tuple[str, list[str]]:
