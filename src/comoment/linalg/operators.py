@@ -32,7 +32,7 @@ class Standardized:
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""
         scaled = V / self.scale[:, None]
-        product = np.concatenate(self._over_rows(lambda _, X: X @ scaled))
+        product = np.concatenate(self.over_rows(lambda _, X: X @ scaled))
         product -= self.centre @ scaled
         product *= self.root_weights[:, None]
         return product
@@ -41,7 +41,7 @@ class Standardized:
         """Aᵀ U, for a matrix U."""
         weighted = U * self.root_weights[:, None]
         if self.sparse:
-            product = functools.reduce(np.add, self._over_rows(lambda at, X: X.T @ weighted[at]))
+            product = functools.reduce(np.add, self.over_rows(lambda at, X: X.T @ weighted[at]))
         else:
             product = (weighted.T @ self.X).T  # BLAS is faster with the long side last.
         product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
@@ -103,7 +103,7 @@ class Standardized:
             parts.append((slice(start, stop), type(X)(layout, shape=(stop - start, X.shape[1]))))
         return parts
 
-    def _over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
+    def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
 
     def _sparse_row_products(self) -> Matrix:

@@ -118,18 +118,19 @@ def _unwrap_frame(
             f"{argument} has two columns named {Counter(names).most_common(1)[0][0]!r}."
         )
     if order is not None and names is not None and names != tuple(order):
-        if absent := [name for name in order if name not in set(labels)]:
+        if absent := sorted(set(order) - set(labels)):
             raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
         frame, labels, names = frame[list(order)], list(order), tuple(order)
     values = frame.to_numpy()
-    if values.dtype.kind not in "fiub" or (frame is not data and _holds_times(frame)):
+    if values.dtype.kind not in "fiub" or _holds_times(frame):
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return values, names
 
 
 def _holds_times(frame: Any) -> bool:
     """Polars turns dates into numbers when they stand beside numbers."""
-    return any(kind.is_temporal() for kind in frame.schema.values())
+    has_schema = hasattr(type(frame), "schema")
+    return has_schema and any(kind.is_temporal() for kind in frame.schema.values())
 
 
 def _column(series: Any, label: Any, argument: str) -> Vector:

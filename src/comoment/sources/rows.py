@@ -45,6 +45,15 @@ class ArrayRows:
         return len(self.y if self.chosen is None else self.chosen)
 
     @property
+    def count(self) -> int:
+        """How many rows have any weight."""
+        if self.weights is None:
+            return len(self)
+        return int(
+            np.count_nonzero(self.weights if self.chosen is None else self.weights[self.chosen])
+        )
+
+    @property
     def n_features(self) -> int:
         return self.X.shape[1]
 

@@ -96,7 +96,7 @@ class Summary:
     def __add__(self, other: "Summary") -> "Summary":
         if not isinstance(other, Summary):
             return NotImplemented
-        other = self._aligned(other)
+        other = self.aligned(other)
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
         names = self.names or other.names
         if light.count == 0:
@@ -127,7 +127,8 @@ class Summary:
     def __repr__(self) -> str:
         return f"Summary(rows={self.count}, features={self.n_features}, targets={self.n_targets})"
 
-    def _aligned(self, other: "Summary") -> "Summary":
+    def aligned(self, other: "Summary") -> "Summary":
+        """The other summary, with its named columns in this one's order."""
         if (self.n_features, self.n_targets) != (other.n_features, other.n_targets):
             raise InputError(f"cannot merge {self!r} with {other!r}: their columns differ.")
         if self.names is None or other.names is None or self.names == other.names:

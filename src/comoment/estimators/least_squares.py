@@ -1,0 +1,141 @@
+"""LinearRegression, with the inference that statsmodels' users expect."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.estimators.coefficient_table import CoefficientTable, inference_table
+from comoment.estimators.linear import IncrementalModel
+from comoment.functions.settings import read_stopping
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.inference import CovarianceType, Inference, Influence, t_quantile
+from comoment.solvers.least_squares import least_squares
+from comoment.solvers.linear import as_fit, fit_linear
+from comoment.solvers.problem import Fit, Problem
+from comoment.solvers.spectrum import feature_spectrum
+from comoment.sources import arguments
+from comoment.sources.arrays import as_weights
+from comoment.sources.rows import PIECE_CELLS, ArrayRows
+from comoment.summary.comoments import Summary
+from comoment.summary.scan import scan
+
+
+class LinearRegression(IncrementalModel):
+    """Least squares, to nearly every digit that the input allows.
+
+    Exactly redundant columns get the shortest coefficients that fit, and are named in
+    `diagnostics_.redundant`. `copy_X` and `n_jobs` have no effect.
+    """
+
+    _flattens_one_target = False
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+        positive: bool = False,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+
+    @property
+    def singular_(self) -> Vector:
+        """The singular values of the centred X, worked out when first asked for."""
+        self._require_fitted()
+        if self._seen is not None:
+            values = feature_spectrum(self._seen, centred=self.fit_intercept).values
+        elif (values := self._eigenvalues) is None:
+            raise AttributeError("singular_ is not computed on this route.")
+        size = min(self._count, self.n_features_in_)
+        return np.sqrt(np.append(values, np.zeros(size))[:size])
+
+    def summary(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        cov_type: CovarianceType = "classical",
+        level: float = 0.95,
+        target: int = 0,
+    ) -> CoefficientTable:
+        """Standard errors, tests and intervals. A robust `cov_type` needs the fitted rows again."""
+        arguments.choice("cov_type", cov_type, get_args(CovarianceType))
+        if self.positive:
+            return super().summary()
+        inference = self._inference(target)
+        rows = None if cov_type == "classical" else self._fitted_rows(X, y, sample_weight)
+        level = arguments.number("level", level, most=1)
+        return inference_table(inference, self._terms(), cov_type, level, rows)
+
+    def influence(self, X: Any, y: Any, sample_weight: Any = None, *, target: int = 0) -> Influence:
+        """Each fitted row's residual, leverage, studentized residual and Cook's distance."""
+        inference, rows = self._inference(target), self._fitted_rows(X, y, sample_weight)
+        pieces = [inference.influence(rows.take(at)) for at in _runs(rows.X)]
+        return Influence(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def predict_interval(
+        self,
+        X: Any,
+        *,
+        kind: Literal["prediction", "confidence"] = "prediction",
+        level: float = 0.95,
+        sample_weight: Any = None,
+        target: int = 0,
+    ) -> Matrix:
+        """Lower and upper bounds for each row's new observation, or for its mean."""
+        arguments.choice("kind", kind, ("prediction", "confidence"))
+        inference, matrix = self._inference(target), self._read_new(X)
+        fitted = self.predict(matrix).reshape(matrix.shape[0], -1)[:, target]
+        variances = np.concatenate([inference.mean_variance(matrix[at]) for at in _runs(matrix)])
+        if kind == "prediction":
+            weights = as_weights(sample_weight, len(fitted))
+            with np.errstate(divide="ignore"):
+                variances += 1.0 if weights is None else 1 / weights
+        reach = t_quantile(arguments.number("level", level, most=1), inference.residual_df)
+        margins = reach * np.sqrt(inference.noise_variance * variances)
+        return np.column_stack([fitted - margins, fitted + margins])
+
+    def _solve(self, problem: Problem) -> Fit:
+        stopping = read_stopping(self.tol, None)
+        found = least_squares(problem) if problem.summary and not self.positive else None
+        fit = as_fit(found) if found else fit_linear(problem, 0.0, stopping)
+        self._found, self._eigenvalues, self._count = found, fit.eigenvalues, problem.count
+        self.rank_ = fit.diagnostics.rank
+        return fit
+
+    def _inference(self, target: int) -> Inference:
+        self._require_fitted()
+        if self._found is None or self._seen is None:
+            cause = "positive=True" if self._seen else self.diagnostics_.reason
+            raise InputError(f"standard errors are not estimable for this fit ({cause}).")
+        arguments.choice("target", target, range(self._seen.n_targets))
+        return Inference.of(self._seen, self._found, bool(self.fit_intercept), target)
+
+    def _fitted_rows(self, X: Any, y: Any, sample_weight: Any) -> ArrayRows:
+        """The model keeps no rows, so the caller passes them again, and they must be the same."""
+        wanted = "this needs the X, y and sample_weight that the model was fitted on"
+        if X is None or y is None or isinstance(X, Summary):
+            raise InputError(f"{wanted}: pass them.")
+        rows, seen = self._read_more(X, y, sample_weight), self._seen
+        assert isinstance(rows, ArrayRows)
+        assert seen is not None
+        given = scan(rows)
+        close = 1e-6 * np.sqrt(seen.variance(0)) + 1e-12 * np.abs(seen.mean)
+        same_shape = (given.count, given.n_targets) == (seen.count, seen.n_targets)
+        if not same_shape or (np.abs(given.mean - seen.mean) > close).any():
+            raise InputError(f"{wanted}, but these differ from them.")
+        return rows
+
+
+def _runs(X: Matrix) -> Iterator[slice]:
+    step = max(256, PIECE_CELLS // X.shape[1])
+    return (slice(start, start + step) for start in range(0, X.shape[0], step))

@@ -1,0 +1,123 @@
+"""What the linear models share: their settings, attributes, predictions and `partial_fit`."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from comoment.errors import InputError, Notice
+from comoment.estimators.base import Estimator
+from comoment.estimators.coefficient_table import CoefficientTable
+from comoment.functions.settings import read_settings
+from comoment.shapes import Matrix
+from comoment.solvers.problem import Fit, Problem, Settings, pose
+from comoment.sources.rows import ArrayRows
+from comoment.summary.affine import project_rows
+from comoment.summary.comoments import Summary
+from comoment.summary.scan import scan
+
+
+class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
+    """Anything that predicts X @ coef_.T + intercept_."""
+
+    coef_: Matrix
+    intercept_: Any
+    fit_intercept: bool
+    # scikit-learn's penalised models flatten the coefficients of a y that has one column.
+    _flattens_one_target = True
+
+    def predict(self, X: Any) -> Matrix:
+        predictions = project_rows(self._read_new(X), self.coef_.T)
+        predictions += self.intercept_
+        return predictions
+
+    def summary(self) -> CoefficientTable:
+        """The coefficients alone: a penalty biases them, so textbook p-values would mislead."""
+        self._require_fitted()
+        parameters = np.atleast_2d(self.coef_)
+        if self.fit_intercept:
+            parameters = np.column_stack([np.ravel(self.intercept_), parameters])
+        suffixes = [""] if len(parameters) == 1 else [f"_{k}" for k in range(len(parameters))]
+        columns = {f"coefficient{end}": row for end, row in zip(suffixes, parameters, strict=True)}
+        alpha = getattr(self, "alpha_", getattr(self, "alpha", None))
+        statistics = {"alpha": float(alpha)} if np.isscalar(alpha) else {}  # type: ignore[arg-type]
+        statistics["nonzero"] = int(np.count_nonzero(self.coef_))
+        note = (
+            "No standard errors or p-values: the usual ones do not hold after a penalty, "
+            "a constraint or a selection."
+        )
+        return CoefficientTable(type(self).__name__, self._terms(), columns, statistics, [note])
+
+    def _read(self, X: Any, y: Any, weights: Any) -> ArrayRows | Summary:
+        self._require_target(X, y)
+        return super()._read(X, y, weights)
+
+    def _require_target(self, X: Any, y: Any) -> None:
+        if y is None and not isinstance(X, Summary):
+            name = type(self).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+
+    def _settings(self, n_features: int) -> Settings:
+        given = self.__dict__
+        return read_settings(
+            n_features,
+            self.fit_intercept,
+            given.get("standardize", False),
+            given.get("penalty_factor"),
+            given.get("positive", False),
+        )
+
+    def _store(self, problem: Problem, fit: Fit, y: Any) -> Self:
+        flat_y = problem.n_targets == 1 and (y is None or len(_shape(y)) == 1)
+        flat = flat_y or (problem.n_targets == 1 and self._flattens_one_target)
+        self.coef_ = fit.coefficients[0] if flat else fit.coefficients
+        self.intercept_ = fit.intercepts[0] if flat_y else fit.intercepts
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
+        self.diagnostics_ = fit.diagnostics
+        self._remember(problem.summary or problem.arrays)
+        if fit.shortfall:
+            warnings.warn(fit.shortfall, Notice, stacklevel=4)
+        return self
+
+    def _terms(self) -> list[str]:
+        names = self._names() or [f"x{j}" for j in range(self.n_features_in_)]
+        return ["intercept"] * bool(self.fit_intercept) + list(names)
+
+
+class IncrementalModel(LinearModel):
+    """A model that a summary determines, so that more rows can be added exactly."""
+
+    _seen: Summary | None
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to an array, a sparse matrix or a frame, or to a Summary alone."""
+        source = self._read(X, y, sample_weight)
+        return self._fit(pose(source, self._settings(source.n_features)), y)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. The model is then the one that `fit` gives on all the rows so far."""
+        self._require_target(X, y)
+        source = self._read_more(X, y, sample_weight)
+        summary = source if isinstance(source, Summary) else scan(source)
+        if self.__sklearn_is_fitted__():
+            if self._seen is None:
+                raise InputError(
+                    f"fit took the {self.diagnostics_.route} route, which keeps no summary to add "
+                    "rows to. Use partial_fit from the first batch."
+                )
+            summary = self._seen + summary
+        return self._fit(pose(summary, self._settings(summary.n_features)), y)
+
+    def _fit(self, problem: Problem, y: Any) -> Self:
+        fit = self._solve(problem)
+        self._seen = problem.summary
+        return self._store(problem, fit, y)
+
+    def _solve(self, problem: Problem) -> Fit:
+        raise NotImplementedError
+
+
+def _shape(y: Any) -> tuple[int, ...]:
+    return y.shape if hasattr(y, "shape") else np.asarray(y).shape

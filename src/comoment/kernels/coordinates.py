@@ -1,0 +1,41 @@
+"""Coordinate descent over the columns of a sparse matrix that is centred only by algebra."""
+
+import numpy as np
+from numba import njit
+
+from comoment.shapes import Indices, Matrix, Vector
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def sweep_columns(
+    values: Vector,
+    rows: Indices,
+    starts: Indices,
+    columns: Indices,
+    constants: Matrix,
+    positive: bool,
+    weights: Vector,
+    residual: Vector,
+    drift: float,
+) -> float:
+    """Minimise over each listed column in turn, in place, and return the new drift.
+
+    A column is its stored values times `scale`, less `centre` times a unit vector u. The true
+    residual is `residual + drift·u`. `constants` has the rows scale, centre, l1 and l2.
+    """
+    for k, column in enumerate(columns):
+        scale, centre, l1, l2 = constants[0, k], constants[1, k], constants[2, k], constants[3, k]
+        stored = values[starts[column] : starts[column + 1]]
+        places = rows[starts[column] : starts[column + 1]]
+        product = 0.0
+        for i in range(len(stored)):
+            product += stored[i] * residual[np.uint64(places[i])]
+        pull = scale * product + centre * drift + weights[k]
+        size = max((pull if positive else abs(pull)) - l1, 0.0) / (1 + l2)
+        change = (size if pull > 0 else -size) - weights[k]
+        if change != 0:
+            weights[k] += change
+            drift += centre * change
+            for i in range(len(stored)):
+                residual[np.uint64(places[i])] -= scale * change * stored[i]
+    return drift

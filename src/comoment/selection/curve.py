@@ -1,0 +1,66 @@
+"""Cross-validated error along a grid, and grids that grow until their optimum is inside."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from comoment.shapes import Matrix, Vector
+
+# A grid stops growing once a whole extension moves the error by less than this share of it.
+_FLAT = 1e-6
+_MOST_DECADES = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """The grid runs from the simplest model to the most complex."""
+
+    grid: Vector
+    mean: Vector
+    standard_error: Vector
+    by_fold: Matrix  # (grid, folds)
+
+    @classmethod
+    def of(cls, grid: Vector, by_fold: Matrix) -> "Curve":
+        count = by_fold.shape[1]
+        mean = np.add.reduce(by_fold, 1) / count
+        scatter = by_fold - mean[:, None]
+        standard_error = np.sqrt(np.vecdot(scatter, scatter) / (count * max(count - 1, 1)))
+        return cls(grid, mean, standard_error, by_fold)
+
+    def best(self, *, one_standard_error: bool = False) -> int:
+        """The index of the least error, or of the simplest model within its standard error."""
+        least = int(self.mean.argmin())
+        if not one_standard_error:
+            return least
+        return int((self.mean <= self.mean[least] + self.standard_error[least]).argmax())
+
+    def followed_by(self, other: "Curve") -> "Curve":
+        fields = ("grid", "mean", "standard_error", "by_fold")
+        joined = {f: np.concatenate([getattr(self, f), getattr(other, f)]) for f in fields}
+        return replace(self, **joined)
+
+
+def extend(curve: Curve, evaluate: Callable[[Vector], Curve]) -> Curve:
+    """Grow a descending geometric grid, a decade at a time, while its least error is at an end.
+
+    An end where the error has levelled off is the limit itself: no penalty, or no features.
+    """
+    if len(curve.grid) < 2 or not curve.grid[0] > curve.grid[1] > 0:
+        return curve
+    ratio = curve.grid[1] / curve.grid[0]
+    steps = ratio ** np.arange(1, min(np.ceil(-1 / np.log10(ratio)), 100) + 1)
+    for _ in range(_MOST_DECADES):
+        best = curve.best()
+        if 0 < best < len(curve.grid) - 1:
+            break
+        more = evaluate(curve.grid[-1] * steps if best else curve.grid[0] / steps[::-1])
+        change = np.abs(more.mean - curve.mean[best]).max()
+        if change <= 1e-12 * abs(curve.mean[best]) + 1e-24 * np.abs(curve.mean).max():
+            break
+        level = change <= _FLAT * abs(curve.mean[best])
+        curve = curve.followed_by(more) if best else more.followed_by(curve)
+        if level:
+            break
+    return curve

@@ -1,0 +1,151 @@
+"""Cross-validate each family of models. Every search returns the curve of held-out losses."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.selection.curve import Curve, extend
+from comoment.selection.folds import Fold
+from comoment.shapes import Indices, Matrix, Vector
+from comoment.solvers.lasso.path import Stopping, elastic_net_path, largest_alpha
+from comoment.solvers.leave_one_out import leave_one_out_squares
+from comoment.solvers.linear import ridge_coefficients
+from comoment.solvers.problem import Problem
+from comoment.solvers.ridge import Basis, has_basis
+
+# One loss per model, from a fold and coefficients of shape (models, targets, features).
+Loss = Callable[[Fold, Matrix], Vector]
+
+
+def mean_squared_error(fold: Fold, coefficients: Matrix) -> Vector:
+    errors = fold.mean_squared_errors(coefficients)
+    return np.add.reduce(errors, 1) / errors.shape[1]
+
+
+def unexplained(fold: Fold, coefficients: Matrix) -> Vector:
+    """1 − R²."""
+    return (fold.mean_squared_errors(coefficients) / fold.target_variances).mean(axis=1)
+
+
+def search_ridge(
+    whole: Problem,
+    folds: Sequence[Fold],
+    alphas: Vector | None = None,
+    loss: Loss = mean_squared_error,
+) -> Curve:
+    """Over the descending `alphas`, or over a grid that extends itself."""
+
+    def coefficients(fold: Fold, grid: Vector) -> Matrix:
+        if not has_basis(fold.training):
+            return ridge_coefficients(fold.training, grid)
+        return fold.basis.coefficients(fold.basis.kept(grid))
+
+    def evaluate(grid: Vector) -> Curve:
+        return _curve(grid, [loss(fold, coefficients(fold, grid)) for fold in folds])
+
+    return extend(evaluate(ridge_grid(whole)), evaluate) if alphas is None else evaluate(alphas)
+
+
+def search_leave_one_out(
+    whole: Problem, basis: Basis, alphas: Vector | None = None, target: int | None = None
+) -> Curve:
+    """Ridge, leaving out each row in turn, for one target or for their mean."""
+    count, chosen = whole.count, slice(None) if target is None else slice(target, target + 1)
+
+    def evaluate(grid: Vector) -> Curve:
+        squares, fourths = leave_one_out_squares(whole, basis, grid)
+        means = squares[chosen] / count
+        variances = np.maximum(fourths[chosen] / count - means**2, 0.0) / (count - 1)
+        mean = np.add.reduce(means) / len(means)
+        return Curve(grid, mean, np.add.reduce(np.sqrt(variances)) / len(means), mean[:, None])
+
+    return extend(evaluate(ridge_grid(whole)), evaluate) if alphas is None else evaluate(alphas)
+
+
+def search_elastic_net(
+    whole: Problem,
+    folds: Sequence[Fold],
+    l1_ratio: float = 1.0,
+    alphas: Vector | int = 100,
+    depth: float = 1e-3,
+    stopping: Stopping = Stopping(),  # noqa: B008
+) -> Curve:
+    """Over the descending `alphas`, or that many from the largest useful one down to `depth`."""
+    last: dict[Fold, tuple[float, Matrix]] = {}
+
+    def losses(fold: Fold, grid: Vector) -> Vector:
+        reached, start = last.get(fold, (0.0, None))
+        continues = grid[0] < reached
+        path = elastic_net_path(
+            fold.training, grid, l1_ratio, stopping, start if continues else None
+        )
+        if continues or start is None:
+            last[fold] = grid[-1], path.coefficients[-1].copy()
+        return mean_squared_error(fold, path.coefficients)
+
+    def evaluate(grid: Vector) -> Curve:
+        return _curve(grid, [losses(fold, grid) for fold in folds])
+
+    if not isinstance(alphas, int):
+        return evaluate(alphas)
+    return extend(evaluate(elastic_net_grid(whole, l1_ratio, alphas, depth)), evaluate)
+
+
+def search_elastic_nets(
+    whole: Problem,
+    folds: Sequence[Fold],
+    l1_ratios: Sequence[float],
+    alphas: Vector | int,
+    depth: float,
+    stopping: Stopping,
+) -> list[Curve]:
+    """A curve for each L1 ratio, all as long as the longest, so that they stack."""
+    curves = [search_elastic_net(whole, folds, r, alphas, depth, stopping) for r in l1_ratios]
+    longest = max(len(curve.grid) for curve in curves)
+    for k, curve in enumerate(curves):
+        if missing := longest - len(curve.grid):
+            more = curve.grid[-1] * (curve.grid[1] / curve.grid[0]) ** np.arange(1, missing + 1)
+            rest = search_elastic_net(whole, folds, l1_ratios[k], more, depth, stopping)
+            curves[k] = curve.followed_by(rest)
+    return curves
+
+
+def search_components(
+    whole: Problem, folds: Sequence[Fold], counts: Indices | None = None, alpha: float = 0.0
+) -> Curve:
+    """Regression on the ascending `counts` of principal components, with ridge's α on them."""
+    if not has_basis(whole):
+        raise InputError(
+            f"regression on principal components needs all of them, and {whole.plan.reason}. "
+            "Use PCA with a few components, then LinearRegression."
+        )
+    if counts is None:
+        counts = np.arange(1, max(1, *(len(fold.basis.values) for fold in folds)) + 1)
+    losses = [
+        mean_squared_error(fold, fold.basis.coefficients(fold.basis.leading(counts, alpha)))
+        for fold in folds
+    ]
+    return _curve(counts, losses)
+
+
+def ridge_grid(problem: Problem, count: int | None = None) -> Vector:
+    """Descending penalties around the size of a typical column's sum of squares."""
+    weights = problem.l2_weights
+    sizes = problem.squares[weights > 0] / weights[weights > 0]
+    sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
+    # From where even the leading direction is nearly gone, to where the smallest column is whole.
+    top, bottom = np.log10(100 * sizes.sum()), np.log10(sizes.min() / max(1e3, 10 * problem.count))
+    per_decade = 8 if has_basis(problem) else 2  # Without a basis, each penalty is a fit.
+    return np.logspace(top, bottom, count or int(per_decade * (top - bottom)) + 2)
+
+
+def elastic_net_grid(problem: Problem, l1_ratio: float, count: int, depth: float) -> Vector:
+    if l1_ratio == 0:
+        return ridge_grid(problem, count) / problem.weight
+    top = largest_alpha(problem, l1_ratio) or 1.0  # With nothing to fit, any α gives zeros.
+    return top * depth ** np.linspace(0, 1, count)
+
+
+def _curve(grid: Vector | Indices, losses: Sequence[Vector]) -> Curve:
+    return Curve.of(grid, np.array(losses).T)  # type: ignore[arg-type]

@@ -1,0 +1,164 @@
+"""Least squares and ridge from a summary, climbing a ladder until the digits are right.
+
+The rungs: solve the scaled co-moments; refine against the rows in extended precision; and when the
+co-moments are too ill-conditioned to refine from, take a streaming QR of the rows first.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.plan import Diagnostics
+from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.solvers.problem import Problem
+from comoment.solvers.refinement import Solution, refine
+from comoment.solvers.spectrum import Balanced, balanced_spectrum
+from comoment.summary.comoments import Summary, safe_scale
+
+# Another pass over this many cells is too quick to notice, so small tables get more digits.
+_SMALL_CELLS = 1 << 16
+_WANTED_ERROR = {True: 5e-14, False: 1e-10}
+_TRUSTED_EIGENVALUE = {True: 1e-4, False: 1e-9}
+_TRUSTED_RSS = {True: 1e-4, False: 1e-8}
+# Wider than this, a Cholesky factor is enough faster than eigenvectors to repay importing SciPy.
+_CHOLESKY_FEATURES = 256
+_NOTABLE_ERROR = 1e-6
+
+
+@dataclass(frozen=True, slots=True)
+class LeastSquares:
+    solution: Solution
+    diagnostics: Diagnostics
+    balanced: Balanced | None  # The decomposition, where one was made, for inference to reuse.
+    shortfall: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Factored:
+    solve: Callable[[Matrix], Matrix]
+    lengths: Vector
+    rank: int
+    condition_number: float
+    method: str
+    balanced: Balanced | None = None
+
+
+def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquares:
+    """Minimise ‖y − Xw − b‖² + Σ penaltyⱼ wⱼ². Among equal solutions, take the shortest w."""
+    summary, centred = problem.summary, problem.settings.centred
+    assert summary is not None
+    small = summary.count * len(summary.origin) <= _SMALL_CELLS
+    factored = _cholesky(problem, penalty) or _eigenvectors(problem, summary, penalty, small)
+    balanced, d, method = factored.balanced, summary.n_features, factored.method
+
+    if balanced is None:
+        coefficients = factored.solve(problem.cross)
+    else:
+        coefficients = balanced.whitener() @ balanced.targets
+    total = problem.target_squares
+    rss = np.maximum(total - np.add.reduce(coefficients * problem.cross), 0.0)
+    solution = Solution(coefficients, problem.intercepts(coefficients.T), rss)
+
+    if problem.rows is not None and (
+        _relative_error(problem, solution, factored) > _WANTED_ERROR[small]
+        or (penalty is None and (rss < _TRUSTED_RSS[small] * total).any())
+    ):
+        squared = 1 if "QR" in method else 2
+        contraction = 8 * EPSILON * factored.condition_number**squared
+        solution = refine(problem, solution, factored.solve, contraction, penalty)
+        method += ", refined in extended precision"
+
+    redundant = None
+    if balanced is not None and factored.rank < d:
+        redundant, null = balanced.involved(), balanced.null_space()
+        excess = _along(null, solution.coefficients)
+        shift = summary.mean[:d] @ excess if centred else 0.0
+        shortest = (solution.coefficients - excess) * (problem.squares > 0)[:, None]
+        solution = Solution(shortest, solution.intercepts + shift, solution.rss)
+    diagnostics = problem.diagnostics(
+        method, factored.rank, factored.condition_number, redundant=redundant
+    )
+    return LeastSquares(solution, diagnostics, balanced, _shortfall(problem, factored))
+
+
+def _along(directions: Matrix, vectors: Matrix) -> Matrix:
+    """The part of each vector that lies in the span of the directions."""
+    unit = directions / np.linalg.norm(directions, axis=0)
+    return unit @ np.linalg.lstsq(unit, vectors)[0]
+
+
+def _cholesky(problem: Problem, penalty: Vector | None) -> _Factored | None:
+    d = problem.n_features
+    if d <= _CHOLESKY_FEATURES:
+        return None
+    from scipy.linalg import lapack
+
+    diagonal = problem.squares if penalty is None else problem.squares + penalty
+    if not diagonal.all():
+        return None
+    lengths = safe_scale(diagonal)
+    gram = problem.products[:d, :d] * (1 / lengths)
+    gram *= 1 / lengths[:, None]
+    np.fill_diagonal(gram, 1.0)
+    norm = lapack.dlange("1", gram.T)
+    factor, status = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
+    if status or (ratio := lapack.dpocon(factor, norm, uplo="L")[0]) < _TRUSTED_EIGENVALUE[False]:
+        return None
+
+    def solve(right: Matrix) -> Matrix:
+        return lapack.dpotrs(factor, right / lengths[:, None], lower=True)[0] / lengths[:, None]
+
+    return _Factored(solve, lengths, d, ratio**-0.5, "Cholesky factor of the scaled co-moments")
+
+
+def _eigenvectors(
+    problem: Problem, summary: Summary, penalty: Vector | None, small: bool
+) -> _Factored:
+    balanced = balanced_spectrum(
+        summary,
+        problem.rows,
+        centred=problem.settings.centred,
+        penalty=penalty,
+        trusted=_TRUSTED_EIGENVALUE[small],
+    )
+
+    def solve(right: Matrix) -> Matrix:
+        whitener = balanced.whitener()
+        return whitener @ (whitener.T @ right)
+
+    spectrum = balanced.spectrum
+    return _Factored(
+        solve, balanced.lengths, spectrum.rank, spectrum.condition_number, spectrum.method, balanced
+    )
+
+
+def _relative_error(problem: Problem, solution: Solution, factored: _Factored) -> float:
+    """The worst coefficient's rounding error, against its size or, if larger, one row's noise."""
+    d = len(factored.lengths)
+    sizes = np.abs(solution.coefficients) * factored.lengths[:, None]
+    noise = np.sqrt(solution.rss) + 1e-150
+    error = EPSILON * factored.condition_number**2 * np.maximum.reduce(sizes)
+    worst = error / np.maximum(np.minimum.reduce(sizes), noise)
+    if problem.settings.centred:
+        means = np.abs(problem.origin[:d]) / factored.lengths
+        cancelled = EPSILON * (means @ sizes) + error * np.sqrt(means @ means)
+        floor = np.maximum(np.abs(solution.intercepts), noise * problem.weight**-0.5)
+        worst = np.maximum(worst, cancelled / floor)
+    return float(np.maximum.reduce(worst))
+
+
+def _shortfall(problem: Problem, factored: _Factored) -> str | None:
+    if problem.rows is not None:
+        return None
+    cure = "A summary cannot be read twice; fit on the rows for full accuracy."
+    if factored.balanced is not None and not factored.balanced.spectrum.resolved:
+        possible = min(np.count_nonzero(problem.squares), problem.count - problem.settings.centred)
+        if factored.rank < possible:
+            return f"some columns are redundant to 7 digits, and were taken as exactly so. {cure}"
+    if (worst := EPSILON * factored.condition_number**2) > _NOTABLE_ERROR:
+        return (
+            f"the columns have condition number {factored.condition_number:.0e}, which leaves the "
+            f"coefficients about {max(0, -np.log10(worst)):.0f} digits. {cure}"
+        )
+    return None

@@ -1,0 +1,107 @@
+"""Least squares and ridge on any route: min ‖y − Xw − b‖² + α Σ weightⱼ wⱼ²."""
+
+import numpy as np
+
+from comoment.linalg.conjugate_gradient import Iterated, conjugate_gradient
+from comoment.runtime.threads import one_blas_thread
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.lasso.path import Stopping, fit_elastic_net
+from comoment.solvers.least_squares import LeastSquares, least_squares
+from comoment.solvers.problem import Fit, Problem
+from comoment.solvers.ridge import Basis, has_basis, ridge_basis
+
+_ITERATIVE_TOLERANCE = 1e-11
+_MOST_ITERATIONS = 10_000
+
+
+def fit_linear(problem: Problem, alpha: float = 0.0, stopping: Stopping = Stopping()) -> Fit:  # noqa: B008
+    """α = 0 is least squares, with the shortest coefficients if several fit equally."""
+    if problem.settings.positive:
+        return fit_elastic_net(problem, alpha / problem.weight, 0.0, stopping)
+    if problem.summary is not None:
+        return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
+    if not has_basis(problem):
+        return _iterate(problem, alpha, stopping)
+    basis = ridge_basis(problem, alpha)
+    kept = basis.kept(np.array([alpha]))
+    coefficients = basis.coefficients(kept)[0]
+    if alpha == 0 and basis.left is not None:
+        # One correction by the residual restores the digits that mixed units cost.
+        residual = problem.targets - problem.table.times(coefficients.T)
+        coefficients += basis.lift(basis.left.T @ residual).T
+    return _from_basis(problem, basis, coefficients, alpha)
+
+
+def fit_penalised(
+    problem: Problem,
+    alpha: float,
+    l1_ratio: float = 1.0,
+    stopping: Stopping = Stopping(),  # noqa: B008
+    start: Matrix | None = None,
+) -> Fit:
+    """The elastic net, which without an L1 part is ridge and gets ridge's accuracy ladder."""
+    if alpha * l1_ratio > 0:
+        return fit_elastic_net(problem, alpha, l1_ratio, stopping, start)
+    return fit_linear(problem, alpha * problem.weight, stopping)
+
+
+def fit_components(problem: Problem, count: int, alpha: float = 0.0) -> Fit:
+    """Regression on the first `count` principal components, with ridge's α on them."""
+    basis = ridge_basis(problem)
+    return _from_basis(
+        problem, basis, basis.coefficients(basis.leading(np.array([count]), alpha))[0], alpha
+    )
+
+
+def as_fit(found: LeastSquares) -> Fit:
+    coefficients, intercepts, _ = found.solution
+    return Fit(coefficients.T, intercepts, found.diagnostics, shortfall=found.shortfall)
+
+
+def ridge_coefficients(problem: Problem, alphas: Vector) -> Matrix:
+    """Shape (α, targets, features)."""
+    if not has_basis(problem):
+        return np.stack([fit_linear(problem, alpha).coefficients for alpha in alphas])
+    basis = ridge_basis(problem, alphas.min())
+    return basis.coefficients(basis.kept(alphas))
+
+
+def _from_basis(problem: Problem, basis: Basis, coefficients: Matrix, alpha: float) -> Fit:
+    diagnostics = problem.diagnostics(
+        basis.method, len(basis.values), basis.condition_number(alpha)
+    )
+    return Fit(
+        coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=basis.values
+    )
+
+
+def _iterate(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
+    found = _solve_normal_equations(problem, alpha, stopping)
+    coefficients, shortfall = found.solution.T, None
+    if found.residual > max(min(stopping.tolerance, 1e-8), _ITERATIVE_TOLERANCE):
+        shortfall = (
+            f"conjugate gradients stopped after {found.iterations:,} steps with a relative "
+            f"residual of {found.residual:.0e}. Raise max_iter or the penalty."
+        )
+    diagnostics = problem.diagnostics("conjugate gradients", residual=found.residual)
+    intercepts = problem.intercepts(coefficients)
+    return Fit(coefficients, intercepts, diagnostics, found.iterations, shortfall=shortfall)
+
+
+def _solve_normal_equations(problem: Problem, alpha: float, stopping: Stopping) -> Iterated:
+    table, penalty = problem.table, alpha * problem.l2_weights[:, None]
+    live = problem.squares[:, None] > 0
+    diagonal = np.where(live, problem.squares[:, None] + penalty, np.inf)
+    if alpha == 0 and problem.count <= problem.n_features:
+        # Scaling the columns would change which of the many exact fits is the shortest.
+        diagonal = np.where(live, 1.0, np.inf)
+
+    def apply(V: Matrix) -> Matrix:
+        return problem.gram_times(V) + penalty * V
+
+    tolerance = max(min(stopping.tolerance, _ITERATIVE_TOLERANCE), 1e-15)
+    limits = tolerance, stopping.most_iterations or _MOST_ITERATIONS
+    if not table.sparse:
+        return conjugate_gradient(apply, problem.cross, diagonal, *limits)
+    with one_blas_thread():  # Its idle threads would spin on the cores that the products need.
+        return conjugate_gradient(apply, problem.cross, diagonal, *limits)

@@ -1,0 +1,201 @@
+"""A regression's training data, reduced to what its route needs, and shared by every penalty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.linalg.operators import Standardized
+from comoment.plan import Diagnostics, Plan, choose_route
+from comoment.shapes import Mask, Matrix, Vector
+from comoment.sources.rows import ArrayRows, Rows
+from comoment.summary.comoments import Summary
+from comoment.summary.moments import Moments, column_moments
+from comoment.summary.operators import standardized
+from comoment.summary.scan import scan
+
+
+class Settings(NamedTuple):
+    """What is fitted, apart from the penalty's size. Coefficients are always in X's own units."""
+
+    centred: bool = True  # Fit an intercept, which is never penalised.
+    standardize: bool = False  # Penalise each coefficient times its column's standard deviation.
+    factors: Vector | None = None  # Multiply each coefficient's penalty; zero forces it in.
+    positive: bool = False
+    unscaled: Mask | None = None  # Columns that `standardize` leaves in their own units.
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Has a `summary` on the summary route, and rows in memory with their `moments` otherwise."""
+
+    plan: Plan
+    settings: Settings
+    summary: Summary | None
+    rows: Rows | None
+    moments: tuple[Moments, Moments] | None = None  # Of X, and of y.
+
+    @property
+    def n_features(self) -> int:
+        return self.summary.n_features if self.summary else len(self.features.origin)
+
+    @property
+    def n_targets(self) -> int:
+        return len(self.origin) - self.n_features
+
+    @property
+    def count(self) -> int:
+        return self.summary.count if self.summary else len(self.arrays)
+
+    @property
+    def weight(self) -> float:
+        return self.summary.weight if self.summary else float(self.features.weight[0])
+
+    @property
+    def origin(self) -> Vector:
+        """With `offset`, the means of [X, y]."""
+        return self.summary.origin if self.summary else self._joined("origin")
+
+    @property
+    def offset(self) -> Vector:
+        return self.summary.offset if self.summary else self._joined("offset")
+
+    @property
+    def arrays(self) -> ArrayRows:
+        assert isinstance(self.rows, ArrayRows)
+        return self.rows
+
+    @cached_property
+    def features(self) -> Moments:
+        return self.moments[0] if self.moments else Moments.of(self._summary)
+
+    @cached_property
+    def products(self) -> Matrix:
+        """[X, y]ᵀ[X, y], on the summary route."""
+        return self._summary.products(centred=self.settings.centred)
+
+    @cached_property
+    def table(self) -> Standardized:
+        """X, centred and weighted, off the summary route."""
+        return standardized(self.arrays, self.features, centred=self.settings.centred)
+
+    @cached_property
+    def targets(self) -> Matrix:
+        """y, centred and weighted like `table`."""
+        d, y = self.n_features, self.arrays.y
+        centred = (y - self.origin[d:]) - self.offset[d:] if self.settings.centred else y
+        return centred * self.table.root_weights[:, None]
+
+    @cached_property
+    def cross(self) -> Matrix:
+        """Xᵀy, exactly zero for a column that centring leaves empty."""
+        if self.summary:
+            return self.products[: self.n_features, self.n_features :]
+        return self.table.transposed_times(self.targets) * (self.squares > 0)[:, None]
+
+    @property
+    def squares(self) -> Vector:
+        """The diagonal of XᵀX."""
+        own = self.features
+        return own.squares if self.settings.centred else own.squares + own.weight * own.mean**2
+
+    @property
+    def target_squares(self) -> Vector:
+        """The diagonal of yᵀy."""
+        if self.summary:
+            return self.products.diagonal()[self.n_features :]
+        return np.vecdot(self.targets.T, self.targets.T)
+
+    def gram_times(self, V: Matrix) -> Matrix:
+        """XᵀX V."""
+        if self.summary:
+            return self.products[: self.n_features, : self.n_features] @ V
+        return self.table.transposed_times(self.table.times(V))
+
+    @property
+    def l1_weights(self) -> Vector:
+        return self._penalty_weights(1)
+
+    @property
+    def l2_weights(self) -> Vector:
+        return self._penalty_weights(2)
+
+    def intercepts(self, coefficients: Matrix) -> Matrix:
+        """For coefficients of shape (..., targets, features)."""
+        if not self.settings.centred:
+            return np.zeros(coefficients.shape[:-1])
+        mean = self.origin + self.offset
+        return mean[self.n_features :] - coefficients @ mean[: self.n_features]
+
+    def diagnostics(
+        self,
+        method: str,
+        rank: int | None = None,
+        condition_number: float | None = None,
+        *,
+        duality_gap: float | None = None,
+        residual: float | None = None,
+        redundant: Mask | None = None,
+    ) -> Diagnostics:
+        names = self.summary.names if self.summary else self.arrays.names
+        columns = [] if redundant is None else np.flatnonzero(redundant)
+        named = tuple(names[j] if names else f"x{j}" for j in columns)
+        return Diagnostics(*self.plan, method, rank, condition_number, duality_gap, residual, named)
+
+    @property
+    def _summary(self) -> Summary:
+        assert self.summary is not None
+        return self.summary
+
+    def _joined(self, field: str) -> Vector:
+        return np.concatenate([getattr(moments, field) for moments in self.moments or ()])
+
+    def _penalty_weights(self, power: int) -> Vector:
+        factors = self.settings.factors
+        weights = np.ones(self.n_features) if factors is None else factors
+        if not self.settings.standardize:
+            return weights
+        scale, unscaled = self.features.scale(), self.settings.unscaled
+        return weights * (scale if unscaled is None else np.where(unscaled, 1.0, scale)) ** power
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """One model. `coefficients` has a row per target."""
+
+    coefficients: Matrix
+    intercepts: Vector
+    diagnostics: Diagnostics
+    iterations: int = 1
+    gaps: Vector | None = None  # Each target's duality gap, in the units of the objective.
+    shortfall: str | None = None  # Set when the answer is less accurate than was asked for.
+    eigenvalues: Vector | None = None  # Of XᵀX, where the method found them on its way.
+
+
+def pose(
+    source: Summary | ArrayRows,
+    settings: Settings = Settings(),  # noqa: B008
+    *,
+    rows: Rows | None = None,
+    plan: Plan | None = None,
+) -> Problem:
+    """Plan a route and make its pass. Beside a summary, `rows` lets a solver read them again."""
+    if isinstance(source, Summary):
+        if source.n_targets == 0 or source.count == 0:
+            raise InputError("this Summary has no target: build it with summarize(X, y).")
+        return Problem(plan or Plan("summary", "a summary was given"), settings, source, rows)
+    plan = plan or plan_for(source)
+    if plan.route == "summary":
+        return Problem(plan, settings, scan(source), source)
+    source = source.gathered()
+    if not np.isfinite(source.y).all():
+        source.require_finite()
+    targets = ArrayRows(source.y, source.y[:, :0], source.weights)
+    moments = column_moments(source), column_moments(targets)
+    return Problem(plan, settings, None, source, moments)
+
+
+def plan_for(rows: ArrayRows) -> Plan:
+    return choose_route(rows.count, rows.n_features, sparse=rows.sparse)

@@ -1,0 +1,93 @@
+"""Iterative refinement of a least-squares solution against the rows, in extended precision."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment.linalg.exact import Pair, Sliced
+from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.solvers.problem import Problem
+from comoment.sources.rows import ArrayRows, Rows
+
+_MOST_PASSES = 8
+
+
+class Solution(NamedTuple):
+    coefficients: Matrix  # A column per target.
+    intercepts: Vector
+    rss: Vector
+
+
+class _Residuals(NamedTuple):
+    products: Pair  # [X, y, 1]ᵀ W r
+    rss: Vector
+
+    def merged(self, other: "_Residuals") -> "_Residuals":
+        return _Residuals(self.products.plus(other.products), self.rss + other.rss)
+
+
+def refine(
+    problem: Problem,
+    start: Solution,
+    solve: Callable[[Matrix], Matrix],
+    contraction: float,
+    penalty: Vector | None,
+) -> Solution:
+    """Repeat w ← w + solve(Xᵀ(y − Xw) − penalty·w). A pass shrinks the error by `contraction`."""
+    assert problem.rows is not None
+    d, n_targets = start.coefficients.shape
+    means, lengths = (problem.origin + problem.offset)[:d], np.sqrt(problem.squares)
+    # [X, y, 1] times this is the residual.
+    combination = Pair.of(np.vstack([-start.coefficients, np.eye(n_targets), -start.intercepts]))
+    rss, last_size = start.rss, np.inf
+    for _ in range(_MOST_PASSES):
+        found = _residuals(problem.rows, combination)
+        slope, total = found.products.high[:d], found.products.high[-1]
+        if problem.settings.centred:
+            slope = slope - np.outer(means, total)
+        if penalty is not None:
+            slope = slope + penalty[:, None] * combination.high[:d]
+        step = np.zeros_like(combination.high)
+        step[:d] = solve(slope)
+        gain = (step[:d] * slope).sum(axis=0)
+        if problem.settings.centred:
+            step[-1] = total / problem.weight - means @ step[:d]
+            gain += total**2 / problem.weight
+        size = np.linalg.norm(step[:d] * lengths[:, None])
+        rss = np.maximum(found.rss - gain, 0.0)
+        if size > last_size:
+            break
+        combination, last_size = combination.plus(Pair.of(-step)), size
+        # The intercept magnifies the coefficients' errors by the means, so it is checked too.
+        errors = contraction * size * np.append(np.ones(d), np.abs(means) @ _inverse(lengths))
+        values = np.abs(np.vstack([combination.high[:d] * lengths[:, None], combination.high[-1]]))
+        wanted = EPSILON * np.maximum(values, 1e-6 * values.max(axis=0))
+        settled = (errors[:, None] <= wanted).all() and (gain <= 1e3 * rss).all()
+        if settled or size <= EPSILON**1.5 * values.max():
+            break
+    return Solution(-combination.high[:d], -combination.high[-1], rss)
+
+
+def _inverse(lengths: Vector) -> Vector:
+    return np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
+def _residuals(rows: Rows, combination: Pair) -> _Residuals:
+    def of_piece(piece: ArrayRows) -> _Residuals:
+        columns = np.ones((len(piece), piece.n_columns + 1), order="F")
+        columns[:, :-1] = piece.stacked()
+        table = Sliced(columns)
+        residual = weighted = table.times(combination)
+        if piece.weights is not None:
+            weighted = Pair(*(part * piece.weights[:, None] for part in residual))
+        rss = (residual.high * weighted.high).sum(axis=0)
+        return _Residuals(table.transposed_times(weighted), rss)
+
+    def of_part(part: ArrayRows) -> _Residuals:
+        nothing = _Residuals(Pair.of(0 * combination.high), np.zeros(combination.high.shape[1]))
+        pieces = map(of_piece, part.pieces(1 << 16, least_rows=64))
+        return functools.reduce(_Residuals.merged, pieces, nothing)
+
+    return rows.reduce(of_part, _Residuals.merged)
