@@ -1,0 +1,3 @@
+from comoment.cli.app import main
+
+main()

@@ -1,0 +1,63 @@
+"""The entry point: the commands, and the one place where errors become messages."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from comoment.cli.describe import describe
+from comoment.cli.fit import fit
+from comoment.cli.predict import predict
+from comoment.cli.terminal import fail, notify, progress_bar
+from comoment.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(describe)
+app.command()(fit)
+app.command()(predict)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"comoment {version('comoment')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """From a table to a validated model, its principal components and its predictions."""
+
+
+def main() -> None:
+    # A kill unwinds like Ctrl-C, so that half-written files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.showwarning = _show_warning
+    try:
+        with progress_bar():
+            try:
+                app(prog_name="comoment")
+            finally:
+                sys.stdout.flush()
+    except InputError as error:
+        fail(str(error))
+    except MemoryError:
+        fail("there is not enough memory. Choose fewer columns with --features or --drop.")
+    except OSError as error:
+        # Python flushes standard output again as it exits, which must not fail a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        fail(f"{error.filename or 'cannot finish'}: {error.strerror or error}.")
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    notify([str(message)])

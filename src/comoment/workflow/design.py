@@ -1,0 +1,149 @@
+"""One pass over a table, after which any of its parts can be imputed, encoded and summarised."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.plan import LARGEST_SQUARE, Plan, choose_route
+from comoment.sources.rows import ArrayRows
+from comoment.summary.categories import MOST_CATEGORIES
+from comoment.summary.comoments import Summary
+from comoment.summary.moments import column_moments
+from comoment.workflow.batches import Batch, Batches
+from comoment.workflow.encoding import Category, Encoding
+from comoment.workflow.sample import Sample, Sampler
+from comoment.workflow.tally import Tally
+
+Result = TypeVar("Result")
+
+# A summary for each part and each round takes about 3 GB at this width.
+WIDEST_SUMMARY = 4096
+# The limit for a table that is held whole, as it is too wide to summarise: 512 MB.
+MOST_HELD_CELLS = LARGEST_SQUARE**2
+_PIECE_CELLS = 1 << 20
+
+
+class Design:
+    """A tall table is kept as summaries, and a wide one as rows. `encoded` gives whichever it is."""
+
+    def __init__(self, batches: Batches, seed: int = 0) -> None:
+        self.batches, self.table, self.features = batches, batches.table, batches.features
+        self.counts = np.zeros(batches.n_parts, dtype=np.int64)  # Rows in each part.
+        self.sampler = Sampler(len(self.features.names), seed)
+        self.tally: Tally | None = None
+        self._gaps = np.zeros(len(self.features.names), dtype=np.int64)
+        held: list[Batch] = []
+        for batch in batches:
+            self._count(batch)
+            held += [batch] if batches.summarised else []
+            if held and self.tally is None and self._summarisable():
+                self.tally = Tally(batches)
+            while self.tally is not None and held:
+                self.tally.add(held.pop(0))
+            if held:
+                self._require_room(len(self.features.names))
+        self._held = Batch.joined(held) if held else None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def gaps(self) -> dict[str, int]:
+        return dict(zip(self.features.names, self._gaps.tolist(), strict=True))
+
+    @property
+    def plan(self) -> Plan:
+        return choose_route(self.n_rows, len(self.features.names))
+
+    def sample(self) -> tuple[Batch, Sample]:
+        """Up to 2,000 rows: to compute with, and to show."""
+        batch = self.sampler.thinned(self.sampler.rows())
+        return batch, Sample.of(batch, self.table, self.features)
+
+    def learn(self, parts: Sequence[int] = (0,), shrunk: Sequence[str] = ()) -> Encoding:
+        """The fills, ranges and levels of these parts alone."""
+        if self.tally is not None:
+            encoding = self.tally.learn(parts, shrunk)
+            if len(encoding.centre) > WIDEST_SUMMARY:
+                raise InputError(
+                    f"the categories make {len(encoding.centre):,} columns, and the limit is "
+                    f"{WIDEST_SUMMARY:,}. Leave some out with --drop."
+                )
+            return encoding
+        batch, numbers, levels = self._within(parts), self.features.numbers, self.table.levels
+        categories = []
+        for name, codes in zip(self.features.categories, batch.codes.T, strict=True):
+            weights = np.bincount(codes, batch.weights, len(levels[name]) + 1)
+            categories.append(Category(name, levels[name], weights / weights.sum()))
+        values = np.column_stack([batch.values[:, : len(numbers)], np.zeros(batch.n_rows)])
+        moments = column_moments(ArrayRows(values, values[:, :0], batch.weights), allow_nan=True)
+        fills = moments.mean[:-1]
+        least, greatest = np.fmin(moments.minimum[:-1], fills), np.fmax(moments.maximum[:-1], fills)
+        encoding = Encoding(numbers, fills, least, greatest, categories)
+        self._require_room(len(encoding.centre))
+        return encoding
+
+    def encoded(self, encoding: Encoding, parts: Sequence[int] = (0,)) -> Summary | ArrayRows:
+        if self.tally is not None:
+            return self.tally.summary(encoding, parts)
+        return encode(encoding, self._within(parts))
+
+    def rows(self, encoding: Encoding, parts: Sequence[int] = (0,)) -> "EncodedRows":
+        """The same rows as `encoded` describes, for a solver that must see them again."""
+        return EncodedRows(self.batches if self._held is None else [self._held], encoding, parts)
+
+    def _within(self, parts: Sequence[int]) -> Batch:
+        assert self._held is not None
+        return self._held.within(parts)
+
+    def _count(self, batch: Batch) -> None:
+        self.counts += np.bincount(batch.parts, minlength=len(self.counts))
+        numbers = batch.values[:, : len(self.features.numbers)]
+        gapped = np.flatnonzero(np.isnan(numbers.max(axis=0)))
+        self._gaps[gapped] += np.isnan(numbers[:, gapped]).sum(axis=0)
+        self._gaps[numbers.shape[1] :] += (batch.codes == 0).sum(axis=0)
+        self.sampler.add(batch)
+
+    def _summarisable(self) -> bool:
+        features = self.features
+        narrow = len(features.names) <= WIDEST_SUMMARY
+        few = len(features.categories) <= MOST_CATEGORIES
+        return narrow and few and self.plan.route == "summary"
+
+    def _require_room(self, n_columns: int) -> None:
+        if self.n_rows * n_columns > MOST_HELD_CELLS:
+            raise InputError(
+                f"{self.table.label} is too wide to summarise, at {n_columns:,} columns, and has "
+                f"over {MOST_HELD_CELLS:,} cells, the limit for a table held in memory. "
+                "Choose columns with --features or --drop."
+            )
+
+
+@dataclass(frozen=True)
+class EncodedRows:
+    """Imputed and encoded [X, y] a piece at a time. It can be iterated again, and is a `Rows`."""
+
+    batches: Batches | Sequence[Batch]
+    encoding: Encoding
+    parts: Sequence[int]
+
+    def __iter__(self) -> Iterator[ArrayRows]:
+        width = len(self.encoding.centre) + 1
+        for batch in self.batches:
+            for piece in batch.within(self.parts).pieces(max(_PIECE_CELLS // width, width)):
+                yield encode(self.encoding, piece)
+
+    def reduce(
+        self, work: Callable[[ArrayRows], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return functools.reduce(merge, (piece.reduce(work, merge) for piece in self))
+
+
+def encode(encoding: Encoding, batch: Batch) -> ArrayRows:
+    targets = batch.values[:, len(encoding.numbers) :]
+    return ArrayRows(encoding.matrix(batch), targets, batch.weights)

@@ -1,0 +1,226 @@
+"""`analyze`: split the rows, compare the candidates, test the choice, and refit it on all rows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.runtime.progress import advance
+from comoment.selection.folds import Fold
+from comoment.shapes import Vector
+from comoment.solvers.problem import Fit
+from comoment.sources.tables import Table
+from comoment.sources.tables.names import counted
+from comoment.workflow import remarks
+from comoment.workflow.account import Account
+from comoment.workflow.analysis import Analysis, HeldOut, Score
+from comoment.workflow.batches import Batch, opened
+from comoment.workflow.candidates import Candidate, Setting, tune, within_noise
+from comoment.workflow.design import Design
+from comoment.workflow.intervals import Calibration
+from comoment.workflow.regression import RegressionModel
+from comoment.workflow.request import Request
+from comoment.workflow.sample import Sample
+from comoment.workflow.shrinkage import crowded_categories
+from comoment.workflow.supervised import SupervisedBatches
+from comoment.workflow.training import Training
+
+_FEWEST_ROWS = 3
+_FEWEST_ROWS_TO_TEST = 10
+
+
+class _Round(NamedTuple):
+    training: Training
+    part: int
+    fold: Fold
+
+
+class _Predicted(NamedTuple):
+    """The sampled rows that some round held out."""
+
+    batch: Batch
+    fitted: Vector
+    leverage: Vector
+
+    @property
+    def actual(self) -> Vector:
+        return self.batch.values[:, -1]
+
+    @property
+    def weights(self) -> Vector:
+        return np.ones(self.batch.n_rows) if self.batch.weights is None else self.batch.weights
+
+
+def analyze(data: Any, target: str, **options: Any) -> Analysis:
+    """Fit and validate a model of `target` from a path, a data frame or "example:NAME".
+
+    The keywords are the options of `comoment fit`, with underscores: see `Request` for those of
+    the fit and `ReadOptions` for those of reading.
+    """
+    own = {field.name for field in fields(Request)}
+    request = Request(target=target, **{k: v for k, v in options.items() if k in own})
+    table = opened(data, {k: v for k, v in options.items() if k not in own})
+    return fit_table(table, request, options)
+
+
+def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analysis:
+    batches = SupervisedBatches(table, request)
+    design = Design(batches, request.seed)
+    searched, test_part = _divide(design, batches)
+    rounds, last = _rounds(design, batches, searched)
+    variance = _target_variance(last, batches)
+
+    candidates = _compare(last, [one.fold for one in rounds], request)
+    close = within_noise(candidates, variance, request.one_se)
+    setting, final, test = close[0].setting, last, None
+    if test_part is not None:
+        rounds.append(_Round(last, test_part, last.fold(test_part)))
+        everything = [*searched, test_part]
+        final = Training(design, everything, _crowded(design, everything), batches.forced)
+
+    advance("Refitting", 0.0)
+    fit = setting.fit(final.exact_problem)
+    coefficients = [setting.in_fold(one.fold) for one in rounds]
+    predicted = _predict_held_out(design, rounds, setting, coefficients)
+    errors = predicted.actual - predicted.fitted
+    calibration = Calibration.of(errors, predicted.leverage, predicted.weights)
+    model = replace(final.model(setting, fit.coefficients[0], None), calibration=calibration)
+    if test_part is not None:
+        test = _score(rounds[-1], coefficients[-1])
+
+    notices = remarks.about_fit(design, model, fit, candidates, close, test)
+    given = {k: v for k, v in asdict(request).items() if v != getattr(Request, k, None)}
+    return Analysis(
+        Account.of(design, options | given, notices),
+        model,
+        candidates,
+        close[0],
+        _split_in_words(design, request, len(candidates[0].by_fold), test_part),
+        test,
+        _score_in_units(predicted, test_part) if request.log_target else None,
+        np.sqrt(final.problem.features.variance()[: final.width]),
+        _standard_errors(final, model, fit) if setting.model == "ols" else None,
+        remarks.named_diagnostics(fit, model),
+        _thinned(design, predicted, test_part),
+        design.sample()[1],
+        final.problem,
+    )
+
+
+def _divide(design: Design, batches: SupervisedBatches) -> tuple[list[int], int | None]:
+    """The parts to search with, and the test part. A tiny table has no rows to spare for one."""
+    if design.n_rows < _FEWEST_ROWS:
+        reasons = "".join(f", and {n:,} with {why}" for why, n in batches.rows_left_out.items())
+        raise InputError(
+            f"{design.table.label} has {counted(design.n_rows, 'usable row')}{reasons}. "
+            f"A fit needs at least {_FEWEST_ROWS}."
+        )
+    parts, last = np.flatnonzero(design.counts).tolist(), batches.n_parts - 1
+    tests = design.n_rows >= _FEWEST_ROWS_TO_TEST and design.counts[last] > 1 and len(parts) > 2
+    return (parts[:-1], last) if tests else (parts, None)
+
+
+def _rounds(
+    design: Design, batches: SupervisedBatches, searched: list[int]
+) -> tuple[list[_Round], Training]:
+    """The rounds of cross-validation, and what all the searched rows teach together."""
+    if len(searched) < 2:
+        raise InputError(
+            "the usable rows all fall in one fold, so none can be held out. "
+            "--group and --time need a column with several different values."
+        )
+    shrunk, rounds = _crowded(design, searched), []
+    for done, (parts, held) in enumerate(batches.split.rounds(searched)):
+        advance("Preparing the folds", done / len(searched))
+        training = Training(design, parts, shrunk, batches.forced)
+        rounds.append(_Round(training, held, training.fold(held)))
+    return rounds, Training(design, searched, shrunk, batches.forced)
+
+
+def _crowded(design: Design, parts: Sequence[int]) -> list[str]:
+    return [] if design.tally is None else crowded_categories(design.tally, parts)
+
+
+def _target_variance(training: Training, batches: SupervisedBatches) -> float:
+    variance = training.problem.target_squares.item() / training.problem.weight
+    if variance == 0:
+        raise InputError(
+            f"--target: column {batches.target!r} is constant in the rows that train the model, "
+            "so there is nothing to predict."
+        )
+    return variance
+
+
+def _compare(whole: Training, folds: Sequence[Fold], request: Request) -> list[Candidate]:
+    if (request.components or 0) > whole.problem.n_features:
+        raise InputError(
+            f"--components is {request.components}, and the features make only "
+            f"{counted(whole.width, 'column')}."
+        )
+    candidates = []
+    for done, family in enumerate(request.families):
+        advance("Cross-validating", done / len(request.families))
+        candidates.append(tune(family, whole.problem, folds, request))
+    return candidates
+
+
+def _predict_held_out(
+    design: Design, rounds: Sequence[_Round], setting: Setting, coefficients: Sequence[Vector]
+) -> _Predicted:
+    batch = design.sampler.rows().within([one.part for one in rounds])
+    fitted, leverage = np.empty(batch.n_rows), np.empty(batch.n_rows)
+    for (training, part, fold), own in zip(rounds, coefficients, strict=True):
+        model, rows = training.model(setting, own, fold), batch.parts == part
+        held = batch.take(rows)
+        fitted[rows], leverage[rows] = model.fitted(held), model.leverage(held)
+    return _Predicted(batch, fitted, leverage)
+
+
+def _score(test: _Round, coefficients: Vector) -> Score:
+    mse = test.fold.mean_squared_errors(coefficients[None, None]).item()
+    variance, baseline = test.training.target_moments(test.part)
+    return Score.of(int(test.training.design.counts[test.part]), mse, variance, baseline)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _score_in_units(predicted: _Predicted, test_part: int | None) -> Score | None:
+    tested = predicted.batch.parts == test_part
+    if not tested.any():
+        return None
+    actual, weights = np.exp(predicted.actual), predicted.weights
+
+    def squares_about(guess: Any) -> float:
+        return float(np.average((actual[tested] - guess) ** 2, weights=weights[tested]))
+
+    means = (np.average(actual[rows], weights=weights[rows]) for rows in (tested, ~tested))
+    mse = squares_about(np.exp(predicted.fitted[tested]))
+    return Score.of(int(tested.sum()), mse, *map(squares_about, means))
+
+
+def _standard_errors(final: Training, model: RegressionModel, fit: Fit) -> Vector | None:
+    problem = final.problem
+    freedom = problem.count - 1 - (fit.diagnostics.rank or 0)
+    if problem.summary is None or freedom < 1 or not model.whitener.size:
+        return None
+    mse = final.fitted_mse(fit.coefficients)
+    errors = np.linalg.norm(model.whitener, axis=1) * (mse * problem.count / freedom) ** 0.5
+    errors[[int(name[1:]) for name in fit.diagnostics.redundant]] = np.nan
+    return errors
+
+
+def _thinned(design: Design, predicted: _Predicted, test_part: int | None) -> HeldOut:
+    batch = design.sampler.thinned(predicted.batch)
+    at = np.searchsorted(predicted.batch.rows, batch.rows)
+    labels = Sample.labels_of(batch, design.table)
+    values = predicted.actual[at], predicted.fitted[at], predicted.leverage[at]
+    return HeldOut(labels, *values, batch.parts == test_part)
+
+
+def _split_in_words(design: Design, request: Request, rounds: int, test_part: int | None) -> str:
+    tested = 0 if test_part is None else int(design.counts[test_part])
+    words = f"{rounds}-fold cross-validation on {counted(design.n_rows - tested, 'row')}"
+    if request.group is not None:
+        return f"{words}, keeping each {request.group} together"
+    return words if request.time is None else f"{words}, forward in {request.time}"

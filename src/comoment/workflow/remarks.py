@@ -1,0 +1,87 @@
+"""What an analyst should know about a fit before relying on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from comoment.plan import Diagnostics
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.problem import Fit
+from comoment.sources.tables.names import listing
+from comoment.workflow.analysis import Score
+from comoment.workflow.candidates import Candidate
+from comoment.workflow.design import Design
+from comoment.workflow.regression import RegressionModel
+
+_LEAKING_CORRELATION = 0.99
+_FEWEST_PAIRS = 10
+_FEW_HELD_OUT = 40
+
+
+def about_fit(
+    design: Design,
+    model: RegressionModel,
+    fit: Fit,
+    candidates: Sequence[Candidate],
+    close: Sequence[Candidate],
+    test: Score | None,
+) -> list[str]:
+    notices = [*_leaks(design, model), *_about_choice(candidates, close)]
+    if redundant := named_diagnostics(fit, model).redundant:
+        notices.append(
+            f"Each of {listing(redundant, 8)} is constant or follows exactly from other columns, "
+            "so their separate coefficients mean nothing. Predictions are not affected."
+        )
+    notices += [
+        f"{category.name!r} has {len(category.seen):,} levels. Each gets an effect that is "
+        "shrunk towards zero, the more so the fewer rows it has."
+        for category in model.encoding.categories
+        if category.shrunk
+    ]
+    if test and test.mse >= test.baseline_mse:
+        notices.append("On the test rows, the model does no better than predicting the mean.")
+    if design.n_rows < _FEW_HELD_OUT:
+        notices.append(f"With only {design.n_rows} rows, the errors and intervals are rough.")
+    return notices + ([f"{fit.shortfall[0].upper()}{fit.shortfall[1:]}"] if fit.shortfall else [])
+
+
+def named_diagnostics(fit: Fit, model: RegressionModel) -> Diagnostics:
+    names = {f"x{at}": name for at, name in enumerate(model.encoding.names)}
+    redundant = tuple(names[column] for column in fit.diagnostics.redundant if column in names)
+    return replace(fit.diagnostics, redundant=redundant)
+
+
+def _about_choice(candidates: Sequence[Candidate], close: Sequence[Candidate]) -> Iterator[str]:
+    if len(close) > 1:
+        names = [candidate.model for candidate in candidates if candidate in close]
+        yield (
+            f"The errors of {', '.join(names[:-1])} and {names[-1]} are within noise of each "
+            f"other, so the simplest was chosen: {close[0].model}."
+        )
+
+
+def _leaks(design: Design, model: RegressionModel) -> Iterator[str]:
+    values = design.sampler.thinned(design.sampler.rows()).values
+    numbers, target = values[:, :-1], values[:, -1]
+    scales = [target, model.in_units(target)] if model.log_target else [target]
+    strengths = np.fmax.reduce([np.abs(_correlations(numbers, scale)) for scale in scales])
+    leaking = np.flatnonzero(strengths >= _LEAKING_CORRELATION)
+    if len(leaking):
+        names = listing([model.encoding.numbers[at] for at in leaking])
+        yield (
+            f"The target is all but equal to {names}, up to units (correlation "
+            f"{strengths[leaking].max():.4f}). If that leaks the answer, and would not be known "
+            "when predicting, leave it out with --drop."
+        )
+
+
+@np.errstate(all="ignore")
+def _correlations(numbers: Matrix, target: Vector) -> Vector:
+    """Of each column with the target, over the rows where the column has a value."""
+    present = ~np.isnan(numbers)
+    counts = present.sum(axis=0)
+    x, y = (np.where(present, values, 0.0) for values in (numbers, target[:, None]))
+    x, y = ((values - values.sum(axis=0) / counts) * present for values in (x, y))
+    lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(y, axis=0)
+    return np.where(counts >= _FEWEST_PAIRS, np.einsum("ij,ij->j", x, y) / lengths, np.nan)

@@ -1,0 +1,141 @@
+"""Categories with too many levels for indicator columns, fitted as random effects.
+
+With Z their indicators, the fit gains a term Z u and a penalty Σ λ u², with one λ for each
+category. Solving for u leaves co-moments of the usual size, so every solver runs unchanged.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from comoment.linalg.conjugate_gradient import conjugate_gradient
+from comoment.shapes import Mask, Matrix, Vector
+from comoment.solvers.spectrum import balanced_spectrum
+from comoment.summary.categories import LevelTotals
+from comoment.summary.comoments import Summary
+from comoment.workflow.encoding import Encoding
+from comoment.workflow.tally import Tally
+
+MOST_INDICATORS = 500
+# A category with no more levels than this always has indicators.
+_FEW_LEVELS = 50
+_ROUNDS = 6
+
+
+def crowded_categories(tally: Tally, parts: Sequence[int]) -> list[str]:
+    """The largest categories, until the indicators of the others are few enough."""
+    sizes = {c.name: np.count_nonzero(c.shares) for c in tally.learn(parts, ()).categories}
+    crowded = []
+    for name in sorted(sizes, key=lambda name: -sizes[name]):
+        if sum(sizes.values()) > MOST_INDICATORS and sizes[name] > _FEW_LEVELS:
+            crowded.append(name)
+            del sizes[name]
+    return crowded
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """Rows run over the levels of the shrunk categories, one category after another."""
+
+    summary: Summary  # Of [design, y], with the levels' effects taken out.
+    effects: Matrix  # Of each level on each column of [design, y].
+    penalties: Vector
+    weights: Vector
+
+    @classmethod
+    def learned(
+        cls, tally: Tally, encoding: Encoding, parts: Sequence[int], summary: Summary
+    ) -> "Shrinkage":
+        """Each λ is the noise's variance over the effects', found by Schall's iteration."""
+        levels = _Levels.of(tally, encoding, parts, summary)
+        sums = levels.sums * ~summary.constant
+        sizes = [len(c.shares) for c in encoding.categories if c.shrunk]
+        owners, unit = np.repeat(np.arange(len(sizes)), sizes), summary.weight / summary.count
+        fitted = _eliminate(summary, levels, sums, np.full(len(owners), unit))
+        for _ in range(_ROUNDS):
+            coefficients, noise = _least_squares(fitted.summary)
+            effects = fitted.level_effects(coefficients)
+            freedom = np.bincount(owners, levels.weights / (levels.weights + fitted.penalties))
+            spread = np.bincount(owners, effects**2) / freedom
+            penalties = np.clip(noise / np.maximum(spread, 1e-300), 1e-6 * unit, 1e9 * unit)
+            fitted = _eliminate(summary, levels, sums, penalties[owners])
+        return fitted
+
+    def level_effects(self, coefficients: Vector) -> Vector:
+        return self.effects[:, -1] - self.effects[:, :-1] @ coefficients
+
+    def held_out(self, tally: Tally, encoding: Encoding, part: int, summary: Summary) -> Summary:
+        """The summary of other rows, less the effects that were learned here."""
+        levels = _Levels.of(tally, encoding, [part], summary)
+        mean = levels.weights @ self.effects / summary.weight
+        change = self.effects.T @ (levels.gram_times(self.effects) / 2 - levels.sums)
+        comoments = summary.comoments + change + change.T - summary.weight * np.outer(mean, mean)
+        return replace(summary, offset=summary.offset - mean, comoments=comoments)
+
+
+@dataclass(frozen=True, eq=False)
+class _Levels:
+    totals: LevelTotals
+    chosen: Mask
+    sums: Matrix  # Zᵀ([design, y] − means)
+
+    @classmethod
+    def of(
+        cls, tally: Tally, encoding: Encoding, parts: Sequence[int], summary: Summary
+    ) -> "_Levels":
+        totals = tally.totals(encoding, parts)
+        chosen = np.repeat([c.shrunk for c in encoding.categories], np.diff(totals.starts))
+        return cls(totals, chosen, tally.level_sums(encoding, totals, chosen.nonzero()[0], summary))
+
+    @cached_property
+    def weights(self) -> Vector:
+        return self.totals.weights[self.chosen]
+
+    def gram_times(self, V: Matrix) -> Matrix:
+        """ZᵀZ V."""
+        product = self.weights[:, None] * V
+        return product if self._crossings is None else product + self._crossings @ V
+
+    @cached_property
+    def _crossings(self) -> Any:
+        totals, places = self.totals, np.cumsum(self.chosen) - 1
+        both = self.chosen[totals.first] & self.chosen[totals.second]
+        if not both.any():
+            return None
+        from scipy import sparse
+
+        cells = places[totals.first[both]], places[totals.second[both]]
+        upper = sparse.csr_array((totals.shared[both], cells), shape=(len(self.weights),) * 2)
+        return upper + upper.T
+
+
+def _least_squares(summary: Summary) -> tuple[Vector, float]:
+    """The coefficients, and the variance of the noise that they leave."""
+    total = summary.comoments[-1, -1]
+    if summary.n_features == 0:
+        return np.empty(0), total / max(summary.count - 1, 1)
+    balanced = balanced_spectrum(summary)
+    explained, freedom = balanced.targets[:, 0], summary.count - 1 - balanced.spectrum.rank
+    return balanced.whitener() @ explained, (total - explained @ explained) / max(freedom, 1)
+
+
+def _eliminate(summary: Summary, levels: _Levels, sums: Matrix, penalties: Vector) -> Shrinkage:
+    """The Schur complement of ZᵀZ + Λ, for the intercept's column and the centred ones."""
+    right = np.column_stack([levels.weights, sums])
+    solved = conjugate_gradient(
+        lambda V: levels.gram_times(V) + penalties[:, None] * V,
+        right,
+        (levels.weights + penalties)[:, None],
+        1e-12,
+        1000,
+    ).solution
+    taken = right.T @ solved
+    taken = (taken + taken.T) / 2
+    shift = -taken[0, 1:] / (summary.weight - taken[0, 0])
+    comoments = summary.comoments - taken[1:, 1:] + np.outer(taken[0, 1:], shift)
+    reduced = replace(summary, offset=summary.offset + shift, comoments=comoments)
+    effects = solved[:, 1:] - np.outer(solved[:, 0], shift)
+    return Shrinkage(reduced, effects, penalties, levels.weights)

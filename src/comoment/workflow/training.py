@@ -1,0 +1,128 @@
+"""Some parts of a table, imputed, encoded and scaled by themselves, ready for any solver."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from comoment.selection.folds import Fold
+from comoment.shapes import Mask, Matrix, Vector
+from comoment.solvers.problem import Problem, Settings, pose
+from comoment.sources.rows import ArrayRows
+from comoment.summary.comoments import Summary
+from comoment.summary.gaps import with_zeros
+from comoment.workflow.batches import Batch
+from comoment.workflow.candidates import Setting
+from comoment.workflow.design import Design, encode
+from comoment.workflow.intervals import Calibration
+from comoment.workflow.regression import RegressionModel
+from comoment.workflow.shrinkage import Shrinkage
+from comoment.workflow.supervised import SupervisedBatches
+
+# Up to this many rows × columns², a QR of the rows is so quick that every fold may have one.
+_QUICK_QR = 1e8
+# Leverage costs a model file, and each predicted row, the square of this.
+_WIDEST_WHITENER = 1024
+
+
+class Training:
+    def __init__(
+        self, design: Design, parts: Sequence[int], shrunk: Sequence[str], forced: Sequence[str]
+    ) -> None:
+        self.design, self.parts = design, parts
+        self.encoding = design.learn(parts, shrunk)
+        self.width = len(self.encoding.centre)
+        source = self._encoded(parts)
+        self.shrinkage = None
+        if shrunk and design.tally is not None and isinstance(source, Summary):
+            self.shrinkage = Shrinkage.learned(design.tally, self.encoding, parts, source)
+        self._rereadable = self.shrinkage is None and self.width > 0
+        self._quick = design.batches.in_memory and design.n_rows * self.width**2 <= _QUICK_QR
+        rows = design.rows(self.encoding, parts) if self._rereadable and self._quick else None
+        if self.shrinkage is not None:
+            source = self.shrinkage.summary
+        self.problem = pose(self._padded(source), self._settings(forced), rows=rows)
+
+    @cached_property
+    def exact_problem(self) -> Problem:
+        """For the fit that is kept, whose solver may read a table of any size again."""
+        if self.problem.rows is not None or not self._rereadable:
+            return self.problem
+        return replace(self.problem, rows=self.design.rows(self.encoding, self.parts))
+
+    def fold(self, part: int) -> Fold:
+        held = self._encoded([part])
+        if self.shrinkage is not None and self.design.tally is not None:
+            assert isinstance(held, Summary)
+            held = self.shrinkage.held_out(self.design.tally, self.encoding, part, held)
+        return Fold(self.problem, self._padded(held), self._quick_rows([part]))
+
+    def fitted_mse(self, coefficients: Matrix) -> float:
+        own = Fold(
+            self.problem, self.problem.summary or self.problem.arrays, self._quick_rows(self.parts)
+        )
+        return own.mean_squared_errors(coefficients[None]).item()
+
+    def _quick_rows(self, parts: Sequence[int]) -> ArrayRows | None:
+        if not (self._rereadable and self._quick and self.problem.summary):
+            return None
+        return encode(self.encoding, Batch.joined([b.within(parts) for b in self.design.batches]))
+
+    def model(self, setting: Setting, coefficients: Vector, fold: Fold | None) -> RegressionModel:
+        """The model with these coefficients, not yet calibrated. A fold lends its decomposition."""
+        problem, encoding, batches = self.problem, self.encoding, self.design.batches
+        assert isinstance(batches, SupervisedBatches)
+        slopes, unit = coefficients[: self.width], problem.weight / problem.count
+        drift = (encoding.centre - problem.origin[: self.width]) - problem.offset[: self.width]
+        baseline = problem.origin[-1] + (problem.offset[-1] + drift @ slopes)
+        whitener = np.empty((self.width, 0))
+        if 0 < self.width <= _WIDEST_WHITENER:
+            whitener = setting.whitener(problem, slopes, fold) * unit**0.5
+        return RegressionModel(
+            self.design.table.schema,
+            encoding,
+            setting.model,
+            batches.target,
+            batches.log_target,
+            float(baseline),
+            slopes,
+            whitener,
+            self._level_effects(slopes, unit),
+            Calibration.pending(),
+        )
+
+    def _level_effects(self, slopes: Vector, unit: float) -> Matrix:
+        if (found := self.shrinkage) is None:
+            return np.empty((0, 2))
+        known = np.c_[found.level_effects(slopes), unit / (found.weights + found.penalties)]
+        ends = np.cumsum([len(c.shares) for c in self.encoding.categories if c.shrunk])
+        new = np.c_[np.zeros(len(ends)), unit / found.penalties[ends - 1]]
+        return np.insert(known, ends, new, axis=0)
+
+    def target_moments(self, part: int) -> tuple[float, float]:
+        """The variance of a part's target, and its mean squared distance from the mean here."""
+        plain = Fold(self.problem, self._padded(self._encoded([part])))
+        nothing = np.zeros((1, 1, self.problem.n_features))
+        return plain.target_variances.item(), plain.mean_squared_errors(nothing).item()
+
+    def _encoded(self, parts: Sequence[int]) -> Summary | ArrayRows:
+        return self.design.encoded(self.encoding, parts)
+
+    def _padded(self, source: Summary | ArrayRows) -> Summary | ArrayRows:
+        """Solvers need a column, so a design with none gets one of zeros."""
+        if self.width:
+            return source
+        if isinstance(source, Summary):
+            return with_zeros(source, 1).select([1, 0], n_targets=1)
+        return replace(source, X=np.zeros_like(source.y))
+
+    def _settings(self, forced: Sequence[str]) -> Settings:
+        """Indicators stay 0 or 1, so that the penalty shrinks a rare level more than a common one."""
+        encoding, width = self.encoding, max(self.width, 1)
+        indicators: Mask = np.arange(width) >= len(encoding.numbers)
+        factors: Vector = np.ones(width)
+        factors[: len(encoding.numbers)] = ~np.isin(encoding.numbers, forced)
+        for category, span in zip(encoding.categories, encoding.spans, strict=True):
+            factors[span] = category.name not in forced
+        return Settings(standardize=True, factors=factors, unscaled=indicators)
