@@ -1,0 +1,232 @@
+"""Principal component analysis."""
+
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from comoment.errors import InputError
+from comoment.estimators.reducer import Reducer
+from comoment.linalg.krylov import TOLERANCE
+from comoment.selection.components import Request, checked_wanted, fit_components
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.pca.components import Components
+from comoment.solvers.pca.gaussian import Gaussian
+from comoment.solvers.pca.history import History, appended, features_of, is_wide
+from comoment.solvers.pca.limits import Limits, control_limits
+from comoment.solvers.pca.rotation import varimax_rotation
+from comoment.sources import arguments
+from comoment.sources.arrays import float_type
+from comoment.sources.rows import ArrayRows, Rows
+from comoment.summary.comoments import Summary
+from comoment.summary.scan import scan
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_METHODS: dict[str, Literal["auto", "direct", "iterative"]] = {
+    "auto": "auto",
+    "full": "direct",
+    "covariance_eigh": "direct",
+    "arpack": "iterative",
+    "randomized": "iterative",
+}
+
+
+class PCA(Reducer):
+    """The directions of greatest variance: exact and repeatable, for dense or sparse X.
+
+    Parameters and attributes are those of `sklearn.decomposition.PCA`, and also:
+
+    n_components : int, float, "mle", "kaiser", "elbow", "parallel" or None
+        A count, a share of the variance, a rule, or None for every component.
+    standardize : bool
+        Divide each column by its standard deviation (with n − 1) first. It is then `scale_`.
+    """
+
+    _seen: History | Summary | ArrayRows | None
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        standardize: bool = False,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.standardize = standardize
+        self.copy = copy
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """X is rows, or a Summary of them."""
+        request, source = self._request(), self._read(X, None, sample_weight)
+        components, self._seen = fit_components(source, request)
+        self._publish(components)
+        self._remember(source)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of any size. The result is that of one `fit` to all the rows so far."""
+        request, batch = self._request(more_to_come=True), self._read_more(X, None, sample_weight)
+        source, rows = self._with_earlier(batch)
+        if _varies(source):
+            components, history = fit_components(source, request, rows)
+            self._seen = history or source
+            self._publish(components)
+        else:
+            self._seen = source
+        if not self.__sklearn_is_fitted__():
+            self._remember(batch)
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        matrix = self._read_new(X)
+        scores = self._model.transform(matrix, whiten=self.whiten)
+        return scores.astype(float_type(matrix), copy=False)
+
+    def inverse_transform(self, X: Any) -> Matrix:
+        scores = self._read_scores(X, self._model.k)
+        rows = self._model.restore(scores, whiten=self.whiten)
+        return rows.astype(float_type(scores), copy=False)
+
+    def get_covariance(self) -> Matrix:
+        return self._gaussian().covariance()
+
+    def get_precision(self) -> Matrix:
+        return self._gaussian().precision()
+
+    def score_samples(self, X: Any) -> Vector:
+        """Each row's log-likelihood under probabilistic PCA."""
+        return self._gaussian().log_likelihoods(self._read_new(X))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        return float(self.score_samples(X).mean())
+
+    def variance_table(self) -> "pl.DataFrame":
+        """Each component's standard deviation, variance, share and cumulative share."""
+        import polars as pl
+
+        model = self._model
+        columns = {"sd": np.sqrt(model.variances), "variance": model.variances}
+        columns |= {"share": model.ratios, "cumulative": np.cumsum(model.ratios)}
+        return pl.DataFrame({"component": [f"PC{i + 1}" for i in range(model.k)], **columns})
+
+    def loadings(self, *, scaled: bool = False) -> "pl.DataFrame":
+        """The unit axes by feature. `scaled` multiplies each by its standard deviation."""
+        return self._by_feature(self._model.scaled_loadings() if scaled else self._model.axes)
+
+    def contributions(self) -> "pl.DataFrame":
+        """Each feature's share of each component. A column sums to 1."""
+        return self._by_feature(self._model.axes**2)
+
+    def cos2(self) -> "pl.DataFrame":
+        """Each component's share of each feature's variance: their squared correlation."""
+        return self._by_feature(self._model.cos2())
+
+    def varimax(self, *, normalize: bool = True) -> tuple["pl.DataFrame", Matrix]:
+        """The scaled loadings after a varimax rotation R, and R, which turns whitened scores."""
+        loadings = self._model.scaled_loadings()
+        rotation = varimax_rotation(loadings, normalize=normalize)
+        return self._by_feature(loadings @ rotation, "RC"), rotation
+
+    def reconstruction_error(self, X: Any = None) -> Vector:
+        """Entry k is a row's mean squared distance from its reconstruction by k components.
+
+        The rows are X, or the training rows. Distances are in standardised units if those were used.
+        """
+        return self._model.reconstruction_errors(None if X is None else self._read_new(X))
+
+    def hotelling_t2(self, X: Any) -> Vector:
+        """How far each row lies from the mean, within the components' span."""
+        return self._model.t2(self._model.transform(self._read_new(X)))
+
+    def q_residuals(self, X: Any) -> Vector:
+        """Each row's squared distance from the components' span."""
+        matrix = self._read_new(X)
+        return self._model.q(matrix, self._model.transform(matrix))
+
+    def control_limits(self, alpha: float = 0.05, *, training: bool = False) -> Limits:
+        """The `t2` and `q` that a share alpha of new in-control rows exceed, or of fitted rows."""
+        alpha = arguments.number("alpha", alpha, 1e-12, 0.5)
+        return control_limits(self._model, alpha, training=training)
+
+    @property
+    def _model(self) -> Components:
+        if "_components" not in self.__dict__:
+            self._require_fitted()
+            raise NotFittedError("the rows seen so far are all equal: call partial_fit with more.")
+        return self._components
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def _request(self, *, more_to_come: bool = False) -> Request:
+        arguments.choice("svd_solver", self.svd_solver, _METHODS)
+        wanted = checked_wanted("n_components", self.n_components)
+        tolerance = arguments.number("tol", self.tol, 0, 1) or TOLERANCE
+        seed = self._seed() if wanted == "parallel" else 0
+        method = _METHODS[self.svd_solver]
+        if more_to_come and method == "auto":
+            method = "direct"  # Only a full decomposition leaves a history to continue from.
+        return Request(wanted, bool(self.standardize), method, tolerance, seed, None, more_to_come)
+
+    def _with_earlier(self, batch: ArrayRows | Summary) -> tuple[ArrayRows | Summary, Rows | None]:
+        """All the rows so far: themselves while they are fewer than the columns, or a summary."""
+        seen = self.__dict__.get("_seen")
+        if isinstance(seen, History):
+            return seen.extended(batch)
+        if seen is None and self.__sklearn_is_fitted__():
+            raise InputError(
+                "fit kept no summary of this wide or large table, so partial_fit cannot add to "
+                "it. Give the first batch to partial_fit too."
+            )
+        if isinstance(batch, Summary) or isinstance(seen, Summary):
+            parts = [part for part in (seen, batch) if part is not None]
+            summaries = [part if isinstance(part, Summary) else scan(part) for part in parts]
+            return sum(map(features_of, summaries[1:]), features_of(summaries[0])), None
+        if seen is None and not is_wide(batch) and _varies(summary := scan(batch)):
+            return summary, batch
+        return appended(seen, batch), None
+
+    def _publish(self, components: Components) -> None:
+        self._components, columns, k = components, components.columns, components.k
+        self.components_ = components.axes.T
+        self.explained_variance_ = components.variances
+        self.explained_variance_ratio_ = components.ratios
+        self.singular_values_ = np.sqrt(components.variances * columns.divisor)
+        self.mean_, self.scale_ = columns.mean, columns.scale
+        self.n_components_, self.n_samples_ = k, columns.count
+        left_out = min(columns.n_samples, len(columns.mean)) - k
+        self.noise_variance_ = components.residual_variance / left_out if left_out > 0 else 0.0
+        self.diagnostics_ = components.diagnostics
+
+    def _gaussian(self) -> Gaussian:
+        return Gaussian(self._model, self.noise_variance_)
+
+    def _by_feature(self, values: Matrix, prefix: str = "PC") -> "pl.DataFrame":
+        import polars as pl
+
+        names = self._names() or [f"x{column}" for column in range(self.n_features_in_)]
+        columns = {f"{prefix}{i + 1}": column for i, column in enumerate(values.T)}
+        return pl.DataFrame({"feature": list(names), **columns})
+
+
+def _varies(source: ArrayRows | Summary) -> bool:
+    if isinstance(source, Summary):
+        return not source.constant[: source.n_features].all()
+    return bool((source.X.max(axis=0) != source.X.min(axis=0)).sum())

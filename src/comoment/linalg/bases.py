@@ -1,0 +1,25 @@
+"""The choices that an eigensolver leaves open, made so that they do not depend on rounding."""
+
+import numpy as np
+
+from comoment.shapes import Matrix, Vector
+
+_TIED = 1 - 1e-6
+
+
+def leading_signs(vectors: Matrix) -> Vector:
+    """±1 for each column, to make its largest entry positive. The first wins a tie."""
+    sizes = np.abs(vectors)
+    leaders = (sizes >= _TIED * np.maximum.reduce(sizes)).argmax(axis=0)
+    return np.copysign(1.0, vectors[leaders, np.arange(len(leaders))])
+
+
+def completed(vectors: Matrix, count: int) -> Matrix:
+    """Orthonormal columns, extended to `count` in a way that depends only on their span."""
+    size, known = vectors.shape
+    if known >= count:
+        return vectors
+    extra = np.random.default_rng(0).standard_normal((count - known, size)).T
+    for _ in range(2):
+        extra = np.linalg.qr(extra - vectors @ (vectors.T @ extra)).Q
+    return np.hstack([vectors, extra])

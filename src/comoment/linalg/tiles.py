@@ -1,0 +1,61 @@
+"""A large symmetric matrix held as the tiles of its lower triangle: half the work and memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from comoment.runtime.threads import map_threads, thread_count
+from comoment.shapes import Matrix, Vector
+
+# A tile this size stays in a core's cache from its product to its transpose's.
+_SIDE = 256
+
+
+class TiledSymmetric:
+    """`fill(rows, columns, out)` writes a block of the matrix. `serial` keeps it to one thread."""
+
+    def __init__(
+        self, size: int, fill: Callable[[slice, slice, Matrix], object], *, serial: bool = False
+    ) -> None:
+        self.size = size
+        spans = [slice(start, min(start + _SIDE, size)) for start in range(0, size, _SIDE)]
+        places = [(rows, columns) for i, rows in enumerate(spans) for columns in spans[: i + 1]]
+        shapes = [(rows.stop - rows.start, cols.stop - cols.start) for rows, cols in places]
+        # One allocation, large enough for the system to back it with huge pages.
+        memory = np.empty((len(places), min(size, _SIDE) ** 2))
+        tiles = [
+            (*place, cells[: shape[0] * shape[1]].reshape(shape))
+            for place, shape, cells in zip(places, shapes, memory, strict=True)
+        ]
+        count = min(thread_count(), max(1, len(tiles) // 4))
+        self._shares = [tiles[first::count] for first in range(count)]
+        map_threads(lambda share: [fill(*t) for t in share], [tiles] if serial else self._shares)
+
+    def times(self, block: Matrix) -> Matrix:
+        """block K: each row of `block` is one vector."""
+        vectors = block.T.copy()
+
+        def multiply(share: list[tuple[slice, slice, Matrix]]) -> Matrix:
+            product = np.zeros_like(vectors)
+            for rows, columns, tile in share:
+                product[rows] += tile @ vectors[columns]
+                if rows != columns:
+                    product[columns] += tile.T @ vectors[rows]
+            return product
+
+        return np.add.reduce(map_threads(multiply, self._shares)).T
+
+    def dense(self) -> Matrix:
+        matrix = np.empty((self.size, self.size))
+        for share in self._shares:
+            for rows, columns, tile in share:
+                matrix[columns, rows], matrix[rows, columns] = tile.T, tile
+        return matrix
+
+    def diagonal(self) -> Vector:
+        diagonal = np.empty(self.size)
+        for share in self._shares:
+            for rows, columns, tile in share:
+                if rows == columns:
+                    diagonal[rows] = tile.diagonal()
+        return diagonal

@@ -1,0 +1,169 @@
+"""PCA from end to end: choose the route, choose how many components, and compute them."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from comoment.errors import InputError
+from comoment.linalg.krylov import TOLERANCE, Effort
+from comoment.plan import LARGEST_SQUARE, Plan, choose_route
+from comoment.selection import dimension
+from comoment.solvers.pca.components import Components
+from comoment.solvers.pca.history import History
+from comoment.solvers.pca.routes import SummaryRoute, TableRoute
+from comoment.sources.rows import ArrayRows, Rows
+from comoment.summary.comoments import Summary
+from comoment.summary.scan import scan
+
+Wanted = int | float | str | None
+
+# Iteration is tried when a full decomposition would cost more than this many products.
+_USUAL_PRODUCTS = 50
+_MOST_ITERATED = 2048
+_GIVEN_SUMMARY = Plan("summary", "the rows came as a summary")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`wanted` is a count, a share of variance, a rule's name, or None for every component.
+
+    With `more_to_come`, a count may exceed the rows seen so far.
+    """
+
+    wanted: Wanted = None
+    standardize: bool = False
+    method: Literal["auto", "direct", "iterative"] = "auto"
+    tolerance: float = TOLERANCE
+    seed: int = 0
+    compiled: bool | None = None
+    more_to_come: bool = False
+
+
+def checked_wanted(name: str, value: Any) -> Wanted:
+    if value is None or (isinstance(value, str) and value in dimension.RULES):
+        return value
+    if isinstance(value, int | Integral) and not isinstance(value, bool) and value >= 0:
+        return int(value)
+    if isinstance(value, Real) and 0 < float(value) < 1:
+        return float(value)
+    raise InputError(
+        f"{name} must be a count, a share of variance between 0 and 1, or one of "
+        f"{', '.join(map(repr, dimension.RULES))}, not {value!r}."
+    )
+
+
+def principal_components(
+    source: ArrayRows | Summary, wanted: Wanted = None, *, standardize: bool = False
+) -> Components:
+    return fit_components(source, Request(wanted, standardize))[0]
+
+
+def fit_components(
+    source: ArrayRows | Summary, request: Request, rows: Rows | None = None
+) -> tuple[Components, History | None]:
+    """The components, and what more batches would need. `rows` are those behind a Summary."""
+    if isinstance(source, Summary):
+        return _from_summary(source, rows, request, _GIVEN_SUMMARY)
+    n_rows, n_columns = len(source), source.n_features
+    plan, table = choose_route(n_rows, n_columns), None
+    if iteration := _plan_iteration(source, plan, request):
+        table = TableRoute.of(source, request.standardize)
+        if found := _iterate(table, request, *iteration):
+            return found, None
+        if plan.route == "operator":
+            raise InputError(
+                "the leading components did not converge: their variances are too close to those "
+                "that follow. Ask for another number of them, or raise tol."
+            )
+    if plan.route == "summary":
+        return _from_summary(scan(source, compiled=request.compiled), source, request, plan)
+    table = table or TableRoute.of(source, request.standardize)
+    return table.components(_count(table, request), plan), None
+
+
+def _from_summary(
+    summary: Summary, rows: Rows | None, request: Request, plan: Plan
+) -> tuple[Components, History]:
+    route = SummaryRoute.of(summary, rows, request.standardize)
+    components = route.components(_count(route, request), plan)
+    assert route.spectrum is not None
+    return components, History(summary, route.spectrum, route.columns.scale)
+
+
+def _count(route: SummaryRoute | TableRoute, request: Request) -> int:
+    wanted, columns = request.wanted, route.columns
+    n_rows, n_columns = columns.n_samples, len(columns.mean)
+    if wanted is None:
+        return route.size
+    if isinstance(wanted, int):
+        if wanted > (n_columns if request.more_to_come else route.size):
+            raise InputError(
+                f"cannot keep {wanted:,} components: {columns.count:,} sample(s) of "
+                f"{n_columns:,} feature(s) have at most {route.size:,}."
+            )
+        return wanted
+    if wanted == "mle":
+        if columns.count < n_columns and not request.more_to_come:
+            raise InputError(
+                f"'mle' needs at least as many rows as columns, and got {columns.count:,} by "
+                f"{n_columns:,}. Use 'parallel', 'elbow' or a share of variance."
+            )
+        return dimension.minka(route.solve(n_columns).values / columns.divisor, n_rows)
+    variances = route.solve(1).values[: min(n_rows - 1, n_columns)] / columns.divisor
+    if wanted == "kaiser":
+        return dimension.kaiser(variances, columns.variances)
+    if wanted == "elbow":
+        return dimension.elbow(variances)
+    if wanted == "parallel":
+        return dimension.parallel(variances, columns.variances, n_rows, request.seed)
+    return dimension.by_share(variances, variances.sum(), float(wanted))
+
+
+def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan, Effort] | None:
+    """Iterate where no square matrix fits, or where few components of a large one are wanted."""
+    k, side = request.wanted, min(len(rows), rows.n_features)
+    if plan.route != "operator" and request.method == "auto" and side < 500:
+        return None
+    effort = Effort(2 if rows.sparse else 8, request.tolerance)
+    if plan.route == "operator":
+        if isinstance(k, float) or (isinstance(k, int) and 0 < k <= _MOST_ITERATED):
+            return plan, effort
+        raise InputError(
+            f"a table with over {LARGEST_SQUARE:,} rows and columns is too large to decompose "
+            f"whole. Ask for 1 to {_MOST_ITERATED:,} components, or for a share of variance."
+        )
+    if not isinstance(k, int) or not 0 < k < side or request.method == "direct":
+        return None
+    if request.method == "iterative":
+        return Plan("operator", "an iterative solver was asked for"), effort
+    # The costs of forming the square matrix and decomposing it, counted in products.
+    cells = 3 * rows.X.size + 300 * side if rows.sparse else rows.X.size
+    direct = (0 if rows.sparse else side / 40) + side**3 / (10 * cells)
+    if direct < _USUAL_PRODUCTS * max(1, k / (effort.width + 4)):
+        return None
+    reason = f"{k:,} of {side:,} components cost less by iteration than all of them do"
+    return Plan("operator", reason), replace(effort, max_products=int(2 * direct))
+
+
+def _iterate(table: TableRoute, request: Request, plan: Plan, effort: Effort) -> Components | None:
+    def leading(k: int) -> Components | None:
+        width = effort.width if table.table.sparse else max(effort.width, k // 4)
+        return table.leading(k, plan, replace(effort, width=width))
+
+    if isinstance(request.wanted, int):
+        return leading(_count(table, request))
+    assert isinstance(request.wanted, float)
+    k = 16
+    while found := leading(k):
+        enough = dimension.by_share(found.variances, found.total_variance, request.wanted)
+        if enough <= k:
+            return replace(found, axes=found.axes[:, :enough])
+        # No later component explains more than the last one found.
+        least = k + int((request.wanted - found.ratios.sum()) / found.ratios[-1])
+        if least >= _MOST_ITERATED:
+            raise InputError(
+                f"explaining {request.wanted:.1%} of the variance takes over {_MOST_ITERATED:,} "
+                f"components: the first {k:,} explain {found.ratios.sum():.1%}. Ask for less."
+            )
+        k = min(max(2 * k, least), _MOST_ITERATED)
+    return None

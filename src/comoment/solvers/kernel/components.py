@@ -1,0 +1,115 @@
+"""A fitted kernel PCA, whether exact or from landmarks."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.errors import InputError, Notice
+from comoment.plan import Diagnostics
+from comoment.runtime.threads import map_threads
+from comoment.shapes import Matrix, Sparse, Vector
+from comoment.solvers.kernel.functions import Kernel, require_finite_kernel
+from comoment.sources.rows import ArrayRows
+
+_PIECE_CELLS = 1 << 17
+# A share of the largest eigenvalue below which one counts as zero, as in scikit-learn.
+_NEGLIGIBLE = 1e-12
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class KernelComponents:
+    """A row's scores are (kernel(row, basis) − centre) @ coefficients.
+
+    `eigenvalues` are the centred kernel matrix's, and `trace` is the sum of all that it has.
+    """
+
+    kernel: Kernel
+    basis: Matrix | Sparse
+    centre: Vector
+    coefficients: Matrix
+    eigenvalues: Vector
+    trace: float
+    n_rows: int
+    diagnostics: Diagnostics
+
+    @property
+    def k(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def variances(self) -> Vector:
+        return self.eigenvalues / (self.n_rows - 1)
+
+    @property
+    def ratios(self) -> Vector:
+        return self.eigenvalues / self.trace
+
+    def transform(self, X: Matrix | Sparse) -> Matrix:
+        ArrayRows(X, np.empty((X.shape[0], 0))).require_finite()
+        return kernel_times(self.kernel, X, self.basis, self.coefficients, self.centre)
+
+
+@np.errstate(all="ignore")
+def kernel_times(
+    kernel: Kernel, X: Matrix | Sparse, basis: Matrix | Sparse, matrix: Matrix, centre: Vector
+) -> Matrix:
+    """(kernel(X, basis) − centre) @ matrix, a few rows at a time."""
+    of_rows, step = kernel_rows(kernel, basis), max(32, _PIECE_CELLS // len(matrix))
+    result = np.empty((X.shape[0], matrix.shape[1]))
+
+    @np.errstate(all="ignore")
+    def multiply(start: int) -> None:
+        values = of_rows(X[start : start + step])
+        values -= centre
+        np.matmul(values, matrix, out=result[start : start + step])
+
+    starts = range(0, X.shape[0], step)
+    if kernel.function is None:
+        map_threads(multiply, starts)
+    else:
+        list(map(multiply, starts))  # A user's function may not be safe in threads.
+    require_finite_kernel(result)
+    return result
+
+
+def kernel_rows(kernel: Kernel, basis: Matrix | Sparse) -> Callable[[Matrix | Sparse], Matrix]:
+    """X → kernel(X, basis), with the basis prepared once."""
+    prepared, everything = kernel.against(basis), slice(None)
+    return lambda X: prepared(X)(everything, everything, np.empty((X.shape[0], basis.shape[0])))
+
+
+def positive_part(values: Vector, noise: float) -> Vector:
+    """Descending eigenvalues, with those that are negative or mere rounding set to zero."""
+    floor = max(noise, _NEGLIGIBLE * np.abs(values).max())
+    if not values[0] > floor:
+        raise InputError(
+            "the kernel finds no variance: every row looks the same to it. Check that the columns "
+            "are not all constant, then standardise them or change gamma."
+        )
+    if n_negative := int((values < -100 * floor).sum()):
+        notify_indefinite(f"{n_negative} negative eigenvalue(s), down to {values.min():.3g}")
+    return np.where(values > floor, values, 0.0)
+
+
+def notify_indefinite(found: str) -> None:
+    message = f"the kernel is not an inner product here: it has {found}. Its positive part is used."
+    warnings.warn(message, Notice, stacklevel=5)
+
+
+def inverse_roots(values: Vector) -> Vector:
+    return 1 / np.sqrt(np.where(values > 0, values, np.inf))
+
+
+def require_memory(n_bytes: float, job: str, way_out: str) -> None:
+    """Refuse, before any work is done, a job that the machine's free memory cannot hold."""
+    if n_bytes < 1 << 28:
+        return
+    import psutil
+
+    if n_bytes > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{job} needs {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            f"{way_out}"
+        )

@@ -1,0 +1,93 @@
+"""Exact kernel PCA: the eigenvectors of the centred n × n kernel matrix."""
+
+import numpy as np
+
+from comoment.errors import InputError
+from comoment.linalg.bases import leading_signs
+from comoment.linalg.krylov import TOLERANCE, Effort, top_eigenpairs
+from comoment.linalg.tiles import TiledSymmetric
+from comoment.plan import Diagnostics
+from comoment.shapes import EPSILON, Matrix, Sparse, Vector
+from comoment.solvers.kernel.components import (
+    KernelComponents,
+    inverse_roots,
+    positive_part,
+    require_memory,
+)
+from comoment.solvers.kernel.functions import Kernel, require_finite_kernel
+
+_WIDTH = 8
+
+
+def require_exact_fits(n_rows: int, k: int | None, option: str) -> None:
+    """`option` is how the caller's user asks for the Nyström method."""
+    # Half the matrix for iteration. A full decomposition holds it whole, with three more like it.
+    n_bytes = 4 * n_rows * (n_rows + 8 * (k or 0) + 600) if _iterates(n_rows, k) else 36 * n_rows**2
+    fewer = "" if _iterates(n_rows, k) else ", or ask for fewer components"
+    require_memory(
+        n_bytes,
+        f"an exact kernel PCA of {n_rows:,} rows",
+        f"Pass {option} for the Nyström approximation, which streams the rows{fewer}.",
+    )
+
+
+def exact_kernel_pca(
+    X: Matrix | Sparse, kernel: Kernel, k: int | None, tolerance: float = TOLERANCE
+) -> tuple[KernelComponents, Matrix]:
+    """The first k components, or all with variance, and the unit eigenvectors. X is not copied."""
+    n, fill = X.shape[0], kernel.against(X)(X)
+    matrix = TiledSymmetric(n, fill, serial=kernel.function is not None)
+    with np.errstate(all="ignore"):
+        means = matrix.times(np.full((1, n), 1 / n))[0]
+    require_finite_kernel(means)
+    size = max(n * np.abs(means).max(), np.abs(matrix.diagonal()).max())
+    found = _leading(matrix, k, size, tolerance) if k and _iterates(n, k) else None
+    if found is None:
+        require_memory(32 * n**2, "the iteration did not converge, and the rest", "Raise tol.")
+        values, vectors, residual = *_everything(matrix, means), None
+        trace = values[values > 0].sum()
+    else:
+        values, vectors, residual = found
+        trace = max(matrix.diagonal().sum() - means.sum(), values[values > 0].sum())
+    values = positive_part(values[:k], 16 * EPSILON * size)
+    values = values if k else values[values > 0]
+    vectors = vectors[:, : len(values)] * leading_signs(vectors[:, : len(values)])
+    # With centred coefficients, a new row's own mean drops out of the centring.
+    coefficients = (vectors - vectors.mean(axis=0)) * inverse_roots(values)
+    method = "eigendecomposition of the kernel matrix" if residual is None else "block Krylov"
+    diagnostics = Diagnostics("dual", f"a kernel of {n:,} rows", method, residual=residual)
+    fitted = KernelComponents(kernel, X, means, coefficients, values, float(trace), n, diagnostics)
+    return fitted, vectors
+
+
+def require_symmetric(K: Matrix | Sparse) -> None:
+    if K.shape[0] != K.shape[1]:
+        raise InputError(f"a precomputed kernel must be square, but X has shape {K.shape}.")
+    probe = np.random.default_rng(0).standard_normal(K.shape[0])
+    forward, backward = K @ probe, probe @ K
+    if np.abs(forward - backward).max() > 1e-4 * np.abs(forward).max():
+        raise InputError("a precomputed kernel must be symmetric, but X differs from X.T.")
+
+
+def _iterates(n_rows: int, k: int | None) -> bool:
+    return k is not None and n_rows > 200 + 8 * k
+
+
+def _everything(matrix: TiledSymmetric, means: Vector) -> tuple[Vector, Matrix]:
+    centred = matrix.dense()
+    centred -= means
+    centred -= (means - means.mean())[:, None]
+    values, vectors = np.linalg.eigh(centred)
+    return values[::-1], vectors[:, ::-1]
+
+
+def _leading(
+    matrix: TiledSymmetric, k: int, size: float, tolerance: float
+) -> tuple[Vector, Matrix, float] | None:
+    def centred(block: Matrix) -> Matrix:
+        product = matrix.times(block - block.mean(axis=1, keepdims=True))
+        return (product - product.mean(axis=1, keepdims=True)) / (size or 1.0)
+
+    effort = Effort(max(_WIDTH, k // 4), tolerance, max(100, matrix.size // 4), EPSILON)
+    found = top_eigenpairs(centred, matrix.size, k, effort)
+    return None if found is None else (found.values * size, found.vectors, found.residual)

@@ -1,0 +1,130 @@
+"""A fitted set of principal components, and everything that follows from it without the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.plan import LARGEST_SPARSE_SQUARE, Diagnostics
+from comoment.shapes import Matrix, Sparse, Vector
+from comoment.sources.rows import ArrayRows
+from comoment.summary.affine import project_rows
+from comoment.summary.moments import shift_sparse
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Columns:
+    """How the table was centred and scaled. `variances` are the columns' own, after scaling."""
+
+    mean: Vector
+    scale: Vector | None
+    variances: Vector
+    count: int
+    weight: float
+    divisor: float
+
+    @property
+    def n_samples(self) -> int:
+        """Weights count rows, unless they average under one."""
+        return max(self.count, round(self.weight))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Components:
+    """`axes` has one unit column per component kept. `spectrum` has every variance computed.
+
+    `beyond` holds Σs, Σs² and Σs³ over the shares s of total variance that were not computed.
+    """
+
+    columns: Columns
+    axes: Matrix
+    spectrum: Vector
+    diagnostics: Diagnostics
+    beyond: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    @property
+    def k(self) -> int:
+        return self.axes.shape[1]
+
+    @property
+    def variances(self) -> Vector:
+        return self.spectrum[: self.k]
+
+    @property
+    def total_variance(self) -> float:
+        return float(np.add.reduce(self.columns.variances))
+
+    @property
+    def ratios(self) -> Vector:
+        return self.variances / self.total_variance
+
+    @property
+    def residual_variance(self) -> float:
+        return float(np.add.reduce(self.spectrum[self.k :])) + self.beyond[0] * self.total_variance
+
+    def transform(self, X: Matrix | Sparse, *, whiten: bool = False) -> Matrix:
+        """Scores. Whitened, a component of no variance scores zero."""
+        scale = self.columns.scale
+        matrix = self.axes if scale is None else self.axes / scale[:, None]
+        scores = project_rows(X, matrix, self.columns.mean)
+        if whiten:
+            scores *= self._inverse_deviations()
+        return scores
+
+    def restore(self, scores: Matrix, *, whiten: bool = False) -> Matrix:
+        """The rows that have these scores and no residual, in the original units."""
+        matrix = self.scaled_loadings() if whiten else self.axes
+        if self.columns.scale is not None:
+            matrix = matrix * self.columns.scale[:, None]
+        rows = project_rows(scores, matrix.T)
+        rows += self.columns.mean
+        return rows
+
+    def scaled_loadings(self) -> Matrix:
+        """Axes times their standard deviations: for standardised columns, their correlations."""
+        return self.axes * np.sqrt(self.variances)
+
+    def cos2(self) -> Matrix:
+        """The share of each column's variance that each component carries."""
+        variances = self.columns.variances
+        return self.scaled_loadings() ** 2 / np.where(variances > 0, variances, np.inf)[:, None]
+
+    def t2(self, scores: Matrix) -> Vector:
+        """Hotelling's T²: the squared length of the whitened scores."""
+        return np.square(scores * self._inverse_deviations()).sum(axis=1)
+
+    def q(self, X: Matrix | Sparse, scores: Matrix) -> Vector:
+        """Each row's squared distance from the components' span, in the units analysed."""
+        if self.k == X.shape[1]:
+            return np.zeros(len(scores))
+        mean = self.columns.mean
+        scale = np.ones(len(mean)) if self.columns.scale is None else self.columns.scale
+        if not isinstance(X, np.ndarray) and X.shape[1] > LARGEST_SPARSE_SQUARE:
+            # Filling the rows in would cost far more than the fit, so Pythagoras stands in.
+            far = np.where((mean / scale) ** 2 > 16 * self.columns.variances, mean, 0.0)
+            scaled, centre = shift_sparse(X, far).multiply(1 / scale), (mean - far) / scale
+            lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ centre) + centre @ centre
+            return np.maximum(lengths - np.square(scores).sum(axis=1), 0.0)
+
+        def distances(piece: ArrayRows) -> Vector:
+            rows = piece.X.toarray() if piece.sparse else piece.X
+            residuals = (rows - mean) / scale - piece.y @ self.axes.T
+            return np.einsum("ij,ij->i", residuals, residuals)
+
+        pieces = ArrayRows(X, scores).pieces(least_rows=32)
+        return np.concatenate([distances(piece) for piece in pieces])
+
+    def reconstruction_errors(self, X: Matrix | Sparse | None = None) -> Vector:
+        """The mean squared distance from a row to its rebuilt self, using 0, 1, 2, … components.
+
+        For the training rows this covers the whole spectrum, and for X the components kept.
+        """
+        if X is None:
+            lost = np.append(self.spectrum, self.beyond[0] * self.total_variance)
+            lost *= self.columns.divisor / self.columns.weight
+        else:
+            scores = self.transform(X)
+            lost = np.append(np.square(scores).mean(axis=0), self.q(X, scores).mean())
+        return np.cumsum(lost[::-1])[::-1]
+
+    def _inverse_deviations(self) -> Vector:
+        return 1 / np.sqrt(np.where(self.variances > 0, self.variances, np.inf))
