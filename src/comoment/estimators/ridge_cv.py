@@ -15,7 +15,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.leave_one_out import leave_one_out_residuals
 from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import Problem, plan_for, pose
-from comoment.solvers.ridge import Basis, has_basis, ridge_basis
+from comoment.solvers.ridge import Basis, ridge_basis
 from comoment.sources.rows import ArrayRows
 
 # Where leave-one-out has no closed form, up to this many rows are still left out one by one.
@@ -69,8 +69,7 @@ class RidgeCV(ValidatedModel):
                 self._routed(sample_weight, params)
             if not (self.standardize or self.positive or plan_for(rows).route == "operator"):
                 whole = pose(rows, self._settings(rows.n_features))
-                if has_basis(whole):
-                    return self._choose(whole, self._leave_one_out(whole, rows, alphas), y)
+                return self._choose(whole, self._leave_one_out(whole, rows, alphas), y)
             count = rows.count
             cv = max(2, count) if count <= _MOST_REFITS and self.scoring is None else 5
         if self.store_cv_results or self.alpha_per_target:

@@ -89,7 +89,16 @@ def search_elastic_net(
 
     if not isinstance(alphas, int):
         return evaluate(alphas)
-    return extend(evaluate(elastic_net_grid(whole, l1_ratio, alphas, depth)), evaluate)
+    curve = evaluate(elastic_net_grid(whole, l1_ratio, alphas, depth))
+    if l1_ratio > 0 and alphas > 1 and depth < 1 and curve.mean[0] < 1.5 * curve.mean.min():
+        # Folds keep features at penalties where all the rows keep none, and none may be best.
+        top = max(largest_alpha(fold.training, l1_ratio) for fold in folds)
+        step = curve.grid[0] / curve.grid[1]
+        if top > curve.grid[0]:
+            count = min(np.ceil(np.log(top / curve.grid[0]) / np.log(step)), 10 * alphas)
+            above = evaluate(curve.grid[0] * step ** np.arange(count, 0, -1))
+            curve = above.followed_by(curve) if above.mean.min() < curve.mean.min() else curve
+    return extend(curve, evaluate)
 
 
 def search_elastic_nets(

@@ -23,12 +23,7 @@ def fit_linear(problem: Problem, alpha: float = 0.0, stopping: Stopping = Stoppi
     if not has_basis(problem):
         return _iterate(problem, alpha, stopping)
     basis = ridge_basis(problem, alpha)
-    kept = basis.kept(np.array([alpha]))
-    coefficients = basis.coefficients(kept)[0]
-    if alpha == 0 and basis.left is not None:
-        # One correction by the residual restores the digits that mixed units cost.
-        residual = problem.targets - problem.table.times(coefficients.T)
-        coefficients += basis.lift(basis.left.T @ residual).T
+    coefficients = basis.coefficients(basis.kept(np.array([alpha])))[0]
     return _from_basis(problem, basis, coefficients, alpha)
 
 
@@ -92,9 +87,10 @@ def _solve_normal_equations(problem: Problem, alpha: float, stopping: Stopping) 
     table, penalty = problem.table, alpha * problem.l2_weights[:, None]
     live = problem.squares[:, None] > 0
     diagonal = np.where(live, problem.squares[:, None] + penalty, np.inf)
-    if alpha == 0 and problem.count <= problem.n_features:
-        # Scaling the columns would change which of the many exact fits is the shortest.
-        diagonal = np.where(live, 1.0, np.inf)
+    slight = alpha * problem.l2_weights.max() < 1e-4 * problem.squares.max()
+    if slight and problem.count <= problem.n_features and problem.l2_weights.all():
+        # Many w fit almost exactly. Only in the penalty's own scale do the steps keep to the best.
+        diagonal = np.where(live, problem.l2_weights[:, None], np.inf)
 
     def apply(V: Matrix) -> Matrix:
         return problem.gram_times(V) + penalty * V

@@ -49,10 +49,7 @@ class Basis:
 
 
 def has_basis(problem: Problem) -> bool:
-    """Whether `ridge_basis` applies, without making a sparse table dense."""
-    if problem.plan.route == "operator" or problem.settings.positive:
-        return False
-    return bool(problem.summary or not problem.arrays.sparse or problem.l2_weights.all())
+    return problem.plan.route != "operator" and not problem.settings.positive
 
 
 def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
@@ -60,9 +57,7 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     weights, centred = problem.l2_weights, problem.settings.centred
     free, scale = weights == 0, safe_scale(weights)
     if problem.summary is None:
-        if not free.any():
-            return _dual_basis(problem, scale, least_alpha)
-        return _partialled(problem.table.columns(slice(None)), problem.targets, scale, free, True)
+        return _dual_basis(problem, scale, free, least_alpha)
 
     live = problem.squares > 0
     if not free.any():
@@ -76,37 +71,49 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
             return Basis(values, whitener.T @ problem.cross, whitener.__matmul__, method)
     # A search among penalties needs fewer digits than a final fit, so it rereads rows later.
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=1e-9)
-    return _partialled(balanced.root() * live, balanced.targets, scale, free, False)
+    return _partialled(balanced.root() * live, balanced.targets, scale, free)
 
 
-def _dual_basis(problem: Problem, scale: Vector, least_alpha: float) -> Basis:
-    plain = problem.table
-    table = Standardized(plain.X, plain.centre, scale, plain.root_weights)
-    spectrum = row_spectrum(table, centred=problem.settings.centred, shift=least_alpha)
-    values, left = spectrum.values[: spectrum.rank], spectrum.vectors[:, : spectrum.rank]
-    live = (problem.squares > 0) / scale
+def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) -> Basis:
+    plain, live = problem.table, problem.squares > 0
+    spanned, free_lift = _span(plain.columns(np.flatnonzero(free)) * live[free])
+    penalised = Standardized(
+        plain.X, plain.centre, np.where(free, np.inf, scale), plain.root_weights
+    )
+    spectrum = row_spectrum(
+        penalised,
+        centred=problem.settings.centred,
+        shift=least_alpha,
+        without=spanned if free.any() else None,
+    )
+    n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
+    values = np.concatenate([np.full(n_free, np.inf), found])
+    left = np.hstack([spanned, spectrum.vectors[:, : spectrum.rank]])
+    corrections = 3 if spectrum.condition_number > 1e3 else int(free.any())
+
+    def roughly(coordinates: Matrix) -> Matrix:
+        coefficients = penalised.transposed_times(left @ (coordinates / values[:, None]))
+        coefficients *= (live / scale)[:, None]
+        coefficients[free] = free_lift @ coordinates[:n_free]
+        return coefficients
 
     def lift(coordinates: Matrix) -> Matrix:
-        return table.transposed_times(left @ (coordinates / values[:, None])) * live[:, None]
+        # Correcting by what X w misses fits the free columns, and mends what large units cancel.
+        coefficients = roughly(coordinates)
+        for _ in range(corrections):
+            coefficients += roughly(coordinates - left.T @ plain.times(coefficients))
+        return coefficients
 
     return Basis(values, left.T @ problem.targets, lift, spectrum.method, left)
 
 
-def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask, is_table: bool) -> Basis:
+def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask) -> Basis:
     """Fit the free columns in full, and decompose what they leave of the penalised ones."""
-    lengths = safe_scale((root[:, free] ** 2).sum(axis=0))
-    spanned, sizes, mixes = np.linalg.svd(root[:, free] / lengths, full_matrices=False)
-    solid = sizes > 1e-7
-    spanned, free_lift = spanned[:, solid], mixes[solid].T / sizes[solid] / lengths[:, None]
-
+    spanned, free_lift = _span(root[:, free])
     penalised = root[:, ~free] / scale[~free]
     explained = spanned.T @ penalised
     rest = penalised - spanned @ explained
-    if is_table:
-        _, singular, transposed = np.linalg.svd(rest, full_matrices=False)
-        vectors = transposed.T
-    else:
-        singular, vectors = graded_svd(rest) if rest.size else (np.empty(0), rest.T[:, :0])
+    singular, vectors = graded_svd(rest) if rest.size else (np.empty(0), rest.T[:, :0])
     rounding = 8 * EPSILON * np.linalg.norm(penalised, axis=0) @ np.abs(vectors)
     real = (singular > rounding) & (np.arange(len(singular)) < len(root) - len(explained))
     whitener = vectors[:, real] / singular[real]
@@ -116,5 +123,12 @@ def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask, is_tab
     lift[~free, len(explained) :] = whitener / scale[~free, None]
     left = np.hstack([spanned, rest @ whitener])
     values = np.concatenate([np.full(len(explained), np.inf), singular[real] ** 2])
-    method = "SVD of the table" if is_table else "SVD of a square root of the co-moments"
-    return Basis(values, left.T @ targets, lift.__matmul__, method, left if is_table else None)
+    return Basis(values, left.T @ targets, lift.__matmul__, "SVD of a root of the co-moments")
+
+
+def _span(columns: Matrix) -> tuple[Matrix, Matrix]:
+    """Orthonormal Q that spans the columns, and B such that columns @ B = Q."""
+    lengths = safe_scale((columns**2).sum(axis=0))
+    spanned, sizes, mixes = np.linalg.svd(columns / lengths, full_matrices=False)
+    solid = sizes > 1e-10
+    return spanned[:, solid], mixes[solid].T / sizes[solid] / lengths[:, None]

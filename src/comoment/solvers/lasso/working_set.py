@@ -125,7 +125,7 @@ class WorkingSet:
         return self.table.transposed_times(residuals.T).T * self.live
 
     def _reach(self, correlations: Matrix) -> Matrix:
-        return correlations if self.positive else np.abs(correlations)
+        return np.maximum(correlations, 0.0) if self.positive else np.abs(correlations)
 
     def _gaps(self, alphas: Vector, weights: Matrix, residuals: Matrix, found: Matrix) -> Vector:
         squares = np.vecdot(residuals, residuals)

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn import decomposition, linear_model
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
+
+import comoment as cm
+
+
+def noisy(rng, shape):
+    X = rng.normal(size=shape) * np.geomspace(0.1, 10, shape[1]) + 5
+    return X, X[:, :3] @ (1 / X[:, :3].std(axis=0)) + rng.normal(size=shape[0])
+
+
+def ridge_by_lstsq(X, y, alpha, weights):
+    """Predictor from the stacked least-squares form of ridge."""
+    roots, d = np.sqrt(weights)[:, None], X.shape[1]
+    penalty = np.c_[np.zeros(d), np.diag(np.sqrt(alpha * np.ones(d)))]
+    stacked = np.r_[cm.design_matrix(X) * roots, penalty]
+    found = np.linalg.lstsq(stacked, np.r_[y * roots[:, 0], np.zeros(d)])[0]
+    return lambda new: cm.design_matrix(new) @ found
+
+
+@pytest.mark.parametrize("shape", [(25, 4), (10, 9), (9, 30), (14, 90)])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("forced", [False, True])
+def test_leave_one_out_equals_refitting_without_each_row(shape, form, forced, rng):
+    (X, y), alphas = noisy(rng, shape), np.array([1e3, 1.0, 1e-6])
+    weights, factors = (
+        np.ones(shape[0]) if forced else rng.uniform(0.5, 2, shape[0]),
+        np.ones(shape[1]),
+    )
+    factors[:2] = [0, 3] if forced else 1
+    errors = [
+        [
+            weights[out]
+            * (ridge_by_lstsq(X[kept], y[kept], alpha * factors, weights[kept])(X[out]) - y[out])
+            ** 2
+            for kept, out in LeaveOneOut().split(X)
+        ]
+        for alpha in alphas
+    ]
+    curve = cm.RidgeCV(alphas, penalty_factor=factors).fit(form(X), y, weights).curve_
+    assert_allclose(curve.mean, np.mean(errors, axis=(1, 2)), rtol=1e-7)
+    assert_allclose(
+        curve.standard_error, np.std(errors, axis=(1, 2), ddof=1) / len(y) ** 0.5, rtol=1e-7
+    )
+
+
+SPLITTERS = [KFold(4), KFold(3, shuffle=True, random_state=0), GroupKFold(3), TimeSeriesSplit(3)]
+
+
+@pytest.mark.parametrize("shape", [(40, 5), (24, 80)])
+@pytest.mark.parametrize("cv", [*SPLITTERS, ShuffleSplit(3, test_size=6, random_state=0)])
+def test_scaling_is_learned_inside_each_fold_of_any_splitter(shape, cv, rng):
+    X, y = noisy(rng, shape)
+    X[7, 0] = 300
+    groups = {"groups": np.arange(len(y)) % 7} if isinstance(cv, GroupKFold) else {}
+    alphas, counts = [1.0, 0.3, 0.05], [1, 2, 4]
+    twins = {"lasso": [], "ridge": [], "components": []}
+    for train, test in cv.split(X, y, **groups):
+        scaled = (X - X[train].mean(axis=0)) / X[train].std(axis=0, ddof=1)
+        scores = decomposition.PCA(4, svd_solver="full").fit(scaled[train]).transform(scaled)
+        models = {
+            "lasso": [(linear_model.Lasso(a, tol=1e-14, max_iter=10**6), scaled) for a in alphas],
+            "ridge": [(linear_model.Ridge(a, solver="svd"), scaled) for a in alphas],
+            "components": [(linear_model.Ridge(2.0), scores[:, :k]) for k in counts],
+        }
+        for name, pairs in models.items():
+            residuals = [m.fit(Z[train], y[train]).predict(Z[test]) - y[test] for m, Z in pairs]
+            twins[name].append(
+                np.mean(np.square(residuals), axis=1) / (y[test].var() if name == "ridge" else 1)
+            )
+    ours = {
+        "lasso": cm.LassoCV(alphas=alphas, cv=cv, standardize=True),
+        "ridge": cm.RidgeCV(alphas, cv=cv, standardize=True),
+        "components": cm.PCRegressionCV(counts, alphas=2.0, cv=cv),
+    }
+    for name, model in ours.items():
+        assert_allclose(model.fit(X, y, **groups).curve_.by_fold.T, twins[name], rtol=1e-9)
+
+
+def test_standardised_leave_one_out_relearns_the_scale(rng):
+    X, y = noisy(rng, (20, 3))
+    X[0, 0] = 1e3
+    errors = [
+        (cm.Ridge(5, standardize=True).fit(X[kept], y[kept]).predict(X[out]) - y[out]) ** 2
+        for kept, out in LeaveOneOut().split(X)
+    ]
+    assert_allclose(-cm.RidgeCV([5], standardize=True).fit(X, y).best_score_, np.mean(errors))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("signal", [0, 1, 1e4])
+@pytest.mark.parametrize("shape", [(60, 500), (60, 5)])
+def test_default_grids_reach_the_optimum(shape, signal, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=shape)
+    y = signal * X[:, :3].sum(axis=1) + rng.normal(size=60)
+    ridge, lasso = cm.RidgeCV().fit(X, y), cm.LassoCV().fit(X, y)
+    fine = cm.RidgeCV(np.logspace(-12, 14, 600)).fit(X, y)
+    assert -ridge.best_score_ <= -fine.best_score_ * 1.002
+    if shape[1] == 5:
+        fine = cm.LassoCV(alphas=np.logspace(-9, 5, 600)).fit(X, y)
+        assert lasso.curve_.mean.min() <= fine.curve_.mean.min() * 1.002
+
+
+@pytest.mark.parametrize(
+    "model", [cm.RidgeCV(), cm.RidgeCV(cv=4), cm.LassoCV(), cm.PCRegressionCV()]
+)
+def test_rows_of_weight_zero_are_as_if_left_out(model, rng):
+    X, y = noisy(rng, (50, 4))
+    kept = np.arange(50) % 9 > 0
+    X[~kept], y[~kept] = 1e9, -1e9
+    weighted = model.fit(X, y, kept).curve_.mean, model.coef_
+    for found, expected in zip(
+        weighted, (model.fit(X[kept], y[kept]).curve_.mean, model.coef_), strict=True
+    ):
+        assert_allclose(found, expected, rtol=1e-10)
+
+
+def test_errors_of_a_nearly_perfect_fit_come_from_the_rows(rng):
+    X = rng.normal(size=(50, 3))
+    y = X @ [1, 2, 3] + 1e-9 * rng.normal(size=50)
+    errors = [
+        np.mean((cm.LinearRegression().fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2)
+        for train, test in KFold(5).split(X)
+    ]
+    assert_allclose(cm.PCRegressionCV([3]).fit(X, y).mse_path_[0], errors, rtol=1e-4)
+
+
+def test_one_standard_error_rule_takes_the_simplest_model_within_reach(rng):
+    X, y = noisy(rng, (80, 10))
+    model = cm.LassoCV(one_standard_error=True, standardize=True).fit(X, y)
+    means, errors = model.mse_path_.mean(axis=1), model.mse_path_.std(axis=1, ddof=1) / 5**0.5
+    reach = means.min() + errors[means.argmin()]
+    assert model.alpha_ == model.alphas_[means <= reach].max() > model.alphas_[means.argmin()]
+
+
+@pytest.mark.parametrize(
+    "model", [cm.RidgeCV(), cm.RidgeCV(cv=3), cm.LassoCV(), cm.ElasticNetCV(), cm.PCRegressionCV()]
+)
+@pytest.mark.parametrize("width", [3, 100])
+def test_nothing_to_learn_gives_the_mean(model, width, rng):
+    X, y = rng.normal(size=(20, width)), rng.normal(size=20)
+    assert_allclose(model.fit(X, np.full(20, 0.7)).predict(X), 0.7)
+    assert_allclose(model.fit(np.full_like(X, 0.1), y).predict(X), y.mean())

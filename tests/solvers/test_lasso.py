@@ -1,0 +1,178 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import optimize, sparse
+
+import comoment as cm
+from comoment.plan import Plan
+from comoment.solvers.lasso import working_set
+from comoment.solvers.lasso.path import elastic_net_path, largest_alpha
+from comoment.solvers.problem import Settings, pose
+from comoment.sources.arrays import as_rows
+
+
+def relative_gap(X, y, w, alpha, l1_ratio=1.0):
+    """Primal minus dual objective from the raw rows, as a share of the target's variance."""
+    X, y = (np.asarray(a - a.mean(axis=0), dtype=np.longdouble) for a in (X, y))
+    l1, l2 = len(y) * alpha * l1_ratio, len(y) * alpha * (1 - l1_ratio)
+    residual = y - X @ w
+    squares = residual @ residual + l2 * (w @ w)
+    shrink = l1 / max(l1, np.abs(X.T @ residual - l2 * w).max())
+    primal = squares / 2 + l1 * np.abs(w).sum()
+    return float(primal - (shrink * (residual @ y) - shrink**2 * squares / 2)) / float(y @ y)
+
+
+def brute_force(X, y, l1, l2, positive):
+    """The best of the solutions for every pattern of signs."""
+    X, y = X - X.mean(axis=0), y - y.mean()
+    gram, cross = X.T @ X / len(y) + np.diag(l2), X.T @ y / len(y)
+    candidates = []
+    for signs in map(
+        np.array, itertools.product([0, 1] if positive else [-1, 0, 1], repeat=len(l1))
+    ):
+        w, on = np.zeros(len(l1)), signs != 0
+        w[on] = np.linalg.solve(gram[np.ix_(on, on)], (cross - signs * l1)[on])
+        if (w * signs >= 0).all():
+            candidates.append((w @ gram @ w / 2 - cross @ w + l1 @ np.abs(w), w))
+    return min(candidates, key=lambda candidate: candidate[0])[1]
+
+
+@pytest.mark.parametrize("route", ["summary", "dual", "descent"])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@settings(max_examples=12)
+@given(seed=st.integers(0, 9999), l1_ratio=st.sampled_from([1, 0.4, 0]), positive=st.booleans())
+def test_every_option_and_route_matches_brute_force(route, form, seed, l1_ratio, positive):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(14, 4)) + rng.normal(size=(14, 1))) * (rng.random((14, 4)) < 0.7)
+    y = X @ rng.normal(size=4) + rng.normal(size=14)
+    X = (X + [0, 1e5, 0, 0]) * [1, 1e3, 1e-3, 1]
+    counts, factors = rng.integers(0, 4, 14) + (np.arange(14) < 9), rng.choice([0, 0.5, 1, 2], 4)
+    plan = Plan("summary" if route == "summary" else "dual", "")
+    problem = pose(as_rows(form(X), y, counts), Settings(True, True, factors, positive), plan=plan)
+    alphas = np.array([3, 0.3, 0.05, 1e-3])
+    with pytest.MonkeyPatch.context() as patch:
+        if route == "descent":
+            patch.setattr(working_set, "_LARGEST_EXACT_SET", 0)
+        path = elastic_net_path(problem, alphas, l1_ratio)
+    X, y = np.repeat(X, counts, axis=0), np.repeat(y, counts)
+    for alpha, found in zip(alphas, path.coefficients[:, 0], strict=True):
+        penalties = alpha * l1_ratio * factors, alpha * (1 - l1_ratio) * factors
+        expected = brute_force(cm.standardize(X), y, *penalties, positive)
+        assert_allclose(found * X.std(axis=0, ddof=1), expected, atol=1e-8)
+
+
+def degenerate_tables(rng):
+    base = rng.normal(size=(30, 8))
+    y = base[:, :3] @ [2, -1, 1] + rng.normal(size=30)
+    yield np.c_[base, base[:, :4], -base[:, 0], 2 * base[:, 1], base[:, 0] + base[:, 2]], y
+    yield np.c_[base, base + 1e-7 * rng.normal(size=base.shape), np.ones(30)], y
+    corners = np.array(list(itertools.product([-1.0, 1.0], repeat=5)))
+    yield corners, corners.sum(axis=1)
+    yield np.c_[corners, corners[:, :4] + corners[:, 1:]], corners.sum(axis=1)
+    yield np.eye(6)[np.arange(30) % 6], (np.arange(30) % 3).astype(float)
+    for shape in [(6, 40), (12, 150), (25, 900)]:
+        yield rng.integers(0, 2, shape).astype(float), np.arange(shape[0]) % 3.0
+        wide = rng.normal(size=shape) + 3 * rng.normal(size=(shape[0], 1))
+        yield np.c_[wide, wide[:, :9]], wide[:, 0] + rng.normal(size=shape[0])
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+@pytest.mark.parametrize("seed", range(3))
+def test_duplicates_ties_and_wide_tables_are_certified(seed, l1_ratio):
+    for X, y in degenerate_tables(np.random.default_rng(seed)):
+        alphas, path, gaps = cm.enet_path(
+            X, y, l1_ratio=l1_ratio, alphas=25, eps=1e-4, fit_intercept=True
+        )
+        assert gaps.max() < 1e-8 * y.var()
+        for alpha, w in zip(alphas, path.T, strict=True):
+            assert relative_gap(X, y, w, alpha, l1_ratio) < 1e-8
+        for alpha in alphas[[5, -1]]:
+            model = cm.ElasticNet(alpha, l1_ratio=l1_ratio).fit(X, y)
+            assert relative_gap(X, y, model.coef_, alpha, l1_ratio) < 1e-8
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("model", [cm.LassoCV, cm.ElasticNetCV])
+def test_tecator_is_certified_with_its_optimum_inside_the_grid(data, model, standardize):
+    table = np.genfromtxt(data / "tecator.csv", delimiter=",", names=True)
+    X, y = np.column_stack([table[name] for name in table.dtype.names[:100]]), table["fat"]
+    fitted = model(standardize=standardize).fit(X, y)
+    assert fitted.alphas_[0] > fitted.alpha_ > fitted.alphas_[-1]
+    scale = X.std(axis=0, ddof=1) if standardize else 1
+    assert relative_gap(X / scale, y, fitted.coef_ * scale, fitted.alpha_, fitted.l1_ratio_) < 1e-7
+    assert fitted.diagnostics_.duality_gap < 1e-7 * y.var()
+
+
+def test_diabetes_path_has_the_published_order_of_events(data, published):
+    table = np.loadtxt(data / "diabetes.tsv", skiprows=1)
+    X, y = cm.standardize(table[:, :10]) / 441**0.5, table[:, 10] - table[:, 10].mean()
+    _, path, _ = cm.lasso_path(X, y, alphas=3000, eps=1e-5)
+    changes = np.diff((np.abs(path) > 1e-9).astype(int)).T
+    actions = [changes[step, j] * (j + 1) for step, j in np.argwhere(changes)]
+    assert actions == published("diabetes_lars", "lasso_actions")[0].tolist()
+    assert actions[:10] == published("diabetes_lars", "lar_entry_order")[0].tolist()
+    at_1000 = path[:, np.abs(np.abs(path).sum(axis=0) - 1000).argmin()]
+    assert (np.flatnonzero(at_1000) + 1).tolist() == published(
+        "diabetes_lars", "active_at_l1_norm_1000"
+    )[0].tolist()
+    norm = np.abs(cm.Lasso(0).fit(X, y).coef_).sum()
+    assert_allclose(norm, published("diabetes_lars", "ols_l1_norm")[0], atol=0.03)
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (20, 100)])
+@given(
+    seed=st.integers(0, 999),
+    x_unit=st.sampled_from([1e-9, 1, 1e9]),
+    y_unit=st.sampled_from([1e-8, 1, 1e8]),
+)
+def test_units_offset_and_row_order_change_nothing(shape, seed, x_unit, y_unit):
+    rng = np.random.default_rng(seed)
+    X, order = rng.integers(-99, 99, shape).astype(float), rng.permutation(shape[0])
+    y = X[:, 0] - X[:, 1] + 30 * rng.normal(size=shape[0])
+    plain = cm.Lasso(50).fit(X, y).coef_
+    moved = cm.Lasso(50 * x_unit * y_unit).fit((X[order] + 1e6) * x_unit, y[order] * y_unit).coef_
+    assert_allclose(moved * x_unit / y_unit, plain, atol=1e-9)
+
+
+def test_no_penalty_is_least_squares_however_small_the_target(rng):
+    X = rng.normal(size=(50, 4))
+    y = 1e-8 * (X @ [1, 2, 3, 4] + rng.normal(size=50))
+    expected = np.linalg.lstsq(cm.design_matrix(X), y)[0][1:]
+    assert_allclose(cm.Lasso(0).fit(X, y).coef_, expected, rtol=1e-12)
+    assert_allclose(
+        cm.lasso_path(X, y, alphas=[1, 0], fit_intercept=True)[1][:, 1], expected, rtol=1e-12
+    )
+
+
+@pytest.mark.parametrize("shape", [(60, 25), (15, 40), (30, 300)])
+def test_positive_least_squares_matches_lawson_and_hanson(shape, rng):
+    X, y = rng.normal(size=shape) + 1, rng.normal(size=shape[0])
+    model = cm.LinearRegression(positive=True, fit_intercept=False).fit(X, y)
+    assert model.coef_.min() >= 0
+    assert_allclose(model.predict(X), X @ optimize.nnls(X, y)[0], atol=1e-10)
+
+
+def test_path_starts_where_only_the_forced_features_remain(rng):
+    X = rng.normal(size=(40, 5)) + rng.normal(size=(40, 1))
+    y, factors = X.sum(axis=1) + rng.normal(size=40), np.array([0, 1, 2, 1, 0.0])
+    top = largest_alpha(pose(as_rows(X, y), Settings(factors=factors)))
+    above, below = (
+        cm.Lasso(top * share, penalty_factor=factors).fit(X, y).coef_ for share in (1.001, 0.999)
+    )
+    assert_allclose(above[[0, 4]], cm.LinearRegression().fit(X[:, [0, 4]], y).coef_)
+    assert (np.count_nonzero(above), np.count_nonzero(below)) == (2, 3)
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.3])
+def test_large_sparse_table_is_certified(l1_ratio, rng):
+    X = sparse.random_array((2500, 2200), density=0.004, rng=rng, format="csc")
+    y = X @ (rng.normal(size=2200) * (rng.random(2200) < 0.2)) + 0.1 * rng.normal(size=2500)
+    model = cm.ElasticNet(1e-4, l1_ratio=l1_ratio).fit(X, y)
+    assert "coordinate descent" in model.diagnostics_.method
+    assert relative_gap(X.toarray(), y, model.coef_, 1e-4, l1_ratio) < 1e-10
+    with pytest.warns(cm.Notice, match="duality gap"):
+        cm.Lasso(1e-5, max_iter=1).fit(X, y)
