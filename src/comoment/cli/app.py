@@ -10,12 +10,14 @@ import typer
 
 from comoment.cli.describe import describe
 from comoment.cli.fit import fit
+from comoment.cli.pca import pca
 from comoment.cli.predict import predict
 from comoment.cli.terminal import fail, notify, progress_bar
 from comoment.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(describe)
+app.command()(pca)
 app.command()(fit)
 app.command()(predict)
 

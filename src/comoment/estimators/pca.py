@@ -146,7 +146,7 @@ class PCA(Reducer):
     def reconstruction_error(self, X: Any = None) -> Vector:
         """Entry k is a row's mean squared distance from its reconstruction by k components.
 
-        The rows are X, or the training rows. Distances are in standardised units if those were used.
+        The rows are X, or the training rows. With `standardize`, distances are in those units.
         """
         return self._model.reconstruction_errors(None if X is None else self._read_new(X))
 

@@ -9,6 +9,7 @@ from comoment.shapes import Matrix, Vector
 
 # A tile this size stays in a core's cache from its product to its transpose's.
 _SIDE = 256
+_Tile = tuple[slice, slice, Matrix]
 
 
 class TiledSymmetric:
@@ -23,7 +24,7 @@ class TiledSymmetric:
         shapes = [(rows.stop - rows.start, cols.stop - cols.start) for rows, cols in places]
         # One allocation, large enough for the system to back it with huge pages.
         memory = np.empty((len(places), min(size, _SIDE) ** 2))
-        tiles = [
+        tiles: list[_Tile] = [
             (*place, cells[: shape[0] * shape[1]].reshape(shape))
             for place, shape, cells in zip(places, shapes, memory, strict=True)
         ]
@@ -35,7 +36,7 @@ class TiledSymmetric:
         """block K: each row of `block` is one vector."""
         vectors = block.T.copy()
 
-        def multiply(share: list[tuple[slice, slice, Matrix]]) -> Matrix:
+        def multiply(share: list[_Tile]) -> Matrix:
             product = np.zeros_like(vectors)
             for rows, columns, tile in share:
                 product[rows] += tile @ vectors[columns]

@@ -42,7 +42,7 @@ class Request:
 def checked_wanted(name: str, value: Any) -> Wanted:
     if value is None or (isinstance(value, str) and value in dimension.RULES):
         return value
-    if isinstance(value, int | Integral) and not isinstance(value, bool) and value >= 0:
+    if isinstance(value, int | Integral) and not isinstance(value, bool) and int(value) >= 0:
         return int(value)
     if isinstance(value, Real) and 0 < float(value) < 1:
         return float(value)

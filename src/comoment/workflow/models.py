@@ -1,6 +1,7 @@
 """What every saved model does: read new rows as its table was read, and flag the doubtful ones."""
 
 import importlib
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +14,17 @@ from comoment.archive import Archive, Location, reading_archive, write_archive
 from comoment.errors import InputError
 from comoment.runtime.progress import advance
 from comoment.shapes import Mask, Vector
-from comoment.sources.tables import ReadOptions, Schema, Table, open_table
-from comoment.workflow.batches import Batch
+from comoment.sources.tables import Schema, Table, open_table
+from comoment.workflow.batches import Batch, read_options
 from comoment.workflow.columns import Names, find_columns
 from comoment.workflow.encoding import Encoding
 
 # The module and class that read each kind of file. A module loads only when its kind turns up.
 _KINDS = {
+    "array-autoencoder": ("comoment.workflow.autoencoder", "SavedAutoEncoder"),
+    "autoencoder": ("comoment.workflow.autoencoder", "AutoEncoderModel"),
+    "pca": ("comoment.workflow.projection", "PCAModel"),
+    "kernel-pca": ("comoment.workflow.projection", "KernelModel"),
     "regression": ("comoment.workflow.regression", "RegressionModel"),
 }
 FLAGS = ("imputed", "new_levels", "extrapolated")
@@ -79,7 +84,7 @@ class TableModel(ABC):
 
     def open(self, data: Any, **reading: Any) -> Table:
         levels = {category.name: category.levels for category in self.encoding.categories}
-        options = ReadOptions(**reading)
+        options = read_options(reading)
         return open_table(data, options, schema=self.schema, features=self.features, levels=levels)
 
     def batches(self, table: Table) -> Iterator[Batch]:
@@ -124,7 +129,7 @@ def _named(cells: Mask, names: Sequence[str]) -> pl.Series:
     packed = np.ascontiguousarray(np.packbits(cells[rows], axis=1))
     patterns = packed.view(f"V{packed.shape[1]}")[:, 0]
     _, first, which = np.unique(patterns, return_index=True, return_inverse=True)
-    lists = ["; ".join(names[at] for at in np.flatnonzero(cells[row])) for row in rows[first]]
+    lists = ["; ".join(itertools.compress(names, cells[row])) for row in rows[first]]
     return flags.scatter(rows, pl.Series(lists).gather(which))
 
 

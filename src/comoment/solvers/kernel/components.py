@@ -1,7 +1,6 @@
 """A fitted kernel PCA, whether exact or from landmarks."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from comoment.errors import InputError, Notice
 from comoment.plan import Diagnostics
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Sparse, Vector
-from comoment.solvers.kernel.functions import Kernel, require_finite_kernel
+from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 from comoment.sources.rows import ArrayRows
 
 _PIECE_CELLS = 1 << 17
@@ -56,7 +55,7 @@ def kernel_times(
     kernel: Kernel, X: Matrix | Sparse, basis: Matrix | Sparse, matrix: Matrix, centre: Vector
 ) -> Matrix:
     """(kernel(X, basis) − centre) @ matrix, a few rows at a time."""
-    of_rows, step = kernel_rows(kernel, basis), max(32, _PIECE_CELLS // len(matrix))
+    of_rows, step = Against(kernel, basis), max(32, _PIECE_CELLS // len(matrix))
     result = np.empty((X.shape[0], matrix.shape[1]))
 
     @np.errstate(all="ignore")
@@ -72,12 +71,6 @@ def kernel_times(
         list(map(multiply, starts))  # A user's function may not be safe in threads.
     require_finite_kernel(result)
     return result
-
-
-def kernel_rows(kernel: Kernel, basis: Matrix | Sparse) -> Callable[[Matrix | Sparse], Matrix]:
-    """X → kernel(X, basis), with the basis prepared once."""
-    prepared, everything = kernel.against(basis), slice(None)
-    return lambda X: prepared(X)(everything, everything, np.empty((X.shape[0], basis.shape[0])))
 
 
 def positive_part(values: Vector, noise: float) -> Vector:

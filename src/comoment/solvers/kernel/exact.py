@@ -14,7 +14,7 @@ from comoment.solvers.kernel.components import (
     positive_part,
     require_memory,
 )
-from comoment.solvers.kernel.functions import Kernel, require_finite_kernel
+from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 
 _WIDTH = 8
 
@@ -35,7 +35,7 @@ def exact_kernel_pca(
     X: Matrix | Sparse, kernel: Kernel, k: int | None, tolerance: float = TOLERANCE
 ) -> tuple[KernelComponents, Matrix]:
     """The first k components, or all with variance, and the unit eigenvectors. X is not copied."""
-    n, fill = X.shape[0], kernel.against(X)(X)
+    n, fill = X.shape[0], Against(kernel, X).blocks(X)
     matrix = TiledSymmetric(n, fill, serial=kernel.function is not None)
     with np.errstate(all="ignore"):
         means = matrix.times(np.full((1, n), 1 / n))[0]

@@ -13,6 +13,7 @@ from comoment.shapes import Matrix, Sparse, Vector
 KERNELS = ("linear", "rbf", "poly", "sigmoid", "cosine")
 # Beyond this γ‖x‖², expanding ‖x − y‖² into products leaves fewer than twelve digits.
 _EXPANDABLE = 1e3
+_DIFFERENCE_CELLS = 1 << 20
 
 # Writes the kernel of some rows of X with some rows of Y into an array, and returns that array.
 Fill = Callable[[slice, slice, Matrix], Matrix]
@@ -28,66 +29,90 @@ class Kernel:
     coef0: float = 1.0
     function: Callable[[Any, Any], Matrix] | None = None
 
-    def __call__(self, X: Matrix | Sparse, Y: Matrix | Sparse) -> Matrix:
-        everything = slice(None)
-        return self.against(Y)(X)(everything, everything, np.empty((X.shape[0], Y.shape[0])))
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
 
-    def against(self, Y: Matrix | Sparse) -> Callable[[Matrix | Sparse], Fill]:
-        """Prepare Y once, for any number of X.
 
-        The linear kernel is taken about Y's mean, which centring removes, so offsets cost nothing.
-        """
-        if self.name == "precomputed":
-            return lambda X: _copying(lambda rows, columns: _dense(X[rows, columns]))
-        if (function := self.function) is not None:
-            return lambda X: _copying(lambda rows, columns: function(X[rows], Y[columns]))
-        Y = _floats(Y)
-        shifts = self.name in ("linear", "rbf") and isinstance(Y, np.ndarray)
-        origin = np.clip(Y.mean(axis=0), Y.min(axis=0), Y.max(axis=0)) if shifts else None
-        right = self._prepared(Y, origin)
-        if self.name == "rbf":
-            halves = self.gamma * _squared_lengths(right)
-            return lambda X: self._rbf(self._prepared(X, origin), right, halves)
-        return lambda X: self._of_products(self._prepared(X, origin), right)
+class Against:
+    """A kernel with its second table, Y, prepared once for any number of first tables.
 
-    def _prepared(self, X: Matrix | Sparse, origin: Vector | None) -> Matrix | Sparse:
+    The linear kernel is taken about Y's mean, which centring removes, so offsets cost nothing.
+    """
+
+    def __init__(self, kernel: Kernel, Y: Matrix | Sparse) -> None:
+        self.kernel, self._origin = kernel, None
+        if kernel.name in KERNELS:
+            Y = _floats(Y)
+            if kernel.name in ("linear", "rbf") and isinstance(Y, np.ndarray):
+                self._origin = np.clip(Y.mean(axis=0), Y.min(axis=0), Y.max(axis=0))
+            Y = self._prepared(Y)
+        self._Y = Y
+        self._of_y = kernel.gamma * _squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
+
+    def __call__(self, X: Matrix | Sparse) -> Matrix:
+        """kernel(X, Y)."""
+        return self.blocks(X)(slice(None), slice(None), np.empty((X.shape[0], self._Y.shape[0])))
+
+    def blocks(self, X: Matrix | Sparse) -> Fill:
+        Y, function = self._Y, self.kernel.function
+        if self.kernel.name == "precomputed":
+            return _copying(lambda rows, columns: _dense(X[rows, columns]))
+        if function is not None:
+            return _copying(lambda rows, columns: function(X[rows], Y[columns]))
+        X = self._prepared(X)
+        if self.kernel.name == "rbf":
+            return self._rbf(X)
+        return lambda rows, columns, out: self._of_products(_products(X[rows], Y[columns], out))
+
+    def trace(self, X: Matrix | Sparse) -> float:
+        """The sum of each row's kernel with itself."""
+        if (function := self.kernel.function) is not None:
+            return sum(function(X[[row]], X[[row]]).item() for row in range(X.shape[0]))
+        if self.kernel.name == "rbf":
+            return float(X.shape[0])
+        return float(self._of_products(_squared_lengths(self._prepared(X))).sum())
+
+    def _prepared(self, X: Matrix | Sparse) -> Matrix | Sparse:
         X = _floats(X)
-        if self.name == "cosine":
+        if self.kernel.name == "cosine":
             lengths = np.sqrt(_squared_lengths(X))
             inverses = 1 / np.where(lengths > 0, lengths, 1.0)[:, None]
             return X * inverses if isinstance(X, np.ndarray) else X.multiply(inverses).tocsr()
-        return X if origin is None else _dense(X) - origin
+        return X if self._origin is None else _dense(X) - self._origin
 
-    def _of_products(self, X: Matrix | Sparse, Y: Matrix | Sparse) -> Fill:
-        @np.errstate(all="ignore")
-        def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
-            _products(X[rows], Y[columns], out)
-            if self.name in ("poly", "sigmoid"):
-                out *= self.gamma
-                out += self.coef0
-                return np.tanh(out, out=out) if self.name == "sigmoid" else _raise(out, self.degree)
-            return out
+    @np.errstate(all="ignore")
+    def _of_products(self, products: Matrix) -> Matrix:
+        """The kernel, in place, from the rows' inner products."""
+        kernel = self.kernel
+        if kernel.name not in ("poly", "sigmoid"):
+            return products
+        products *= kernel.gamma
+        products += kernel.coef0
+        if kernel.name == "sigmoid":
+            return np.tanh(products, out=products)
+        if kernel.degree == 3:  # NumPy has a fast square, but no fast cube.
+            products *= np.square(products)
+        else:
+            products **= kernel.degree
+        return products
 
-        return fill
-
-    def _rbf(self, X: Matrix | Sparse, Y: Matrix | Sparse, of_y: Vector) -> Fill:
+    def _rbf(self, X: Matrix | Sparse) -> Fill:
         """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel."""
-        of_x, doubled = self.gamma * _squared_lengths(X), X * (2 * self.gamma)
-        dense = isinstance(X, np.ndarray) and isinstance(Y, np.ndarray)
-        far_y = of_y > _EXPANDABLE
+        gamma, Y, of_y = self.kernel.gamma, self._Y, self._of_y
+        of_x, doubled, far = gamma * _squared_lengths(X), X * (2 * gamma), of_y > _EXPANDABLE
+        step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
 
         @np.errstate(all="ignore")
         def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
             _products(doubled[rows], Y[columns], out)
             out -= of_x[rows, None]
             out -= of_y[columns]
-            if far_y[columns].any():
+            if far[columns].any():
                 # Only pairs that may be near each other matter: for the rest, exp gives zero.
-                near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far_y[columns])
-                step = max(1, (1 << 20) // X.shape[1]) if dense else 1 << 12
+                near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far[columns])
                 for start in range(0, len(near[0]), step):
                     i, j = (index[start : start + step] for index in near)
-                    out[i, j] = -self.gamma * _squared_lengths(X[rows][i] - Y[columns][j])
+                    out[i, j] = -gamma * _squared_lengths(X[rows][i] - Y[columns][j])
             return np.exp(out, out=out)
 
         return fill
@@ -109,18 +134,11 @@ def _copying(block: Callable[[slice, slice], Matrix]) -> Fill:
     return fill
 
 
-def _raise(values: Matrix, degree: float) -> Matrix:
-    if degree == 3:  # NumPy has a fast square, but no fast cube.
-        return np.multiply(values, values * values, out=values)
-    values **= degree
-    return values
-
-
-def _products(X: Matrix | Sparse, Y: Matrix | Sparse, out: Matrix) -> None:
+def _products(X: Matrix | Sparse, Y: Matrix | Sparse, out: Matrix) -> Matrix:
     if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray):
-        np.matmul(X, Y.T, out=out)
-    else:
-        out[:] = _dense(X @ Y.T)
+        return np.matmul(X, Y.T, out=out)
+    out[:] = _dense(X @ Y.T)
+    return out
 
 
 def _floats(X: Matrix | Sparse) -> Matrix | Sparse:

@@ -5,20 +5,20 @@ ordinary PCA of those features is the answer.
 """
 
 import operator
+from typing import Any
 
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.linalg.bases import leading_signs
 from comoment.plan import LARGEST_SQUARE, Diagnostics
-from comoment.shapes import EPSILON, Matrix, Sparse
+from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
-    kernel_rows,
     notify_indefinite,
     positive_part,
 )
-from comoment.solvers.kernel.functions import Kernel, require_finite_kernel
+from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 from comoment.sources.rows import ArrayRows, Rows
 
 # W^(−1/2) magnifies the rounding of the sums, so directions weaker than this are left out.
@@ -38,15 +38,17 @@ def nystroem_kernel_pca(
     rows: Rows, landmarks: Matrix | Sparse, kernel: Kernel, k: int | None
 ) -> KernelComponents:
     """The first k components, or all with variance. Exact if the landmarks span every row."""
-    of_rows = kernel_rows(kernel, landmarks)
-    among = of_rows(landmarks)
+    against = Against(kernel, landmarks)
+    among = against(landmarks)
     require_finite_kernel(among)
     whitener, condition = _whitener(among)
-    n, centre, comoments = _comoments(rows, kernel, landmarks, among.mean(axis=0))
+    n, centre, comoments, own = _comoments(rows, against, among.mean(axis=0))
     values, vectors = np.linalg.eigh(whitener.T @ comoments @ whitener)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
     noise = 16 * EPSILON * max(condition * values[0], n * EPSILON * np.abs(among).max())
-    trace, values = float(values.sum()), positive_part(values, noise)
+    # The trace counts the variance outside the landmarks' span too, or shares would flatter.
+    trace = float(max(own - n * np.square(centre @ whitener).sum(), values.sum()))
+    values = positive_part(values, noise)
     kept = int(np.count_nonzero(values[:k]))
     coefficients = whitener @ vectors[:, :kept]
     coefficients *= leading_signs((among - centre) @ coefficients)
@@ -69,24 +71,26 @@ def _whitener(among: Matrix) -> tuple[Matrix, float]:
     return vectors[:, strong] / np.sqrt(values[strong]), values[-1] / values[strong][0]
 
 
-def _comoments(
-    rows: Rows, kernel: Kernel, landmarks: Matrix | Sparse, origin: Matrix
-) -> tuple[int, Matrix, Matrix]:
-    """The count, mean and co-moments of the rows' kernel values. `origin` is near that mean."""
-    of_rows, m = kernel_rows(kernel, landmarks), len(origin)
+def _comoments(rows: Rows, against: Against, origin: Vector) -> tuple[int, Vector, Matrix, float]:
+    """The count, mean and co-moments of the rows' kernel values, and their own kernel's trace.
+
+    `origin` is near that mean, so moving the products there from it cancels no digits.
+    """
 
     @np.errstate(all="ignore")
-    def products(part: ArrayRows) -> Matrix:
-        total = np.zeros((m + 1, m + 1))
+    def add_up(part: ArrayRows) -> tuple[Any, ...]:
+        sums, products, trace = np.zeros(len(origin)), np.zeros((len(origin), len(origin))), 0.0
         for piece in part.pieces(cells=0, least_rows=_PIECE_ROWS):
-            values = of_rows(piece.X)
+            values = against(piece.X)
             values -= origin
-            total[:m, :m] += values.T @ values
-            total[m] += np.append(np.ones(len(piece)) @ values, len(piece))
-        return total
+            products += values.T @ values
+            sums += np.ones(len(piece)) @ values
+            trace += against.trace(piece.X)
+        return len(part), sums, products, trace
 
-    total = products(rows) if kernel.function and isinstance(rows, ArrayRows) else None
-    total = rows.reduce(products, operator.add) if total is None else total
-    require_finite_kernel(total)
-    n, sums = total[m, m], total[m, :m]
-    return int(n), origin + sums / n, total[:m, :m] - np.multiply.outer(sums, sums / n)
+    if against.kernel.function is not None and isinstance(rows, ArrayRows):
+        n, sums, products, trace = add_up(rows)  # A user's function may not be safe in threads.
+    else:
+        n, sums, products, trace = rows.reduce(add_up, lambda a, b: tuple(map(operator.add, a, b)))
+    require_finite_kernel(products)
+    return n, origin + sums / n, products - np.multiply.outer(sums, sums / n), trace

@@ -7,7 +7,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.kernel.components import kernel_times, require_memory
-from comoment.solvers.kernel.functions import Kernel, require_finite_kernel
+from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 from comoment.sources.rows import ArrayRows
 from comoment.summary.affine import project_rows
 
@@ -42,7 +42,7 @@ def learn_preimages(kernel: Kernel, scores: Matrix, rows: Matrix, alpha: float) 
         middle = scores.mean(axis=0)
         coefficients = np.linalg.lstsq(scores - middle, rows - mean)[0]
         return Preimages(kernel, scores, coefficients, mean - middle @ coefficients)
-    matrix = kernel(scores, scores)
+    matrix = Against(kernel, scores)(scores)
     require_finite_kernel(matrix)
     matrix[np.diag_indices(len(matrix))] += alpha
     try:

@@ -106,7 +106,7 @@ class Components:
             return np.maximum(lengths - np.square(scores).sum(axis=1), 0.0)
 
         def distances(piece: ArrayRows) -> Vector:
-            rows = piece.X.toarray() if piece.sparse else piece.X
+            rows = piece.X if isinstance(piece.X, np.ndarray) else piece.X.toarray()
             residuals = (rows - mean) / scale - piece.y @ self.axes.T
             return np.einsum("ij,ij->i", residuals, residuals)
 

@@ -21,7 +21,7 @@ class Limits(NamedTuple):
 
 
 def has_limits(components: Components) -> bool:
-    return components.columns.n_samples >= np.count_nonzero(components.variances) + SPARE_ROWS
+    return components.columns.n_samples >= int(np.count_nonzero(components.variances)) + SPARE_ROWS
 
 
 def control_limits(components: Components, alpha: float, *, training: bool) -> Limits:
