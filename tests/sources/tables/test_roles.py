@@ -118,3 +118,15 @@ def test_a_late_sentinel_gets_a_notice_and_an_ordinary_999_does_not(read, column
 def test_a_bad_option_is_named(options):
     with pytest.raises(InputError, match=r"^--"):
         ReadOptions(**options)
+
+
+def test_a_level_called_average_is_not_a_row_of_means(read, file):
+    result = read(file("grade,x\nAverage,1\nGood,3\nPoor,2\nAverage,2\n"))
+    assert result.shape == (4, 2)
+    assert not result.notices
+
+
+def test_levels_that_differ_only_in_case_stay_apart_with_a_notice(read, column):
+    result = read(column("x", ["Aa", "aa", "Aa"]))
+    assert result.cells["x"] == ["Aa", "aa", "Aa"]
+    assert 'both "Aa" and "aa"' in result.notices

@@ -39,6 +39,7 @@ SPELLINGS = {
     "comments": "# one, two, three\n# one, two, three, four\n" + CLEAN,
     "excel's separator line": "sep=;\n" + EUROPEAN,
     "empty rows": CLEAN.replace("35\n", "35\n,,\n  \n") + "\n\n",
+    "a row of dashes": "town,size,price\n-,-,-\n" + BODY,
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "trailing separators": "town,size,price\n" + BODY.replace("\n", ",\n"),
     "trailing separator in the header": "town,size,price,\n" + BODY,
@@ -70,6 +71,10 @@ def test_what_is_skipped_is_counted(read, file):
     notices = read(file("Prices\n" + SPELLINGS["empty rows"])).notices
     assert "4 empty rows" in notices
     assert '1 line above the table, from "Prices"' in notices
+
+
+def test_a_note_below_the_table_gets_a_notice(read, file):
+    assert "--skip-row 5" in read(file(CLEAN + ",,\nSource: a survey,,\n")).notices
 
 
 def test_a_first_line_of_data_is_kept(read, file):
@@ -155,6 +160,7 @@ def test_a_late_fault_is_named_with_its_place(read, file, line, message):
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
+        ("a,b\n1,inf\n2,inf\n", "'b', row 1.*infinite"),
         (b"\0\1\2", "neither text"),
         ('"a,b\n1,2\n', "line 1: a quote"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),

@@ -12,6 +12,8 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.sources.tables.source import Hint, Piece, Source, rows_at_a_time
 
+_BLOCKS_A_QUERY = 8
+
 
 def open_scan(
     label: str, path: Path, scan: Callable[..., pl.LazyFrame], constants: Mapping[str, str]
@@ -24,12 +26,14 @@ def open_scan(
     added = {name: pl.lit(text) for name, text in constants.items() if name not in stored}
 
     def pieces(_: Hint) -> Iterator[Piece]:
-        done = 0
+        # Polars' own batches read ahead without bound, so each slice is a query of its own.
+        step = rows_at_a_time(len(stored))
         with _reading(label), path.open("rb") as file:
             rows = scan(file).with_columns(**added)
-            for frame in rows.collect_batches(chunk_size=rows_at_a_time(len(stored))):
-                done += frame.height
-                yield Piece(frame, done / max(n_rows, 1))
+            for start in range(0, n_rows, _BLOCKS_A_QUERY * step):
+                for frame in rows.slice(start, _BLOCKS_A_QUERY * step).collect().iter_slices(step):
+                    start += frame.height
+                    yield Piece(frame, start / n_rows)
 
     names = ["" if name.startswith("__index_level_") else name.strip() for name in stored]
     return Source(label, [*names, *added], pieces)

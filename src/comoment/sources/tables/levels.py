@@ -11,6 +11,7 @@ from comoment.errors import InputError
 from comoment.shapes import Indices
 from comoment.sources.tables.cells import GAPS, as_text
 from comoment.sources.tables.limits import MOST_LEVELS
+from comoment.sources.tables.names import quoted
 
 _whole = re.compile(r"(-?[0-9]+)[.,]0+")
 
@@ -41,6 +42,17 @@ class Levels:
         distinct = cells.unique(maintain_order=True)
         codes = np.array([self._code(cell) for cell in distinct.to_list()], dtype=np.int32)
         return codes[cells.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+
+    def notices(self) -> list[str]:
+        """Aa and aa can be two genotypes, so near twins stay apart and the user is told."""
+        first: dict[str, str] = {}
+        for label in self.labels:
+            if (twin := first.setdefault(label.casefold().rstrip("."), label)) != label:
+                return [
+                    f"Column {self.name!r} has both {quoted(twin)} and {quoted(label)}, "
+                    "which are read as different levels."
+                ]
+        return []
 
     def _code(self, cell: str) -> int:
         code = self._codes.get(cell)

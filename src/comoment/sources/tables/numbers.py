@@ -17,7 +17,7 @@ _LOOSE = (
     rf"(?:[eE][+\-−]?[0-9]+)?\s?(?:%|{_CURRENCY})?[)\-]?"
 )
 _loose = re.compile(_LOOSE)
-_with_unit = re.compile(r"([+\-−]?[0-9][0-9.,]*) ?([^\W\d_][\w/]{0,7}|°[CF]?)")
+_with_unit = re.compile(r"([+\-−]?[0-9][0-9.,]* ?)([^\W\d_][\w/]{0,7}|°[CF]?)")
 # Cells that are numbers only if P is the decimal mark and T the thousands mark.
 _TELLING = (
     r"^[^0-9A-Za-z.,]*(?:0?P[0-9]+|[0-9]+P(?:[0-9]{1,2}|[0-9]{4,})|[0-9]{4,}P[0-9]+"
@@ -37,9 +37,10 @@ def looks_numeric(cell: str) -> bool:
 
 
 def unit_of(cell: str) -> str | None:
-    """The "kg" of "12.5 kg"."""
+    """The "kg" of "12.5 kg". A whole number joined to one letter, as in 12B, is a label."""
     match = _with_unit.fullmatch(cell)
-    return match[2] if match and not looks_numeric(cell) else None
+    is_label = re.fullmatch("[0-9]+[A-Za-z]", cell)
+    return match[2] if match and not is_label and not looks_numeric(cell) else None
 
 
 def find_decimal(cells: pl.Series) -> str | None:

@@ -44,7 +44,7 @@ def sounds_like_code(name: str) -> bool:
 
 def judge(name: str, cells: Counter[str], conventions: Conventions) -> Verdict:
     values = _Values(cells, conventions)
-    if len(values.labels) <= 1 and not values.is_flag:
+    if len(set(map(label_of, values.labels[:10]))) <= 1 and not values.is_flag:
         reason = "has one value" if values.labels else "is empty"
         column = _by_content(name, values).column if values.labels else Column(name)
         return Verdict(column._replace(role="constant", reason=reason), False)
@@ -147,7 +147,7 @@ def _of_dates(name: str, values: _Values) -> Verdict | None:
 def _of_labels(name: str, values: _Values) -> Verdict:
     """A category's values repeat. Where most do not, they name the rows or are prose."""
     n_cells = values.counts.sum()
-    n_labels = len({label_of(label) for label in values.labels})
+    n_labels = len(values.labels)
     named = sounds_like_code(name)
     unique = n_labels == n_cells and (n_cells > 5 or named)
     if not unique and n_labels <= min(max(n_cells / 2, 20), MOST_LEVELS):

@@ -57,7 +57,7 @@ class DataRows:
         dropped = waiting = 0
         for frame, progress, blank_lines in self.source.pieces(hint):
             dropped += blank_lines
-            empty = _empty(frame, ("",) if self._keep_empty else GAPS)
+            empty = _empty(frame, ("",) if self._keep_empty else (*GAPS, "-", "--"))
             if not self._keep_empty:
                 dropped += int(empty.sum())
                 yield Piece(frame.filter(~empty) if empty.any() else frame, progress)

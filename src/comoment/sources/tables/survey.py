@@ -114,7 +114,7 @@ class _Evidence:
 
     def _add_plain(self, positions: Indices, columns: list[pl.Series]) -> None:
         values, words = parse_numbers(columns, *self._conventions[:2])
-        odd = words.any(axis=0)
+        odd = np.asarray(words.any(axis=0))
         if texts := [i for i, column in enumerate(columns) if isinstance(column.dtype, pl.String)]:
             padded = end_to_end([columns[i] for i in texts]).str.contains(ZERO_PADDED)
             odd[texts] |= padded.fill_null(False).to_numpy().reshape(len(texts), -1).any(axis=1)
@@ -125,7 +125,9 @@ class _Evidence:
         self._low[positions] = np.fmin(self._low[positions], np.fmin.reduce(values))
         self._high[positions] = np.fmax(self._high[positions], np.fmax.reduce(values))
         self._n_numbers[positions] += np.count_nonzero(~np.isnan(values), axis=0)
-        for at in positions[~odd & (self._low < self._high)[positions]].tolist():
+        # Infinities count as numbers, so that reading them is an error.
+        varied = (self._low < self._high) | np.isinf(self._high)
+        for at in positions[~odd & varied[positions]].tolist():
             self.open.remove(at)
             if self._n_rows:
                 self.columns[at] = Column(self.columns[at].name)

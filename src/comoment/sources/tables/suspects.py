@@ -8,6 +8,7 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Vector
+from comoment.sources.tables.cells import as_text
 from comoment.sources.tables.names import counted, listing, quoted
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 999.9, 9999.9, 99.99, 999.99]
@@ -26,7 +27,7 @@ class Watch:
         self._sentinels: dict[int, Counter[float]] = {}
         self._sum, self._first, self._last = np.zeros((3, len(names)))
         self._counting = np.arange(len(names))
-        self._last_row = pl.DataFrame()
+        self._last_frames: list[pl.DataFrame] = []
 
     def add(self, values: Matrix, low: Vector, high: Vector, frame: pl.DataFrame) -> None:
         if self._n_rows == 0:
@@ -44,7 +45,7 @@ class Watch:
         for at in np.flatnonzero(np.isin(low, _SENTINELS) | np.isin(high, _SENTINELS)).tolist():
             low[at], high[at] = self._set_aside(at, values[:, at], {low[at], high[at]})
         self._low, self._high = np.fmin(self._low, low), np.fmax(self._high, high)
-        self._last, self._last_row = values[-1].copy(), frame.tail(1)
+        self._last, self._last_frames = values[-1].copy(), [*self._last_frames[-1:], frame]
         self._n_rows += len(values)
 
     def notices(self, first_row: int, last_row: int, *, refuse_totals: bool) -> list[str]:
@@ -52,16 +53,22 @@ class Watch:
         for row, values in ((first_row, self._first), (last_row, self._last)):
             label = self._total_label() if row == last_row else None
             sums, means = self._matches(values)
-            if not ((label and sums + means) or sums >= max(2, len(values) / 4)):
+            # Among a few small numbers, one is often the sum of the rest by chance.
+            unlabelled = self._n_rows > 5 and sums >= max(2, len(values) / 4)
+            if not (unlabelled or (label and (sums or means > len(values) / 2))):
                 continue
             finding = (
                 f"row {row:,}{f' ({quoted(label)})' if label else ''} looks like a "
-                f"{'total' if sums >= means else 'mean'} of the other rows. "
+                f"{'total' if sums else 'mean'} of the other rows. "
                 f"Pass --skip-row {row} to leave it out."
             )
             if refuse_totals and (label or (row == last_row and sums == len(values))):
                 raise InputError(finding)
             notices.append(finding[0].upper() + finding[1:])
+        if len(self._last) > 1 and np.isnan(self._last).all():
+            notices.append(
+                f"The last row has no numbers. If it is a note, pass --skip-row {last_row}."
+            )
         if self._n_rows >= 20 and len(self._counting):
             name = self._names[self._counting[0]]
             notices.append(
@@ -92,8 +99,13 @@ class Watch:
         ]
 
     def _total_label(self) -> str | None:
-        cells = self._last_row.row(0)
-        return next((c for c in cells if isinstance(c, str) and _TOTAL.fullmatch(c)), None)
+        """A word such as "Total" in the last row, unless the rows above use it as a level."""
+        for at, cell in enumerate(self._last_frames[-1].row(-1)):
+            if isinstance(cell, str) and _TOTAL.fullmatch(cell):
+                columns = (as_text(frame.to_series(at)) for frame in self._last_frames)
+                if sum((column == cell).sum() for column in columns) == 1:
+                    return cell
+        return None
 
     def _matches(self, row: Vector) -> tuple[int, int]:
         """In how many columns the row is the sum of the others, and in how many their mean."""
@@ -103,8 +115,7 @@ class Watch:
             others, margin = self._sum - row, np.abs(row)
             sums = np.abs(others - row) < 1e-4 * margin
             means = np.abs(others / (self._n_rows - 1) - row) < 1e-2 * margin
-        # Among a few small numbers, one is often the sum of the rest by chance.
-        return int(sums.sum()) if self._n_rows > 5 or self._total_label() else 0, int(means.sum())
+        return int(sums.sum()), int(means.sum())
 
 
 def _stands_apart(value: float, low: float, high: float) -> bool:

@@ -131,7 +131,9 @@ class Table:
             yield Block(done, values, codes, cells, progress)
             done += frame.height
         ends = self.row_number(0), self.row_number(done - 1)
-        self._notices |= dict.fromkeys(watch.notices(*ends, refuse_totals=not self._for_model))
+        notices = watch.notices(*ends, refuse_totals=not self._for_model)
+        notices += [notice for column in levels for notice in column.notices()]
+        self._notices |= dict.fromkeys(notices)
 
     def _hint(self, numbers: list[int], labels: set[int], *, verbatim: bool) -> Hint:
         columns = self.schema.columns
