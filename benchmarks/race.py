@@ -39,6 +39,10 @@ class Timing:
     def median(self) -> float:
         return statistics.median(self.samples)
 
+    @property
+    def least(self) -> float:
+        return min(self.first_call, *self.samples)
+
     def __str__(self) -> str:
         spread = (max(self.samples) - min(self.samples)) / 2 / self.median
         runs = f"±{spread:.0%}" if len(self.samples) > 1 else "once"
@@ -57,7 +61,7 @@ def run(race: Race, repeats: int) -> bool:
     for _ in range(repeats):
         best = min((peer.median for peer in rivals if peer.samples), default=float("inf"))
         for timing in [ours, *peers]:
-            if timing is ours or not timing.samples or timing.median < _OUT_OF_THE_RUNNING * best:
+            if timing is ours or not timing.samples or timing.least < _OUT_OF_THE_RUNNING * best:
                 timing.samples.append(_sample(timing))
     rival = min(rivals, key=lambda peer: peer.median)
     ratio = rival.median / ours.median

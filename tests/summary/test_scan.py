@@ -191,3 +191,18 @@ def test_small_job_imports_neither_numba_nor_scikit_learn():
         "print({'numba', 'sklearn', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("storage", ["rows", "columns", "strided", "float32"])
+@pytest.mark.parametrize("shape", [(700_001, 3), (15_003, 141)])
+def test_tall_moments_match_exact_integers(shape, storage, rng):
+    whole = rng.integers(-50, 50, shape)
+    whole[:, 1], whole[-1, 0] = 7, 99
+    X, n = STORAGE[storage](whole + 1e6), len(whole)
+    moments = column_moments(as_rows(X))
+    assert_allclose(
+        moments.squares, (whole**2).sum(axis=0) - whole.sum(axis=0) ** 2 / n, rtol=1e-13
+    )
+    assert_array_equal([moments.minimum, moments.maximum], [X.min(axis=0), X.max(axis=0)])
+    X[5, 2] = np.nan
+    assert column_moments(as_rows(X), allow_nan=True).count[:3].tolist() == [n, n, n - 1]

@@ -1,5 +1,6 @@
 """What every estimator shares: reading its input, and remembering the columns."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Sparse
+from comoment.sources import arguments
 from comoment.sources.arrays import as_matrix, as_rows, as_targets, as_weights
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
@@ -17,6 +19,7 @@ class Estimator(BaseEstimator):
     """Our own checks stand in for scikit-learn's, which take longer than a small fit does."""
 
     n_features_in_: int
+    random_state: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -68,3 +71,12 @@ class Estimator(BaseEstimator):
     def _names(self) -> tuple[str, ...] | None:
         names = self.__dict__.get("feature_names_in_")
         return None if names is None else tuple(names)
+
+    def _seed(self) -> int:
+        """None means seed 0, so that a fit repeats unless it is asked not to."""
+        state = self.random_state
+        if state is None or isinstance(state, Integral):
+            return arguments.count("random_state", state or 0, 0)
+        if not isinstance(state, np.random.RandomState | np.random.Generator):
+            raise InputError(f"random_state must be a whole number or a generator, not {state!r}.")
+        return int.from_bytes(state.bytes(4))

@@ -52,14 +52,13 @@ class CoefficientTable:
             )
 
         header, *body = self._cells()
-        paragraphs = (
-            f"<p>{html.escape(text)}</p>" for text in [", ".join(self._facts()), *self.notes]
+        table = (
+            f"<table><caption>{html.escape(self.title)}</caption><thead>{row(header, 'th')}</thead>"
+            f"<tbody>{''.join(row(cells, 'td') for cells in body)}</tbody></table>"
         )
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{html.escape(self.title)}'
-            f"</caption><thead>{row(header, 'th')}</thead><tbody>"
-            f"{''.join(row(cells, 'td') for cells in body)}</tbody></table>{''.join(paragraphs)}</div>"
-        )
+        notes = [f"<p>{html.escape(text)}</p>" for text in [", ".join(self._facts()), *self.notes]]
+        # The classes keep a notebook from typesetting a name that holds dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{"".join(notes)}</div>'
 
     __repr__ = as_text
     _repr_html_ = as_html

@@ -19,7 +19,7 @@ from comoment.summary.moments import Moments, column_moments
 class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     """(X − mean) / standard deviation, dividing the squares by n − `ddof`.
 
-    A NaN is skipped in `fit` and kept in `transform`. The input is never changed, whatever `copy` is.
+    A NaN is skipped in `fit` and kept in `transform`. `copy` has no effect: X is never changed.
     """
 
     def __init__(

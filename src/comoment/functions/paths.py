@@ -58,7 +58,7 @@ def enet_path(
     sample_weight: Any = None,
     **without_effect: Any,
 ) -> tuple[Any, ...]:
-    """`ElasticNet` at each α. Returns the descending alphas, a column of w for each, and the gaps."""
+    """`ElasticNet` at each α. Returns the descending alphas, a column of w for each, and gaps."""
     if unknown := without_effect.keys() - _WITHOUT_EFFECT:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     ratio, depth = (

@@ -23,7 +23,7 @@ def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
         return values, transposed.T
     from scipy.linalg.lapack import dgejsv
 
-    # Jacobi's method: accurate under column scaling (joba), V alone (jobu, jobv), full range (jobr).
+    # Jacobi's method: accurate under column scaling (joba), V alone (jobu, jobv), any range (jobr).
     values, _, vectors, work, _, status = dgejsv(A, joba=0, jobu=3, jobv=0, jobr=0, jobp=0)
     if status != 0:
         raise np.linalg.LinAlgError("the Jacobi SVD did not converge")

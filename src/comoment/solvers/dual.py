@@ -36,10 +36,12 @@ def row_spectrum(
     last = min(needed or n_rows, possible) - 1
     method = "eigendecomposition of the rows' inner products"
     largest = max(values[0], products.diagonal().max())
-    if last >= 0 and values[last] + shift <= TRUSTED * largest:
+    resolved = last < 0 or values[last] > TRUSTED * largest
+    if not resolved and values[last] + shift <= TRUSTED * largest:
+        resolved = True
         blocks = (cleared(table.columns(block)).T for block in table.column_blocks(4 * n_rows))
         singular, vectors = graded_svd(functools.reduce(stack_triangles, blocks, vectors[:0]))
         floor = 4 * EPSILON * (n_rows * largest) ** 0.5
         values, method = np.where(singular > floor, singular**2, 0.0), "SVD after a streaming QR"
     values[possible:] = 0.0
-    return Spectrum(values, vectors, method)
+    return Spectrum(values, vectors, method, bool(resolved))

@@ -89,10 +89,13 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
     n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
     values = np.concatenate([np.full(n_free, np.inf), found])
     left = np.hstack([spanned, spectrum.vectors[:, : spectrum.rank]])
-    corrections = 3 if spectrum.condition_number > 1e3 else int(free.any())
+    # A penalty spares the smallest directions from being resolved, and they cannot be corrected.
+    resolved = values > (0.0 if spectrum.resolved else TRUSTED * found.max(initial=0.0))
+    corrections = 3 if spectrum.resolved and spectrum.condition_number > 1e3 else int(free.any())
 
     def roughly(coordinates: Matrix) -> Matrix:
-        coefficients = penalised.transposed_times(left @ (coordinates / values[:, None]))
+        mixture = left @ (coordinates / values[:, None])
+        coefficients = penalised.transposed_times(mixture - spanned @ (spanned.T @ mixture))
         coefficients *= (live / scale)[:, None]
         coefficients[free] = free_lift @ coordinates[:n_free]
         return coefficients
@@ -101,7 +104,9 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
         # Correcting by what X w misses fits the free columns, and mends what large units cancel.
         coefficients = roughly(coordinates)
         for _ in range(corrections):
-            coefficients += roughly(coordinates - left.T @ plain.times(coefficients))
+            coefficients += roughly(
+                (coordinates - left.T @ plain.times(coefficients)) * resolved[:, None]
+            )
         return coefficients
 
     return Basis(values, left.T @ problem.targets, lift, spectrum.method, left)

@@ -22,7 +22,7 @@ TRUSTED = 1e-6
 class Spectrum:
     """V diag(λ) Vᵀ with λ descending. A direction that is rounding error has λ exactly zero.
 
-    `resolved` is False when small values needed a second pass, and there were no rows to read.
+    `resolved` is False when small values would need a second pass, and none was made.
     """
 
     values: Vector

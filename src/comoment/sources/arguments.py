@@ -5,8 +5,6 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
 from comoment.errors import InputError
 
 
@@ -26,13 +24,5 @@ def count(name: str, value: Any, least: int = 1) -> int:
 
 def choice(name: str, value: Any, options: Collection[Any]) -> None:
     if not (value is None or isinstance(value, str | Real)) or value not in options:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"random_state must be a whole number from 0, a generator or None, not {random_state!r}."
-        ) from error
+        listed = ", ".join(map(repr, options))
+        raise InputError(f"{name} must be one of {listed}, not {value!r}.")

@@ -10,9 +10,11 @@ from comoment.errors import InputError
 from comoment.shapes import Mask, Matrix, Sparse, Vector
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
+from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
+_COMPILED_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,7 +76,10 @@ class Moments:
 
 def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
     """One pass over X. A column with no values has count zero and mean zero."""
-    moments = rows.reduce(lambda part: _part_moments(part, allow_nan), operator.add)
+    # Only a tall table repays importing numba: a wide one's fit costs far more than this pass.
+    tall = isinstance(rows, ArrayRows) and len(rows) >= max(rows.n_features, 1 << 12)
+    compiled = tall and rows.X.size >= _COMPILED_CELLS  # type: ignore[attr-defined]
+    moments = rows.reduce(lambda part: _part_moments(part, allow_nan, compiled), operator.add)
     if checked:
         check_spread(moments.squares, moments.minimum, moments.maximum, rows, allow_nan=allow_nan)
     return moments
@@ -110,7 +115,10 @@ def shift_sparse(X: Sparse, origin: Vector) -> Sparse:
 
 
 @np.errstate(all="ignore")
-def _part_moments(rows: ArrayRows, allow_nan: bool) -> Moments:
+def _part_moments(rows: ArrayRows, allow_nan: bool, compiled: bool) -> Moments:
+    plain = rows.weights is None and rows.chosen is None and kernel_reads(rows.X)
+    if compiled and plain and (moments := _compiled_moments(rows.X)):
+        return moments
     cells = len(rows) * rows.n_columns if rows.sparse else _PIECE_CELLS
     method = _sparse_moments if rows.sparse else _dense_moments
     found = (method(piece, allow_nan) for piece in rows.pieces(cells, least_rows=32))
@@ -119,6 +127,25 @@ def _part_moments(rows: ArrayRows, allow_nan: bool) -> Moments:
         zeros, unbounded = np.zeros(rows.n_features), np.full(rows.n_features, np.inf)
         return Moments(zeros, zeros, zeros, zeros, zeros, unbounded, -unbounded)
     return functools.reduce(operator.add, found, first)
+
+
+def _compiled_moments(X: Matrix) -> Moments | None:
+    """None for a layout that the kernel does not read, a NaN, or an origin that cancels digits."""
+    from comoment.kernels.columns import column_totals
+
+    origin, X = sampled_origin(X), read_only(X)
+    if X.flags.c_contiguous:
+        totals = column_totals(X, origin)
+    elif X.strides[0] == X.itemsize:
+        each = (column_totals(X[:, j, None], origin[j : j + 1]) for j in range(len(origin)))
+        totals = np.hstack(list(each))
+    else:
+        return None
+    sums, squares, least, greatest = totals
+    count, offset = np.full(len(origin), float(len(X))), sums / len(X)
+    if not (sums * offset <= 0.8 * squares).all():
+        return None
+    return Moments(count, count, origin, offset, squares - sums * offset, least, greatest)
 
 
 def _dense_moments(piece: ArrayRows, allow_nan: bool) -> Moments:

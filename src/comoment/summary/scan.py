@@ -12,13 +12,13 @@ from comoment.runtime.threads import map_threads
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
+from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
 from comoment.summary.moments import check_spread, column_moments, shift_sparse
 
 # Smaller tables take a few milliseconds in NumPy, which would never repay importing numba.
 _COMPILED_CELLS = 1 << 19
 _COPIED_CELLS = 1 << 17
 _SPARSE_PRODUCT_DENSITY = 0.05
-_ORIGIN_SAMPLE = 64
 
 
 def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
@@ -54,7 +54,7 @@ def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
         method, cells = _by_sparse_products, len(rows) * rows.n_columns
     elif compiled:
         method = _by_kernel
-        if _kernel_reads(rows.X) and rows.chosen is None and rows.weights is None:
+        if kernel_reads(rows.X) and rows.chosen is None and rows.weights is None:
             cells = rows.X.size + rows.y.size
     else:
         method = _by_blas
@@ -82,20 +82,18 @@ def _by_kernel(piece: ArrayRows) -> Summary:
     from comoment.kernels.products import shifted_products
 
     X = piece.X
-    if not _kernel_reads(X):
+    if not kernel_reads(X):
         X = (X.toarray() if piece.sparse else X).astype(np.float64)
     root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
     # Always read-only, so that numba compiles one version for both kinds of array.
-    inputs = _read_only(X), _read_only(np.ascontiguousarray(piece.y)), root_weights
+    inputs = read_only(X), read_only(np.ascontiguousarray(piece.y)), root_weights
 
     def about(origin: Vector) -> Summary:
         products, least, greatest = shifted_products(*inputs, origin)
         weight, sums, squares = products[-1, -1], products[-1, :-1], products[:-1, :-1]
         return _about_the_mean(piece, weight, origin, sums, squares, least, greatest)
 
-    step = max(1, len(piece) // _ORIGIN_SAMPLE)
-    sample = np.hstack([X[::step], piece.y[::step]])
-    summary = about(np.clip(sample.mean(axis=0), sample.min(axis=0), sample.max(axis=0)))
+    summary = about(np.concatenate([sampled_origin(X), sampled_origin(piece.y)]))
     # An origin far from the mean, as an outlier in the sample gives, cancels digits.
     if (summary.weight * summary.offset**2 > 4 * summary.comoments.diagonal()).any():
         summary = about(np.clip(summary.mean, summary.minimum, summary.maximum))
@@ -134,16 +132,6 @@ def _about_the_mean(
     return Summary(
         len(piece), float(weight), origin, sums / weight, comoments, least, greatest, *described
     )
-
-
-def _kernel_reads(X: Matrix) -> bool:
-    return isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.aligned
-
-
-def _read_only(array: Matrix) -> Matrix:
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 _merge = np.errstate(all="ignore")(lambda first, second: first + second)
