@@ -1,3 +1,4 @@
+from . import plot as plot
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .estimators.autoencoder import AutoEncoder as AutoEncoder
@@ -29,3 +30,4 @@ from .functions.paths import ridge_path as ridge_path
 from .workflow.description import describe as describe
 from .workflow.fitting import analyze as analyze
 from .workflow.models import load as load
+from .workflow.reduction import reduce as reduce

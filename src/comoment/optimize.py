@@ -9,11 +9,13 @@ from comoment.solvers.descent.minimize import (
 )
 from comoment.solvers.descent.optimizers import Adam, Momentum, Nesterov, Optimizer, Plain, RMSprop
 from comoment.solvers.descent.schedules import Constant, Cosine, Exponential, InverseTime, Step
+from comoment.solvers.descent.stopping import DivergenceError
 
 __all__ = [
     "Adam",
     "Constant",
     "Cosine",
+    "DivergenceError",
     "Exponential",
     "InverseTime",
     "LearningRates",

@@ -9,12 +9,13 @@ from comoment.cli.options import (
     Features,
     Json,
     Reading,
+    Report,
     Seed,
     open_data,
     option,
     reads_table,
 )
-from comoment.cli.terminal import notify, print_json, say
+from comoment.cli.terminal import notify, print_json, say_saved
 
 
 def _of_model(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -34,6 +35,7 @@ def fit(
     output: Annotated[
         Path | None, option("Save the model here.", "MODEL", "--output", "-o")
     ] = None,
+    report: Report = None,
     json: Json = False,
     model: Annotated[
         str, _of_model("auto compares them: ols, ridge, lasso, elastic-net or pcr.", "NAME")
@@ -43,6 +45,9 @@ def fit(
         float | None, _of_model("The elastic net's share of lasso. Adds it to auto.", "R")
     ] = None,
     components: Annotated[int | None, _of_model("Fix the components of pcr.", "K")] = None,
+    solver: Annotated[
+        str, _of_model("Refit by gradient descent: batch, mini-batch or stochastic.", "NAME")
+    ] = "exact",
     one_se: Annotated[
         bool, _of_model("Take the simplest model within one standard error.", None, "--one-se")
     ] = False,
@@ -72,6 +77,7 @@ def fit(
         alpha=alpha,
         l1_ratio=l1_ratio,
         components=components,
+        solver=solver,
         one_se=one_se,
         force=tuple(force or ()),
         log_target=log_target,
@@ -82,13 +88,15 @@ def fit(
         test_size=test_size,
         seed=seed,
     )
-    analysis = fit_table(open_data(data, reading, [output]), request, reading)
+    analysis = fit_table(open_data(data, reading, [output, report]), request, reading)
     if output is not None:
         analysis.save(output)
+    if report is not None:
+        analysis.report(report)
     if json:
         print_json(analysis.to_dict())
     else:
         print_analysis(analysis)
     notify(analysis.notices)
-    if output is not None and not json:
-        say(f"Saved the model to {output}.")
+    if not json:
+        say_saved(model=output, report=report)

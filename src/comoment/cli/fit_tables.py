@@ -52,7 +52,8 @@ def _print_coefficients(analysis: Analysis) -> None:
     model, errors = analysis.model, analysis.standard_errors
     effects = model.slopes * analysis.spreads
     order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(model.slopes)]
-    heading(f"Coefficients, refitted on all {counted(analysis.account.rows_used, 'row')}")
+    how = f" by {analysis.diagnostics.method}" if "solver" in analysis.account.options else ""
+    heading(f"Coefficients, refitted on all {counted(analysis.account.rows_used, 'row')}{how}")
     rows = [["(intercept)", number(model.intercept), "", "", ""]]
     for at in order[:_MOST_COEFFICIENTS]:
         error = "" if errors is None else f"± {number(errors[at], 2)}"

@@ -9,25 +9,28 @@ from comoment.cli.options import (
     Features,
     Json,
     Reading,
+    Report,
     Seed,
     open_data,
     option,
     reads_table,
 )
-from comoment.cli.terminal import heading, notify, print_account, print_json, print_table, say
+from comoment.cli.terminal import (
+    heading,
+    notify,
+    print_account,
+    print_json,
+    print_table,
+    say,
+    say_saved,
+)
 from comoment.errors import InputError
-from comoment.present.wording import counted, number, percent
+from comoment.present.wording import counted, how_chosen, number, percent
 
 if TYPE_CHECKING:
     from comoment.workflow.reduction import Reduction
 
 _MOST_VARIANCES, _MOST_COMPONENTS, _MOST_FEATURES = 20, 6, 20
-_RULES = {
-    "mle": "by Minka's estimate",
-    "kaiser": "by Kaiser's rule",
-    "elbow": "at the elbow",
-    "parallel": "by parallel analysis",
-}
 
 
 def _of_kernel(text: str, metavar: str) -> Any:
@@ -59,6 +62,7 @@ def pca(
     output: Annotated[
         Path | None, option("Save the model here.", "MODEL", "--output", "-o")
     ] = None,
+    report: Report = None,
     json: Json = False,
     kernel: Annotated[
         str | None, _of_kernel("linear, rbf, poly, sigmoid or cosine.", "NAME")
@@ -108,13 +112,15 @@ def pca(
     if keep and scores is None:
         raise InputError("--keep copies columns to the file of scores. Name one with --scores.")
     require_csv_name(scores)
-    table = open_data(data, reading, [scores, output])
+    table = open_data(data, reading, [scores, output, report])
     kept = find_columns(table.schema, keep or (), "--keep")
     found = reduce_table(table, options, reading)
     if scores is not None:
         found.write_scores(scores, kept)
     if output is not None:
         found.save(output)
+    if report is not None:
+        found.report(report)
     if json:
         print_json(found.to_dict())
     else:
@@ -122,9 +128,8 @@ def pca(
         _print_variances(found)
         _print_loadings(found)
     notify(found.notices)
-    for what, path in (("scores", scores), ("model", output)):
-        if path is not None and not json:
-            say(f"Saved the {what} to {path}.")
+    if not json:
+        say_saved(scores=scores, model=output, report=report)
 
 
 def _sizes(text: str) -> list[int | str]:
@@ -160,9 +165,7 @@ def _print_variances(found: "Reduction") -> None:
         for at in shown
     )
     print_table(["component", "SD", "variance", "share", "cumulative", ""], rows, left=(0, 5))
-    how = _RULES.get(str(found.wanted), "as asked")
-    if isinstance(found.wanted, float):
-        how = f"the fewest that reach {100 * found.wanted:g}%"
+    how = how_chosen(found.wanted)
     say(
         f"Kept {counted(k, 'component')}, {how}, with {percent(cumulative[k - 1])} of the variance."
     )

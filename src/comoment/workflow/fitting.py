@@ -81,7 +81,7 @@ def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analys
         final = Training(design, everything, _crowded(design, everything), batches.forced)
 
     advance("Refitting", 0.0)
-    fit = setting.fit(final.exact_problem)
+    fit = _refit(setting, final, request)
     coefficients = [setting.in_fold(one.fold) for one in rounds]
     predicted = _predict_held_out(design, rounds, setting, coefficients)
     errors = predicted.actual - predicted.fitted
@@ -166,6 +166,14 @@ def _compare(whole: Training, folds: Sequence[Fold], request: Request) -> list[C
     return candidates
 
 
+def _refit(setting: Setting, final: Training, request: Request) -> Fit:
+    if request.solver == "exact":
+        return setting.fit(final.exact_problem)
+    from comoment.workflow.descent import refit_by_descent
+
+    return refit_by_descent(setting, final.exact_problem, request.solver, request.seed)
+
+
 def _predict_held_out(
     design: Design, rounds: Sequence[_Round], setting: Setting, coefficients: Sequence[Vector]
 ) -> _Predicted:
@@ -202,7 +210,7 @@ def _score_in_units(predicted: _Predicted, test_part: int | None) -> Score | Non
 def _standard_errors(final: Training, model: RegressionModel, fit: Fit) -> Vector | None:
     problem = final.problem
     freedom = problem.count - 1 - (fit.diagnostics.rank or 0)
-    if problem.summary is None or freedom < 1 or not model.whitener.size:
+    if fit.diagnostics.rank is None or problem.summary is None or freedom < 1 or not model.whitener.size:
         return None
     mse = final.fitted_mse(fit.coefficients)
     errors = np.linalg.norm(model.whitener, axis=1) * (mse * problem.count / freedom) ** 0.5

@@ -1,7 +1,7 @@
 """`comoment pca`: a table in, a few scores for each row out."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,12 @@ from comoment.workflow.numeric import NumericTable
 from comoment.workflow.outputs import check_outputs, require_csv_name, write_csv
 from comoment.workflow.projection import PCAModel, ProjectionModel
 from comoment.workflow.reducers import Options, Reduced, by_kernel, by_pca
+from comoment.workflow.reportable import Reportable
 from comoment.workflow.sample import Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reduction:
+class Reduction(Reportable):
     """`spectrum` has every variance computed, of which the first `model.k` are kept."""
 
     account: Account
@@ -102,6 +103,14 @@ class Reduction:
     def __repr__(self) -> str:
         share = self.explained_variance_ratio.sum()
         return f"<{self.method}: {self.model.k} of them hold {share:.1%} of the variance>"
+
+
+def reduce(data: Any, **options: Any) -> Reduction:
+    """Reduce a path, a data frame or "example:NAME". The keywords are `comoment pca`'s options."""
+    own = {
+        field.name: options.pop(field.name) for field in fields(Options) if field.name in options
+    }
+    return reduce_table(data, Options(**own), options)
 
 
 def reduce_table(data: Any, options: Options, reading: Mapping[str, Any]) -> Reduction:

@@ -22,6 +22,7 @@ class Request:
     alpha: float | None = None
     l1_ratio: float | None = None
     components: int | None = None
+    solver: str = "exact"
     one_se: bool = False
     force: Names = ()
     log_target: bool = False
@@ -34,7 +35,8 @@ class Request:
 
     def __post_init__(self) -> None:
         arguments.choice("--model", self.model, ("auto", *get_args(Family)))
-        arguments.number("--test-size", self.test_size, 0.0, 0.5)
+        if self.test_size != 0:
+            arguments.number("--test-size", self.test_size, 1e-6, 0.5)
         arguments.count("--seed", self.seed, 0)
         if arguments.count("--folds", self.folds, 2) > MOST_FOLDS:
             raise InputError(f"--folds must be at most {MOST_FOLDS}, not {self.folds}.")
@@ -47,6 +49,9 @@ class Request:
         if self.components is not None:
             arguments.count("--components", self.components)
             self._require("--components", "pcr")
+        arguments.choice("--solver", self.solver, ("exact", "batch", "mini-batch", "stochastic"))
+        if self.solver != "exact":
+            self._require("--solver", "auto", "ols", "ridge", "lasso", "elastic-net")
         if self.group is not None and self.time is not None:
             raise InputError("--group and --time are two ways to split the rows. Pass one.")
 
@@ -54,7 +59,8 @@ class Request:
     def families(self) -> list[str]:
         if self.model != "auto":
             return [self.model]
-        return ["ols", "ridge", "lasso", *(["elastic-net"] * (self.l1_ratio is not None)), "pcr"]
+        extras = {"elastic-net": self.l1_ratio is not None, "pcr": self.solver == "exact"}
+        return ["ols", "ridge", "lasso", *(family for family, wanted in extras.items() if wanted)]
 
     def _require(self, option: str, *models: str) -> None:
         if self.model not in models:

@@ -118,7 +118,7 @@ def check_gradient(loss: Loss, gradient: Gradient, point: ArrayLike) -> float:
     """
     found = _evaluate(loss, gradient, _as_point(point, "point"))
     if found is None:
-        raise InputError(f"the loss or its gradient is not finite at {point}. Check elsewhere.")
+        raise InputError(f"the loss or its gradient is not finite at {point!r}. Check elsewhere.")
     at, claimed, value = found
     widths = EPSILON ** (1 / 3) * np.maximum(np.abs(at), 1.0)
     measured, bends = np.empty_like(at), np.empty_like(at)
@@ -174,4 +174,4 @@ def _evaluate(loss: Loss, gradient: Gradient, point: Vector) -> tuple[Vector, Ve
 def _reverses(moves: Matrix, rounding: float) -> bool:
     """Whether most moves point against the one before."""
     agreement = np.einsum("ij,ij->i", moves[1:], moves[:-1])
-    return 3 * np.count_nonzero(agreement < -(rounding**2)) > 2 * len(agreement)
+    return 3 * int(np.count_nonzero(agreement < -(rounding**2))) > 2 * len(agreement)

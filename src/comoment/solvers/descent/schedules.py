@@ -72,6 +72,24 @@ class Cosine:
         return math.cos(math.pi / 2 * time / self.length) ** 2 if time < self.length else 0.0
 
 
+@dataclass(frozen=True)
+class Restarts:
+    """Cosine waves, each as long as all before it. The last is stretched to end at `length`."""
+
+    first: int
+    length: int
+
+    def __call__(self, time: float) -> float:
+        start, end = self.wave(time)
+        return Cosine(end - start)(time - start)
+
+    def wave(self, time: float) -> tuple[int, int]:
+        start, end = 0, self.first
+        while end <= time and 2 * end <= self.length:
+            start, end = end, 2 * end
+        return start, end if 2 * end <= self.length else self.length
+
+
 SCHEDULES: dict[str, Callable[[int], Schedule]] = {
     "constant": lambda length: Constant(),
     "step": lambda length: Step(math.ceil(length / 10)),

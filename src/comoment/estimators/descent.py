@@ -1,0 +1,98 @@
+"""Linear regression by gradient descent, as a scikit-learn regressor."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
+
+from comoment.estimators.linear import LinearModel
+from comoment.solvers.descent.optimizers import Optimizer
+from comoment.solvers.descent.regression import Descended, extend_descent, fit_descent
+from comoment.solvers.descent.schedules import Schedule
+from comoment.solvers.descent.settings import Settings
+from comoment.sources.rows import ArrayRows
+from comoment.summary.comoments import Summary
+
+
+class GradientDescentRegressor(LinearModel):
+    """Minimise MSE + 2α·l1_ratio·‖w‖₁ + α(1 − l1_ratio)‖w‖², which is twice ElasticNet's objective.
+
+    `solver` is "batch", "mini-batch" or "stochastic". Columns are centred and scaled inside the fit
+    only: coefficients and penalties are in the data's own units. The optimiser, rate and schedule
+    are chosen from the data unless given, and a run that diverges raises `DivergenceError`.
+
+    `max_iter` counts epochs, as does a schedule's time. `tol` bounds the relative gradient for the
+    batch solver, and the relative distance from the least loss for the others. With `tol=None`,
+    exactly `max_iter` epochs are run. `loss_curve_` holds the objective after each.
+    """
+
+    def __init__(
+        self,
+        solver: str = "batch",
+        *,
+        optimizer: Optimizer | str = "auto",
+        learning_rate: float | str = "auto",
+        schedule: Schedule | str = "auto",
+        alpha: float = 0.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        batch_size: int = 32,
+        max_iter: int | str = "auto",
+        tol: float | str | None = "auto",
+        shuffle: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        random_state: Any = None,
+    ) -> None:
+        self.solver = solver
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """X may be a `Summary`, for the batch solver."""
+        settings, rng = Settings.of(self), np.random.default_rng(self._seed())
+        source = self._read(X, y, sample_weight)
+        return self._keep(fit_descent(source, settings, rng), source, y, rng)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Take in more rows. The batch solver converges on all so far; the others make an epoch."""
+        self._require_target(X, y)
+        settings, source = Settings.of(self), self._read_more(X, y, sample_weight)
+        past, rng = getattr(self, "_past", None) or (None, np.random.default_rng(self._seed()))
+        return self._keep(extend_descent(past, source, settings, rng), source, y, rng)
+
+    def _keep(self, result: Descended, source: ArrayRows | Summary, y: Any, rng: Any) -> Self:
+        if np.asarray(y).ndim == 2:
+            column = "A column-vector y was passed when a 1d array was expected. It is flattened."
+            warnings.warn(column, DataConversionWarning, stacklevel=3)
+        if (fit := result.fit).shortfall:
+            advice = "Raise max_iter, or use LinearRegression or ElasticNet on collinear columns."
+            warnings.warn(f"{fit.shortfall} {advice}", ConvergenceWarning, stacklevel=3)
+        self._past: tuple[Descended | None, Any] = result, rng
+        self.coef_, self.intercept_ = fit.coefficients[0], float(fit.intercepts[0])
+        self.loss_curve_, self.validation_curve_ = result.losses, result.held_out_losses
+        self.n_iter_, self.learning_rate_ = fit.iterations, result.run.rate
+        self.diagnostics_ = fit.diagnostics
+        self._remember(source)
+        return self

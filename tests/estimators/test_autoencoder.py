@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import load_diabetes, load_digits, load_iris
+from sklearn.utils.estimator_checks import check_estimator
+
+import comoment
+from comoment import AutoEncoder, InputError
+from comoment.archive import reading_archive, write_archive
+from comoment.optimize import DivergenceError
+from comoment.solvers.descent import training
+
+DIGITS = np.random.default_rng(0).permutation(load_digits().data)
+IRIS = load_iris().data
+
+
+def pca_error(fitted, tested, k):
+    mean = fitted.mean(axis=0)
+    axes = np.linalg.svd(fitted - mean, full_matrices=False)[2][:k]
+    return np.mean(((tested - mean) @ axes.T @ axes + mean - tested) ** 2)
+
+
+def error(model, X):
+    return np.mean((model.inverse_transform(model.transform(X)) - X) ** 2)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_passes_check_estimator():
+    check_estimator(AutoEncoder(max_iter=20))
+
+
+@pytest.mark.parametrize(
+    ("X", "k"), [(DIGITS, 2), (DIGITS, 10), (IRIS, 2), (load_diabetes(scaled=False).data, 3)]
+)
+def test_a_linear_network_reaches_pcas_error(X, k):
+    model = AutoEncoder(k, hidden_layer_sizes=()).fit(X)
+    assert error(model, X) == pytest.approx(pca_error(X, X, k), rel=0.01)
+    assert error(model, X) == pytest.approx(model.loss_curve_[-1], rel=1e-3)
+    assert error(model, X) == pytest.approx(-model.score(X))
+
+
+def test_two_non_linear_units_beat_two_components_on_held_out_digits():
+    fitted, tested = DIGITS[:1400], DIGITS[1400:]
+    assert error(AutoEncoder(2).fit(fitted), tested) < 0.85 * pca_error(fitted, tested, 2)
+
+
+@pytest.mark.parametrize("optimizer", ["plain", "momentum", "nesterov", "rmsprop", "adam"])
+def test_every_optimizer_learns_and_compiles_to_the_same_steps(optimizer, monkeypatch):
+    model = AutoEncoder(hidden_layer_sizes=32, optimizer=optimizer, max_iter=15)
+    in_numpy = model.fit(DIGITS).loss_curve_
+    assert in_numpy[-1] < 1.05 * pca_error(DIGITS, DIGITS, 2)
+    monkeypatch.setattr(training, "_LARGE", 0)
+    assert_allclose(model.fit(DIGITS).loss_curve_, in_numpy, rtol=1e-3)
+
+
+def test_units_offset_and_storage_change_nothing():
+    model = AutoEncoder(max_iter=10, standardize=True)
+    codes = model.fit_transform(IRIS)
+    for X in ((IRIS + 1e6) * [1e-20, 1, 1e20, 7], sparse.csr_array(IRIS), np.asfortranarray(IRIS)):
+        assert_allclose(model.fit_transform(X), codes, atol=1e-3)
+
+
+def test_early_stopping_keeps_the_best_epoch():
+    model = AutoEncoder(early_stopping=True, validation_fraction=0.3).fit(DIGITS[:200])
+    curve = model.validation_curve_
+    assert len(curve) == model.n_iter_ == np.argmin(curve) + 11
+    assert error(model, DIGITS[200:]) == pytest.approx(min(curve), rel=0.1)
+
+
+def test_partial_fit_learns_from_a_single_first_row():
+    model = AutoEncoder(hidden_layer_sizes=()).partial_fit(DIGITS[:1])
+    for _ in range(40):
+        model.partial_fit(DIGITS)
+    assert error(model, DIGITS) == pytest.approx(pca_error(DIGITS, DIGITS, 2), rel=0.01)
+
+
+def test_a_saved_model_gives_the_same_codes_by_column_name(tmp_path):
+    frame, path = pd.DataFrame(IRIS, columns=list("abcd")), tmp_path / "model.comoment"
+    model = AutoEncoder(max_iter=5).fit(frame)
+    model.save(path)
+    loaded, codes = comoment.load(path), model.transform(frame)
+    assert_allclose(loaded.transform(frame[list("dcba")]), codes, atol=1e-12)
+    assert_array_equal(loaded.inverse_transform(codes), model.inverse_transform(codes))
+    with pytest.raises(InputError, match="takes 4"):
+        loaded.transform(IRIS[:, :1])
+
+
+@pytest.mark.parametrize(
+    "damage", [{"widths": [4, 10**9, 4]}, {"activations": ["exec"] * 6}, {"names": ["a"]}]
+)
+def test_a_damaged_model_is_refused(tmp_path, damage):
+    AutoEncoder(max_iter=1).fit(IRIS).save(path := tmp_path / "model.comoment")
+    with reading_archive(path) as archive:
+        write_archive(path, replace(archive, metadata=archive.metadata | damage))
+    with pytest.raises(InputError, match="damaged"):
+        comoment.load(path)
+
+
+def test_the_progress_bar_goes_to_standard_error(capsys):
+    AutoEncoder(max_iter=3, verbose=True).fit(IRIS)
+    printed = capsys.readouterr()
+    assert "100%" in printed.err
+    assert not printed.out
+
+
+@pytest.mark.parametrize("optimizer", ["plain", "adam"])
+def test_a_diverging_run_returns_no_model(optimizer):
+    with pytest.raises(DivergenceError, match="rate below"):
+        AutoEncoder(optimizer=optimizer, learning_rate=50, max_iter=5).fit(DIGITS)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"n_components": 0}, "n_components"),
+        ({"hidden_layer_sizes": (8, 0.5)}, "hidden_layer_sizes"),
+        ({"hidden_layer_sizes": (10**6, 10**6)}, "limit"),
+        ({"activation": "swish"}, "activation must be one of"),
+        ({"activation": ["relu"] * 3}, "3 for 2 hidden"),
+    ],
+)
+def test_bad_options_are_named(options, cause):
+    with pytest.raises(InputError, match=cause):
+        AutoEncoder(**options).fit(IRIS)
