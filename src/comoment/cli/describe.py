@@ -1,11 +1,11 @@
 """`comoment describe`: the columns, their gaps, and their covariance and correlation."""
 
-from datetime import date, timedelta
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from comoment.cli.options import Data, Drop, Features, Json, Reading, open_data, reads_table
-from comoment.cli.terminal import heading, notify, print_json, print_table, say, styled
-from comoment.present.wording import counted, number
+from comoment.cli.options import Data, Drop, Features, Json, Reading, Report, open_data, reads_table
+from comoment.cli.terminal import heading, notify, print_json, print_table, say, say_saved, styled
+from comoment.present.wording import counted, day, number
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -22,6 +22,7 @@ def describe(
     data: Data,
     features: Features = None,
     drop: Drop = None,
+    report: Report = None,
     json: Json = False,
     *,
     reading: Reading,
@@ -29,14 +30,18 @@ def describe(
     """Show each column's role, gaps and spread, and the covariance and correlation."""
     from comoment.workflow import description
 
-    table = open_data(data, reading)
+    table = open_data(data, reading, [report])
     found = description.describe(table, features=features or (), drop=drop or (), **reading)
+    if report is not None:
+        found.report(report)
     if json:
         print_json(found.to_dict())
     else:
         _print_columns(found)
         _print_matrices(found)
     notify(found.notices)
+    if not json:
+        say_saved(report=report)
 
 
 def _print_columns(found: "Description") -> None:
@@ -48,7 +53,7 @@ def _print_columns(found: "Description") -> None:
         start = [name, role, f"{gaps:,}" if gaps else ""]
         if (at := places.get(name)) is not None:
             mean, least, greatest = found.mean[at], found.minimum[at], found.maximum[at]
-            shown = _day if role == "date" else number
+            shown = day if role == "date" else number
             numbers.append(
                 [*start, shown(mean), number(found.sd[at]), shown(least), shown(greatest)]
             )
@@ -62,11 +67,6 @@ def _print_columns(found: "Description") -> None:
         print_table(["column", "role", "gaps", "values"], others, left=(0, 1, 3))
     if (rest := len(account.columns) - _MOST_COLUMNS) > 0:
         say(f" and {counted(rest, 'more column')}, which --json lists.", "dim")
-
-
-def _day(days: float) -> str:
-    known = abs(days) < 700_000
-    return str(date(1970, 1, 1) + timedelta(days)) if known else number(days)
 
 
 def _levels(found: "Description", name: str) -> str:
@@ -84,10 +84,8 @@ def _print_matrices(found: "Description") -> None:
     # Numbers stand for the names across the top, so that the matrices fit a terminal.
     top = ["", *(str(at + 1) for at in range(len(names)))]
     side = [f"{at + 1:>{len(top[-1])}} {name}" for at, name in enumerate(names)]
-    for title, matrix, cell in (
-        ("Covariance", found.covariance, number),
-        ("Correlation", correlation, _shaded),
-    ):
+    for title, matrix in ("Covariance", found.covariance), ("Correlation", correlation):
+        cell: Callable[[float], str | Text] = _shaded if matrix is correlation else number
         if len(names) <= _WIDEST_SHOWN[title]:
             heading(title)
             print_table(top, ([side[i], *map(cell, row[: i + 1])] for i, row in enumerate(matrix)))

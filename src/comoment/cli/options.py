@@ -32,6 +32,7 @@ Features = Annotated[
 ]
 Drop = Annotated[list[str] | None, option("Leave these columns out.", "COLS")]
 Seed = Annotated[int, option("Settles every random choice.", "N")]
+Report = Annotated[Path | None, option("Write a self-contained HTML report.", "FILE.html")]
 Json = Annotated[bool, option("Print one JSON object instead of tables.", None, "--json")]
 
 

@@ -83,6 +83,12 @@ def print_account(account: "Account") -> None:
     _print_groups({titles.get(key, key): names for key, names in groups.items() if names})
 
 
+def say_saved(**paths: object) -> None:
+    for what, path in paths.items():
+        if path is not None:
+            say(f"Saved the {what} to {path}.")
+
+
 def notify(notices: Iterable[str]) -> None:
     for notice in notices:
         _console(stderr=True).print(styled("note:", "yellow"), styled(notice), soft_wrap=True)

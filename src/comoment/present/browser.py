@@ -62,8 +62,13 @@ def _rounded(values: NDArray[Any]) -> list[float | None]:
     finite = values[np.isfinite(values)] / 2
     spread = np.ptp(finite) if finite.size else 0.0
     digits = _DIGITS + max(int(math.log10(np.abs(finite).max() / spread)), 0) if spread else 17
-    style = f".{digits}g"
-    return [float(format(v, style)) if abs(v) < 1e308 else None for v in values.tolist()]
+    with np.errstate(all="ignore"):
+        places = digits - 1 - np.floor(np.log10(np.abs(values)))
+        # Powers of ten are exact only up to the 22nd, and only when they are not fractions.
+        up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
+        short = (np.abs(places) <= 22) & (digits < 15)
+        rounded = np.where(short, np.round(values * up / down) * down / up, values)
+    return np.where(np.isfinite(values), rounded, np.array(None)).tolist()
 
 
 def _png(pixels: NDArray[np.uint8]) -> str:

@@ -12,6 +12,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
 from comoment.present.drawing import Drawing
+from comoment.present.wording import shortened
 
 POINT = 0.75  # Points in a CSS pixel.
 
@@ -53,7 +54,7 @@ class Lettering:
             scale = self._drawing[name]
             if scale["hidden"] or not scale["categories"]:
                 continue
-            names = [_shortened(category, _LONGEST_NAME) for category in scale["categories"]]
+            names = [shortened(category, _LONGEST_NAME) for category in scale["categories"]]
             room = side / len(names)
             slanted = name == "x" and _LETTER * self._size * max(map(len, names)) > room
             look = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
@@ -135,11 +136,6 @@ class Lettering:
         """Lengths in data units, as points."""
         start, end = self._ax.transData.transform([(0, 0), (across, up)])
         return np.abs(end - start) * 72 / self._ax.figure.dpi
-
-
-def _shortened(text: str, most: int) -> str:
-    """Cut from the middle, because long names tend to differ at their ends."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -2,6 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from datetime import date, timedelta
+
+_RULES = {
+    "mle": "by Minka's estimate",
+    "kaiser": "by Kaiser's rule",
+    "elbow": "at the elbow",
+    "parallel": "by parallel analysis",
+}
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -25,5 +33,24 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(words: Sequence[str]) -> str:
+def listed(words: Sequence[str], most: int | None = None) -> str:
+    if most is not None and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def day(days: float) -> str:
+    """The date that is so many days after the start of 1970."""
+    return str(date(1970, 1, 1) + timedelta(days)) if abs(days) < 700_000 else number(days)
+
+
+def how_chosen(wanted: object) -> str:
+    """The count, share or rule that settled how many components to keep."""
+    if isinstance(wanted, float):
+        return f"the fewest that reach {100 * wanted:g}%"
+    return _RULES.get(str(wanted), "as asked")
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut from the middle, because long names tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"

@@ -14,6 +14,7 @@ from comoment.workflow.account import Account
 from comoment.workflow.candidates import Candidate
 from comoment.workflow.outputs import check_outputs
 from comoment.workflow.regression import RegressionModel
+from comoment.workflow.reportable import Reportable
 from comoment.workflow.sample import Sample
 
 
@@ -31,7 +32,7 @@ class Score(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """The sample's rows, each predicted by a model that had not seen it, on the scale of the fit."""
+    """Sampled rows, each predicted by a model that had not seen it, on the scale of the fit."""
 
     labels: list[str]
     actual: Vector
@@ -41,7 +42,7 @@ class HeldOut(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Reportable):
     account: Account
     model: RegressionModel
     candidates: Sequence[Candidate]

@@ -19,6 +19,7 @@ from comoment.workflow.account import Account, ColumnUse
 from comoment.workflow.batches import Batch, Batches, opened
 from comoment.workflow.columns import Features, Names, choose_features
 from comoment.workflow.design import Design
+from comoment.workflow.reportable import Reportable
 from comoment.workflow.sample import Sample, Sampler
 
 # The matrices of a wider table would be too large to print or to read.
@@ -26,7 +27,7 @@ WIDEST_MATRIX = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Description:
+class Description(Reportable):
     """Vectors and matrices run over `names`, the numeric columns. A date counts days from 1970."""
 
     account: Account

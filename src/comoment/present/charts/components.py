@@ -81,18 +81,19 @@ def _component_scale(count: int) -> Scale:
     return Scale("component", (0.4, count + 0.6), format="integer")
 
 
+def titled(names: Sequence[str], shares: Vector) -> list[str]:
+    return [f"{name} ({percent(share)})" for name, share in zip(names, shares, strict=True)]
+
+
 def scores(
     values: Matrix,
-    shares: Vector | None = None,
+    titles: Sequence[str] = (),
     labels: Sequence[str] = (),
     color: Color = "blue",
     components: Sequence[int] = (0, 1),
 ) -> Chart:
     """Rows on two `components`, counted from 0. A single component is drawn against row order."""
-    titles = [
-        f"PC{index + 1}" + ("" if shares is None else f" ({percent(shares[index])})")
-        for index in components[: values.shape[1]]
-    ]
+    titles = [titles[at] if titles else f"PC{at + 1}" for at in components[: values.shape[1]]]
     if len(titles) == 1:
         rows = dots(np.arange(1, len(values) + 1), values[:, components[0]], labels, color)
         return Chart([rows], Scale("order", format="integer"), Scale(titles[0]), title="Scores")
@@ -104,13 +105,13 @@ def biplot(
     values: Matrix,
     weights: Matrix,
     names: Sequence[str],
-    shares: Vector | None = None,
+    titles: Sequence[str] = (),
     labels: Sequence[str] = (),
     color: Color = "light",
     components: Sequence[int] = (0, 1),
 ) -> Chart:
     """Scores, under an arrow for each column. `weights` has a row for each of `names`."""
-    chart = scores(values, shares, labels, color, components)
+    chart = scores(values, titles, labels, color, components)
     tips = weights[:, list(components)]
     shown = largest(np.hypot(*tips.T), _MOST_ARROWS)
     reach = np.quantile(np.hypot(*values[:, list(components)].T), 0.98)

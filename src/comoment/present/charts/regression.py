@@ -8,13 +8,15 @@ import numpy as np
 
 from comoment.present.chart import Chart, Scale
 from comoment.present.colors import SERIES
-from comoment.present.focus import largest
-from comoment.present.marks import DASHES, Line, Mark, Points, Rule, Segments, bars
+from comoment.present.focus import largest, spaced
+from comoment.present.marks import DASHES, Line, Mark, Points, Rule, Segments, Text, bars
 from comoment.present.wording import number
 from comoment.shapes import Indices, Matrix, Vector
 
 _MOST_COEFFICIENTS = 20
-_MOST_NAMED_PATHS = 7
+_MOST_DRIVERS = 10
+_WAYS = (1, "+ raises it", "red"), (-1, "− lowers it", "blue"), (0, "varies by level", "grey")
+_MOST_NAMED_PATHS = 6
 _MOST_PATHS = 60
 _MOST_STEPS = 1000
 
@@ -60,30 +62,57 @@ def coefficients(
     )
 
 
+def importance(
+    spreads: Vector, names: Sequence[str], slopes: Sequence[float | None], target: str
+) -> Chart:
+    """How far each column typically moves a prediction. A category's slope is None."""
+    shown = largest(spreads, _MOST_DRIVERS).tolist()
+    ways = np.sign([slopes[at] or 0 for at in shown])
+    marks: list[Mark] = []
+    for way, name, color in _WAYS:
+        places = np.flatnonzero(ways == way)
+        lengths = spreads[shown][places]
+        labels = [f"{names[shown[place]]}\n{number(spreads[shown[place]])}" for place in places]
+        if len(places):
+            marks.append(
+                bars(places, lengths, horizontal=True, name=name, labels=labels, color=color)
+            )
+            marks += [Text(0, places, name[0], anchor="right", color="white", bold=True)] * abs(way)
+    cut = f"The first {len(shown)} of the {len(names):,} features that the model uses."
+    return Chart(
+        marks,
+        Scale(f"typical effect on {target}"),
+        Scale(categories=[names[at] for at in shown]),
+        title="What moves the prediction",
+        caption=cut if len(shown) < len(names) else "",
+        aspect=0.45,
+    )
+
+
 def path(
-    alphas: Vector,
+    grid: Vector | Indices,
     values: Matrix,
     names: Sequence[str],
     *,
     chosen: float | None = None,
     unit: str = "coefficient",
 ) -> Chart:
-    """`values` has a row for each of `names` and a column for each penalty."""
-    at = np.argmin(np.abs(alphas - (chosen or 0)))
+    """`values` has a row for each of `names` and a column for each step of the `grid`."""
+    at = np.argmin(np.abs(grid - (chosen or 0)))
     # Those that matter where the penalty was chosen come first, then those that ever do.
     order = np.lexsort((-np.abs(values).max(axis=1), -np.abs(values[:, at])))
     order = order[values[order].any(axis=1)]
     named, rest = order[:_MOST_NAMED_PATHS], order[_MOST_NAMED_PATHS:_MOST_PATHS]
     marks: list[Mark] = [
-        Line(alphas, values[row], labels=[names[row]], color="light", width=1) for row in rest
+        Line(grid, values[row], labels=[names[row]], color="light", width=1) for row in rest
     ]
     marks += [
-        Line(alphas, values[row], name=names[row], color=color, dash=dash)
+        Line(grid, values[row], name=names[row], color=color, dash=dash)
         for row, color, dash in zip(named, SERIES, cycle(DASHES))
     ]
-    marks += _choice(chosen, "α")
+    marks += _choice(chosen, grid)
     cut = f"The {_MOST_PATHS} largest of the {len(order):,} that are ever used."
-    x, caption = Scale("penalty α", log=True), cut if len(order) > _MOST_PATHS else ""
+    x, caption = _grid_scale(grid), cut if len(order) > _MOST_PATHS else ""
     return Chart(marks, x, Scale(unit), title="Regularisation path", caption=caption)
 
 
@@ -91,19 +120,16 @@ def cross_validation(
     grid: Vector | Indices, errors: Vector, standard_errors: Vector, *, chosen: float | None = None
 ) -> Chart:
     """Error over a grid of penalties or, if the grid is of integers, numbers of components."""
-    counts = grid.dtype.kind in "iu"
     low, high = errors - standard_errors, errors + standard_errors
     spread = "± one standard error"
     marks = [
         Segments(grid, low, grid, high, key="spread", name=spread, color="light", width=1.25),
         Line(grid, errors, key="curve", width=1.5),
         Points(grid, errors, key="errors", name="mean over the folds", size=2.4),
-        *_choice(chosen, "k" if counts else "α"),
+        *_choice(chosen, grid),
     ]
-    x = Scale("components kept", format="integer") if counts else Scale("penalty α", log=True)
-    return Chart(
-        marks, x, _error_scale("mean squared error", errors, low), title="Cross-validation"
-    )
+    y = _error_scale("mean squared error", errors, low)
+    return Chart(marks, _grid_scale(grid), y, title="Cross-validation")
 
 
 def comparison(
@@ -126,7 +152,7 @@ def loss_curves(curves: Mapping[str, Vector], *, step: str = "epoch", first: int
     """Each named series of losses against its steps, which are counted from `first`."""
     marks = []
     for (name, losses), color, dash in zip(curves.items(), cycle(SERIES), cycle(DASHES)):
-        steps = np.unique(np.linspace(0, len(losses) - 1, min(len(losses), _MOST_STEPS), dtype=int))
+        steps = spaced(len(losses), _MOST_STEPS)
         values = np.asarray(losses)[steps]
         line = Line(steps + first, values, key=name, labels=[name], color=color, dash=dash)
         line = replace(line, name=name) if len(curves) > 1 else line
@@ -136,9 +162,15 @@ def loss_curves(curves: Mapping[str, Vector], *, step: str = "epoch", first: int
     return Chart(marks, Scale(step, format="integer"), y, title="Loss")
 
 
-def _choice(chosen: float | None, symbol: str) -> list[Mark]:
+def _grid_scale(grid: Vector | Indices) -> Scale:
+    counts = grid.dtype.kind in "iu"
+    return Scale("components kept", format="integer") if counts else Scale("penalty α", log=True)
+
+
+def _choice(chosen: float | None, grid: Vector | Indices) -> list[Mark]:
     if chosen is None:
         return []
+    symbol = "k" if grid.dtype.kind in "iu" else "α"
     return [Rule(x=chosen, key="chosen", text=f"{symbol} = {number(chosen, 3)}", color="ink")]
 
 

@@ -1,6 +1,6 @@
 """What a report says, as plain values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from comoment.present.chart import Chart
@@ -25,10 +25,27 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """Versions of one chart, of which the reader picks one. The first is shown to begin with."""
+
+    label: str
+    charts: Mapping[str, Chart]
+
+
+def recolored(
+    draw: Callable[[str | None], Chart], columns: Sequence[str], *, plain_first: bool = False
+) -> Chart | Choice:
+    if not columns:
+        return draw(None)
+    colored, plain = {name: draw(name) for name in columns}, {"(nothing)": draw(None)}
+    return Choice("Colour by", plain | colored if plain_first else colored | plain)
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     text: Sequence[str] = ()
-    charts: Sequence[Chart] = ()
+    charts: Sequence[Chart | Choice] = ()
     tables: Sequence[Table] = ()
 
 

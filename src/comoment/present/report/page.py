@@ -5,15 +5,31 @@ import hashlib
 import html
 import math
 from importlib.metadata import version
+from typing import Any
 
 import jinja2
 
 from comoment.present.browser import WEB, bundle, stylesheet, to_json
-from comoment.present.report.document import Cell, Document
-from comoment.present.wording import number, percent
+from comoment.present.report.document import Cell, Choice, Document
+from comoment.present.wording import number, percent, shortened
 
 MOST_TABLE_ROWS = 300
-_LONGEST_TEXT = 600
+_LONGEST_TEXT = 200
+_SHORTEST_SHARED = 32
+
+
+class _Shared(dict[tuple[Any, ...], int]):
+    """Long lists, each written once however many charts have it, with their places in order."""
+
+    def packed(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self.packed(item) for name, item in value.items()}
+        if not (isinstance(value, list) and value):
+            return value
+        if isinstance(value[0], dict):
+            return [self.packed(item) for item in value]
+        short = len(value) < _SHORTEST_SHARED
+        return value if short else {"shared": self.setdefault(tuple(value), len(self))}
 
 
 def page(document: Document) -> str:
@@ -26,9 +42,12 @@ def page(document: Document) -> str:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    templates.filters |= {"drawing": to_json, "cell": _cell}
+    shared = _Shared()
+    templates.filters |= {"drawing": lambda chart: shared.packed(to_json(chart)), "cell": _cell}
+    templates.tests["choice"] = lambda value: isinstance(value, Choice)
     return templates.get_template("report.html").render(
         document=document,
+        shared=shared,
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         style=stylesheet("chart") + stylesheet("report"),
@@ -47,7 +66,7 @@ def framed(document: Document) -> str:
 def _cell(value: Cell, share: bool) -> tuple[str, float | None]:
     """A cell's text, and the number that it sorts by."""
     if isinstance(value, str):
-        return value if len(value) <= _LONGEST_TEXT else f"{value[:_LONGEST_TEXT]}…", None
+        return shortened(value, _LONGEST_TEXT), None
     if value is None or not math.isfinite(value):
         return number(value), None
     return percent(value) if share else number(value), float(value)

@@ -24,8 +24,17 @@ function sortByColumn(heading) {
   table.tBodies[0].append(...[...filled, ...blank].flatMap((cell) => cell.parentElement ?? []));
 }
 
+const sharedLists = JSON.parse(document.getElementById("shared")?.textContent ?? "");
+
 for (const figure of document.querySelectorAll("figure")) {
-  paint(figure, JSON.parse(figure.textContent ?? ""));
+  const holder = /** @type {HTMLElement} */ (figure.firstElementChild);
+  const versions = JSON.parse(holder.textContent ?? "", (_, value) =>
+    value?.shared === undefined ? value : sharedLists[value.shared],
+  );
+  const menu = figure.querySelector("select");
+  const show = () => paint(holder, versions[menu?.selectedIndex ?? 0]);
+  menu?.addEventListener("change", show);
+  show();
 }
 for (const heading of document.querySelectorAll("th")) {
   heading.querySelector("button")?.addEventListener("click", () => sortByColumn(heading));
