@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Indices
-from comoment.sources.tables.cells import as_text, end_to_end, has_text
+from comoment.sources.tables.cells import GAPS, as_text, end_to_end, has_text
 from comoment.sources.tables.numbers import find_decimal, parse_numbers
 from comoment.sources.tables.roles import (
     ZERO_PADDED,
@@ -41,6 +41,10 @@ class Survey:
 
     def decimal(self) -> str | None:
         return find_decimal(self._cells)
+
+    def gaps(self) -> tuple[str, ...]:
+        """The usual missing marks that are in use. Each one to look for slows Polars' parser."""
+        return tuple(self._cells.filter(self._cells.is_in(GAPS)).unique().sort())
 
     def first_match(self, pattern: str, positions: Container[int]) -> tuple[int, int, str] | None:
         """The position, row index and text of a cell of the first batch that fits a pattern."""

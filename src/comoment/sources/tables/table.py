@@ -12,7 +12,7 @@ from comoment.errors import InputError
 from comoment.shapes import Mask, Matrix
 from comoment.sources.tables.binding import infer, match
 from comoment.sources.tables.blocks import Block, resized
-from comoment.sources.tables.cells import GAPS, as_text
+from comoment.sources.tables.cells import as_text
 from comoment.sources.tables.dates import parse_dates
 from comoment.sources.tables.levels import Levels
 from comoment.sources.tables.locate import open_source
@@ -67,6 +67,8 @@ class Table:
         self._notices = dict.fromkeys([*source.notices, *notices])
         self._block_rows = options.block_rows or rows_at_a_time(len(self.schema.columns))
         self._for_model = stored is not None
+        # A model keeps a last row of NAs and drops an empty one, so it must tell them apart.
+        self._gaps = () if self._for_model else survey.gaps()
         self._levels = {
             name: Levels(name, self.schema.missing, known) for name, known in levels.items()
         }
@@ -139,8 +141,7 @@ class Table:
         columns = self.schema.columns
         plain = {at for at in numbers if columns[at].reads_as != "date" and not columns[at].unit}
         floats = frozenset(self._positions[at] for at in plain - labels)
-        # A model keeps a last row of NAs and drops an empty one, so it must tell them apart.
-        return Hint(floats, self.schema.decimal, () if verbatim or self._for_model else GAPS)
+        return Hint(floats, self.schema.decimal, () if verbatim else self._gaps)
 
     def _check_still_labels(self, at: int, labels: list[str]) -> None:
         """Measurements can start as nothing but words, such as "pending" and "<0.5"."""
