@@ -237,3 +237,22 @@ def prostate(data):
 def assert_printed(found, published, within=0.5):
     values, last_digits = published
     assert (np.abs(found - values) <= within * last_digits).all()
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_compiled_sparse_route_meets_the_optimality_conditions(layout, rng):
+    X = sparse.random_array((12_000, 3000), density=0.03, rng=rng, format=layout)
+    y, weights = X @ rng.normal(size=3000) + rng.normal(size=12_000), rng.uniform(0.5, 2, 12_000)
+    mean = X.T @ weights / weights.sum()
+    variances = (X.power(2).T @ weights - weights.sum() * mean**2) / (weights.sum() - 1)
+    ridge = cm.Ridge(50, standardize=True).fit(X, y, weights)
+    assert_allclose(
+        X.T @ (weights * (y - ridge.predict(X))), 50 * variances * ridge.coef_, atol=1e-6
+    )
+    lasso = cm.Lasso(0.01).fit(X, y, weights)
+    slopes = X.T @ (weights * (y - lasso.predict(X))) / (0.01 * weights.sum())
+    assert_allclose(slopes[lasso.coef_ != 0], np.sign(lasso.coef_[lasso.coef_ != 0]), atol=1e-8)
+    assert np.abs(slopes).max() < 1 + 1e-8
+    X.data[-1] = np.nan
+    with pytest.raises(cm.InputError, match=r"column 2\d{3}, row 11,\d{3}: found NaN"):
+        cm.Lasso().fit(X, y)

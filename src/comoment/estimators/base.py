@@ -29,10 +29,10 @@ class Estimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in self.__dict__
 
-    def _read(self, X: Any, y: Any, weights: Any) -> ArrayRows | Summary:
+    def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> ArrayRows | Summary:
         """The input of `fit`. Call `_remember` once the fit has succeeded."""
         if not isinstance(X, Summary):
-            return as_rows(X, y, weights)
+            return as_rows(X, y, weights, keep_csc=keep_csc)
         if y is not None or weights is not None:
             raise InputError("a Summary already holds y and sample_weight: pass it alone.")
         return X

@@ -49,9 +49,9 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
         )
         return CoefficientTable(type(self).__name__, self._terms(), columns, statistics, [note])
 
-    def _read(self, X: Any, y: Any, weights: Any) -> ArrayRows | Summary:
+    def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> ArrayRows | Summary:
         self._require_target(X, y)
-        return super()._read(X, y, weights)
+        return super()._read(X, y, weights, keep_csc)
 
     def _require_target(self, X: Any, y: Any) -> None:
         if y is None and not isinstance(X, Summary):
@@ -90,10 +90,11 @@ class IncrementalModel(LinearModel):
     """A model that a summary determines, so that more rows can be added exactly."""
 
     _seen: Summary | None
+    _solves_by_column = False
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to an array, a sparse matrix or a frame, or to a Summary alone."""
-        source = self._read(X, y, sample_weight)
+        source = self._read(X, y, sample_weight, self._solves_by_column)
         return self._fit(pose(source, self._settings(source.n_features)), y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

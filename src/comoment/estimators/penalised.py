@@ -71,6 +71,7 @@ class ElasticNet(IncrementalModel):
     """
 
     path = staticmethod(enet_path)
+    _solves_by_column = True
 
     def __init__(
         self,

@@ -13,10 +13,12 @@ Result = TypeVar("Result")
 
 _BLOCK_CELLS = 1 << 18
 _CELLS_WORTH_A_THREAD = 1 << 17
+# A sparse table with this many entries repays importing numba.
+COMPILED_ENTRIES = 1 << 20
 
 
 class Standardized:
-    """A = diag(root_weights) (X − centre) diag(1 / scale), for a dense or CSR float64 X.
+    """A = diag(root_weights) (X − centre) diag(1 / scale), for a dense or sparse float64 X.
 
     Centring is done by algebra, so `centre` must not be large beside the columns' spread:
     `comoment.summary.operators.standardized` builds one for which that holds.
@@ -28,6 +30,7 @@ class Standardized:
         self.X, self.centre, self.scale, self.root_weights = X, centre, scale, root_weights
         self.shape: tuple[int, int] = X.shape
         self.sparse = not isinstance(X, np.ndarray)
+        self._by_rows = self.sparse and X.format == "csr"  # type: ignore[union-attr]
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""
@@ -47,6 +50,20 @@ class Standardized:
         product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
         product /= self.scale[:, None]
         return product
+
+    def gram_times(self, V: Matrix) -> Matrix:
+        """AᵀA V."""
+        if not self._by_rows or V.shape[1] > 1 or self.X.nnz < COMPILED_ENTRIES:
+            return self.transposed_times(self.times(V))
+        from comoment.kernels.sparse import normal_product
+
+        v, weights = V[:, 0] / self.scale, self.root_weights**2
+        level = float(self.centre @ v)
+        parts = self.over_rows(
+            lambda at, X: normal_product(X.data, X.indices, X.indptr, weights[at], v, level)
+        )
+        total = functools.reduce(np.add, parts)
+        return ((total[:-1] - total[-1] * self.centre) / self.scale)[:, None]
 
     def columns(self, which: slice | Indices) -> Matrix:
         """Some columns of A, dense."""
@@ -91,17 +108,13 @@ class Standardized:
     @functools.cached_property
     def _row_parts(self) -> list[tuple[slice, Sparse]]:
         """SciPy's sparse products use one core, so each thread takes a run of rows."""
-        count = min(thread_count(), self.X.nnz // _CELLS_WORTH_A_THREAD) if self.sparse else 1
+        count = min(thread_count(), self.X.nnz // _CELLS_WORTH_A_THREAD) if self._by_rows else 1
         if count <= 1:
             return [(slice(None), self.X)]
         X = self.X
         starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()
-        parts = []
-        for start, stop in zip(starts, [*starts[1:], X.shape[0]], strict=True):
-            stored = slice(X.indptr[start], X.indptr[stop])
-            layout = X.data[stored], X.indices[stored], X.indptr[start : stop + 1] - stored.start
-            parts.append((slice(start, stop), type(X)(layout, shape=(stop - start, X.shape[1]))))
-        return parts
+        runs = map(slice, starts, [*starts[1:], X.shape[0]])
+        return [(run, row_run(X, run)) for run in runs]
 
     def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
@@ -111,3 +124,11 @@ class Standardized:
         towards_centre = scaled @ centre - centre @ centre / 2
         products = (scaled @ scaled.T).toarray() - towards_centre - towards_centre[:, None]
         return products * self.root_weights * self.root_weights[:, None]
+
+
+def row_run(X: Sparse, rows: slice) -> Sparse:
+    """Consecutive rows of a CSR array. SciPy's own slicing visits every entry twice."""
+    start, stop, _ = rows.indices(X.shape[0])
+    stored = slice(X.indptr[start], X.indptr[stop])
+    layout = X.data[stored], X.indices[stored], X.indptr[start : stop + 1] - stored.start
+    return type(X)(layout, shape=(stop - start, X.shape[1]))

@@ -50,7 +50,8 @@ def extend(curve: Curve, evaluate: Callable[[Vector], Curve]) -> Curve:
     if len(curve.grid) < 2 or not curve.grid[0] > curve.grid[1] > 0:
         return curve
     ratio = curve.grid[1] / curve.grid[0]
-    steps = ratio ** np.arange(1, min(np.ceil(-1 / np.log10(ratio)), 100) + 1)
+    # Grids have a whole number of steps to a decade, so rounding up would follow the last bit.
+    steps = ratio ** np.arange(1, np.clip(round(-1 / np.log10(ratio)), 1, 100) + 1)
     for _ in range(_MOST_DECADES):
         best = curve.best()
         if 0 < best < len(curve.grid) - 1:

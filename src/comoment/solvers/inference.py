@@ -102,7 +102,7 @@ class Inference:
         return np.append([np.nan] * self.centred, factors)
 
     def covariance_root(self, kind: CovarianceType, rows: Rows | None = None) -> Matrix:
-        """S with SSᵀ the parameters' covariance, with a row of NaN for any that is not estimable."""
+        """S with SSᵀ the parameters' covariance, and NaN in the row of one not estimable."""
         lift, estimable = self._lift(), self.estimable()
         if kind == "classical":
             root = lift * self.noise_variance**0.5

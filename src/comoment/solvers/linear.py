@@ -10,7 +10,7 @@ from comoment.solvers.least_squares import LeastSquares, least_squares
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.ridge import Basis, has_basis, ridge_basis
 
-_ITERATIVE_TOLERANCE = 1e-11
+_ITERATIVE_TOLERANCE = 1e-10
 _MOST_ITERATIONS = 10_000
 
 

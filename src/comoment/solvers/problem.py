@@ -112,7 +112,7 @@ class Problem:
         """XᵀX V."""
         if self.summary:
             return self.products[: self.n_features, : self.n_features] @ V
-        return self.table.transposed_times(self.table.times(V))
+        return self.table.gram_times(V)
 
     @property
     def l1_weights(self) -> Vector:
@@ -187,6 +187,8 @@ def pose(
             raise InputError("this Summary has no target: build it with summarize(X, y).")
         return Problem(plan or Plan("summary", "a summary was given"), settings, source, rows)
     plan = plan or plan_for(source)
+    if source.sparse and (plan.route != "operator" or source.count < len(source)):
+        source = source.by_rows()
     if plan.route == "summary":
         return Problem(plan, settings, scan(source), source)
     source = source.gathered()

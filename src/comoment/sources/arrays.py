@@ -18,9 +18,13 @@ from comoment.sources.rows import ArrayRows
 Names = tuple[str, ...] | None
 
 
-def as_rows(X: Any, y: Any = None, weights: Any = None) -> ArrayRows:
-    """Check X, y and the weights against each other."""
-    matrix, names = as_matrix(X)
+def as_rows(X: Any, y: Any = None, weights: Any = None, *, keep_csc: bool = False) -> ArrayRows:
+    """Check X, y and the weights against each other. Column solvers may `keep_csc`."""
+    if keep_csc and type(X).__name__ in ("csc_array", "csc_matrix"):
+        transposed, names = _unwrap(X.T, "X")
+        matrix = _table(transposed.T)
+    else:
+        matrix, names = as_matrix(X)
     n_rows = matrix.shape[0]
     targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows)
     return ArrayRows(matrix, targets, as_weights(weights, n_rows), names)
@@ -31,6 +35,10 @@ def as_matrix(X: Any, order: Sequence[str] | None = None) -> tuple[Matrix | Spar
     names = None
     if type(X) is not np.ndarray:
         X, names = _unwrap(X, "X", order)
+    return _table(X), names
+
+
+def _table(X: Any) -> Matrix | Sparse:
     if X.ndim != 2:
         raise InputError(
             f"X must be 2-D, rows by columns, but has shape {X.shape}. Reshape your data: "
@@ -39,7 +47,7 @@ def as_matrix(X: Any, order: Sequence[str] | None = None) -> tuple[Matrix | Spar
     if 0 in X.shape:
         unit = "sample" if X.shape[0] == 0 else "feature"
         raise InputError(f"X has 0 {unit}(s) (shape={X.shape}) while a minimum of 1 is required.")
-    return _real(X, "X"), names
+    return _real(X, "X")
 
 
 def as_targets(y: Any, n_rows: int) -> Matrix:

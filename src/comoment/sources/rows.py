@@ -1,13 +1,14 @@
 """Rows that can be read more than once, a block at a time."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.linalg.operators import row_run
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Indices, Matrix, Sparse, Vector
 
@@ -75,6 +76,10 @@ class ArrayRows:
             return self
         return self._at(rows)
 
+    def by_rows(self) -> "ArrayRows":
+        """A sparse X as CSR, which everything but the operator route needs."""
+        return self if self.X.format == "csr" else replace(self, X=self.X.tocsr())
+
     def gathered(self) -> "ArrayRows":
         """The rows that count, with X, y and weights holding exactly them. This may copy."""
         rows = self if self.chosen is None else self._at(self.chosen)
@@ -120,9 +125,17 @@ class ArrayRows:
 
     def require_finite(self, *, allow_nan: bool = False) -> None:
         """Raise at the first NaN or infinity. Slow: call it once a result has come out as one."""
-        step = max(1, PIECE_CELLS // self.n_columns)
-        for start in range(0, len(self.y), step):
-            values = self._at(slice(start, start + step)).stacked()
+        rows, step = self, max(1, PIECE_CELLS // self.n_columns)
+        starts: Iterable[int] = range(0, len(self.y), step)
+        if self.sparse:
+            rows = self.by_rows()
+            entries = np.flatnonzero(
+                np.isinf(rows.X.data) if allow_nan else ~np.isfinite(rows.X.data)
+            )
+            in_x = np.searchsorted(rows.X.indptr, entries[:1], side="right") - 1
+            starts = [*in_x, *np.flatnonzero(~np.isfinite(self.y).all(axis=1))[:1]]
+        for start in starts:
+            values = rows._at(slice(start, min(start + step, len(self.y)))).stacked()
             bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
             if bad.any():
                 row, column = np.argwhere(bad)[0]
@@ -134,4 +147,5 @@ class ArrayRows:
 
     def _at(self, rows: slice | Indices) -> "ArrayRows":
         weights = None if self.weights is None else self.weights[rows]
-        return ArrayRows(self.X[rows], self.y[rows], weights, self.names)
+        X = row_run(self.X, rows) if self.sparse and isinstance(rows, slice) else self.X[rows]
+        return ArrayRows(X, self.y[rows], weights, self.names)

@@ -15,7 +15,7 @@ def project_rows(X: Matrix | Sparse, matrix: Matrix, centre: Vector | None = Non
     Give `centre` where it is large beside the spread; otherwise fold it into an intercept.
     """
     if not isinstance(X, np.ndarray):
-        result = X @ matrix if centre is None else X @ matrix - centre @ matrix
+        result = X @ matrix if centre is None else _project_sparse(X, matrix, centre)
     elif X.size <= PIECE_CELLS or (centre is None and X.dtype == np.float64):
         result = (X if centre is None else X - centre) @ matrix
     else:
@@ -45,6 +45,14 @@ def standardize_rows(X: Matrix, centre: Vector | float, scale: Vector | float) -
 
     map_threads(convert, _plain(X).parts() if X.size > PIECE_CELLS else [slice(0, len(X))])
     return result
+
+
+def _project_sparse(X: Sparse, matrix: Matrix, centre: Vector) -> Matrix:
+    """A column far from zero is a full one, so it can be centred in place and cancel nothing."""
+    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+    if full.any():
+        X = type(X)((X.data - (centre * full)[X.indices], X.indices, X.indptr), shape=X.shape)
+    return X @ matrix - (centre * ~full) @ matrix
 
 
 def _plain(X: Matrix | Sparse) -> ArrayRows:

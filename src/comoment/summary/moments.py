@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.linalg.operators import COMPILED_ENTRIES
 from comoment.shapes import Mask, Matrix, Sparse, Vector
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
@@ -77,9 +78,14 @@ class Moments:
 def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
     """One pass over X. A column with no values has count zero and mean zero."""
     # Only a tall table repays importing numba: a wide one's fit costs far more than this pass.
-    tall = isinstance(rows, ArrayRows) and len(rows) >= max(rows.n_features, 1 << 12)
-    compiled = tall and rows.X.size >= _COMPILED_CELLS  # type: ignore[attr-defined]
-    moments = rows.reduce(lambda part: _part_moments(part, allow_nan, compiled), operator.add)
+    moments, compiled = None, False
+    if isinstance(rows, ArrayRows) and rows.sparse:
+        moments = _compiled_sparse_moments(rows)
+        rows = rows if moments else rows.by_rows()
+    elif isinstance(rows, ArrayRows):
+        compiled = len(rows) >= max(rows.n_features, 1 << 12) and rows.X.size >= _COMPILED_CELLS
+    if moments is None:
+        moments = rows.reduce(lambda part: _part_moments(part, allow_nan, compiled), operator.add)
     if checked:
         check_spread(moments.squares, moments.minimum, moments.maximum, rows, allow_nan=allow_nan)
     return moments
@@ -146,6 +152,26 @@ def _compiled_moments(X: Matrix) -> Moments | None:
     if not (sums * offset <= 0.8 * squares).all():
         return None
     return Moments(count, count, origin, offset, squares - sums * offset, least, greatest)
+
+
+@np.errstate(all="ignore")
+def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
+    """None for a small table, rows left out, a NaN, or a column whose mean cancels digits."""
+    X, (n_rows, d) = rows.X, rows.X.shape
+    if X.nnz < COMPILED_ENTRIES or rows.count < n_rows or rows.chosen is not None:
+        return None
+    from comoment.kernels.sparse import stored_totals
+
+    weights = np.ones(n_rows) if rows.weights is None else rows.weights
+    layout = X.data.astype(np.float64, copy=False), X.indices, X.indptr, X.format == "csc"
+    stored, sums, squares, least, greatest = stored_totals(*layout, weights, d).T
+    count, weight = np.full(d, float(n_rows)), np.full(d, weights.sum())
+    mean, has_zeros = sums / weight, stored < count
+    if not (sums * mean <= 0.8 * squares).all():
+        return None
+    least = np.where(has_zeros, np.minimum(least, 0.0), least)
+    greatest = np.where(has_zeros, np.maximum(greatest, 0.0), greatest)
+    return Moments(count, weight, mean, np.zeros(d), squares - sums * mean, least, greatest)
 
 
 def _dense_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
