@@ -46,6 +46,11 @@ def by_fbpca(X: Any, k: int, **options: Any) -> Answer:
     return singular**2 / (X.shape[0] - 1), axes
 
 
+def with_one_blas_thread(call: Callable[[], Answer]) -> Callable[[], Answer]:
+    """ARPACK can be faster so, since NumPy's and SciPy's BLAS threads compete for the cores."""
+    return threadpool_limits.wrap(limits=1)(call)
+
+
 def error_against(variances: Vector, axes: Matrix) -> Callable[[Answer], float]:
     """The worst relative error of a variance, or the worst distance between unit axes."""
 
@@ -102,13 +107,13 @@ def wide() -> Iterator[Race]:
     from sklearnex.decomposition import PCA as IntelPCA
 
     X = low_rank(400, 20_000)
+    arpack = partial(fitted, PCA, X, 80, svd_solver="arpack", tol=1e-4)
     peers = {
         "scikit-learn, full": partial(fitted, PCA, X, 80, svd_solver="full"),
-        "scikit-learn, ARPACK": partial(fitted, PCA, X, 80, svd_solver="arpack", tol=1e-4),
-        "scikit-learn, default": partial(fitted, PCA, X, 80),
+        "scikit-learn, ARPACK": arpack,
+        "the same, one thread": with_one_blas_thread(arpack),
         "intel, default": partial(fitted, IntelPCA, X, 80),
         "fbpca, default": partial(by_fbpca, X, 80),
-        "fbpca, whole": partial(by_fbpca, X, 80, l=400),
     }
     ours = partial(fitted, comoment.PCA, X, 80)
     yield Race("PCA, 400 × 20,000, k = 80", ours, peers, exact(X, 80), 1e-8, 3, 6)
@@ -120,13 +125,13 @@ def top_ten() -> Iterator[Race]:
 
     X = low_rank(6000, 2000)
     peers = {
-        "scikit-learn, ARPACK": partial(fitted, PCA, X, 10, svd_solver="arpack", tol=1e-3),
+        "scikit-learn, ARPACK": partial(fitted, PCA, X, 10, svd_solver="arpack", tol=5e-4),
         "scikit-learn, randomised": partial(
             fitted, PCA, X, 10, iterated_power=11, n_oversamples=22
         ),
         "scikit-learn, default": partial(fitted, PCA, X, 10),
         "intel, covariance": partial(fitted, IntelPCA, X, 10, svd_solver="covariance_eigh"),
-        "fbpca": partial(by_fbpca, X, 10, n_iter=11, l=32),
+        "fbpca": partial(by_fbpca, X, 10, n_iter=12, l=32),
     }
     ours, error = partial(fitted, comoment.PCA, X, 10), exact(X, 10)
     with one_thread():
@@ -152,7 +157,8 @@ def kernel() -> Iterator[Race]:
     X, _ = regression(5000, 20)
     peer = partial(fitted, KernelPCA, X, 10, kernel="rbf", eigen_solver="arpack")
     ours, error = partial(fitted, comoment.KernelPCA, X, 10, kernel="rbf"), error_against(*peer())
-    peers = {"scikit-learn, ARPACK": partial(peer, tol=1e-7)}
+    loose = partial(peer, tol=1e-6)
+    peers = {"scikit-learn, ARPACK": loose, "the same, one thread": with_one_blas_thread(loose)}
     yield Race("kernel PCA, RBF, 5000 × 20, k = 10", ours, peers, error, 1e-6, 1.5, 3)
 
 
@@ -162,8 +168,8 @@ def sparse() -> Iterator[Race]:
 
     X = random_array((100_000, 50_000), density=1e-3, format="csr", rng=0)
     peer = partial(fitted, PCA, X, 10, svd_solver="arpack")
-    ours, error = partial(fitted, comoment.PCA, X, 10), error_against(*peer())
-    peers = {"scikit-learn, ARPACK": partial(peer, tol=1e-4)}
+    ours, error = partial(fitted, comoment.PCA, X, 10), error_against(*with_one_blas_thread(peer)())
+    peers = {"scikit-learn, ARPACK": with_one_blas_thread(partial(peer, tol=1e-3))}
     yield Race("PCA, sparse 100,000 × 50,000, k = 10", ours, peers, error, 1e-6, 1.2, 2)
 
 

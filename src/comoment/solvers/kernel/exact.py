@@ -1,5 +1,7 @@
 """Exact kernel PCA: the eigenvectors of the centred n × n kernel matrix."""
 
+import sys
+
 import numpy as np
 
 from comoment.errors import InputError
@@ -36,20 +38,18 @@ def exact_kernel_pca(
 ) -> tuple[KernelComponents, Matrix]:
     """The first k components, or all with variance, and the unit eigenvectors. X is not copied."""
     n, fill = X.shape[0], Against(kernel, X).blocks(X)
+    given_as_singles = kernel.name == "precomputed" and X.dtype == np.float32
+    resolution = float(np.finfo(np.float32).eps) / 8 if given_as_singles else EPSILON
     matrix = TiledSymmetric(n, fill, serial=kernel.function is not None)
     with np.errstate(all="ignore"):
         means = matrix.times(np.full((1, n), 1 / n))[0]
     require_finite_kernel(means)
-    size = max(n * np.abs(means).max(), np.abs(matrix.diagonal()).max())
+    diagonal = matrix.diagonal()
+    size = max(n * np.abs(means).max(), np.abs(diagonal).max())
     found = _leading(matrix, k, size, tolerance) if k and _iterates(n, k) else None
-    if found is None:
-        require_memory(32 * n**2, "the iteration did not converge, and the rest", "Raise tol.")
-        values, vectors, residual = *_everything(matrix, means), None
-        trace = values[values > 0].sum()
-    else:
-        values, vectors, residual = found
-        trace = max(matrix.diagonal().sum() - means.sum(), values[values > 0].sum())
-    values = positive_part(values[:k], 16 * EPSILON * size)
+    values, vectors, residual = found or (*_directly(matrix, means, k), None)
+    values = positive_part(values[:k], 16 * resolution * size)
+    trace = max(diagonal.sum() - means.sum(), values.sum())
     values = values if k else values[values > 0]
     vectors = vectors[:, : len(values)] * leading_signs(vectors[:, : len(values)])
     # With centred coefficients, a new row's own mean drops out of the centring.
@@ -73,10 +73,17 @@ def _iterates(n_rows: int, k: int | None) -> bool:
     return k is not None and n_rows > 200 + 8 * k
 
 
-def _everything(matrix: TiledSymmetric, means: Vector) -> tuple[Vector, Matrix]:
+def _directly(matrix: TiledSymmetric, means: Vector, k: int | None) -> tuple[Vector, Matrix]:
+    n = matrix.size
+    require_memory(32 * n**2, f"decomposing a whole kernel of {n:,} rows", "Raise tol.")
     centred = matrix.dense()
     centred -= means
     centred -= (means - means.mean())[:, None]
+    # LAPACK finds a few pairs in a third of the time, which would never repay importing SciPy.
+    if k and k < n // 8 and (lapack := sys.modules.get("scipy.linalg.lapack")):
+        values, vectors, count, _, status = lapack.dsyevr(centred.T, range="I", il=n - k + 1, iu=n)
+        if status == 0 and count == k:  # It can miss members of a large cluster.
+            return values[:k][::-1], vectors[:, ::-1]
     values, vectors = np.linalg.eigh(centred)
     return values[::-1], vectors[:, ::-1]
 

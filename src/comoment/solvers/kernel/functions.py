@@ -134,6 +134,7 @@ def _copying(block: Callable[[slice, slice], Matrix]) -> Fill:
     return fill
 
 
+@np.errstate(all="ignore")
 def _products(X: Matrix | Sparse, Y: Matrix | Sparse, out: Matrix) -> Matrix:
     if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray):
         return np.matmul(X, Y.T, out=out)

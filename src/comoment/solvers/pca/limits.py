@@ -50,10 +50,11 @@ def _q_limit(components: Components, n: int, k: int, alpha: float, training: boo
         return float(size * 1e-26)
     free = n - 1 - k
     second, third = _population_powers(components, free)
-    # The limit is itself estimated: from the row, if it was fitted, or else independently of it.
-    variance = 2 * second * (1 + (-1 if training else 1) / free)
-    own = 1.0, 1 + variance, 1 + 3 * variance + 8 * third
-    m1, m2, m3 = (z * _leverage_moment(n, k, j, training) for j, z in enumerate(own, start=1))
+    own = 1.0, 1 + 2 * second, 1 + 6 * second + 8 * third
+    m1, m2, m3 = (
+        moment * _leverage_moment(n, k, j, training) * _scale_moment(free / second, j, training)
+        for j, moment in enumerate(own, start=1)
+    )
     deviation = math.sqrt(max(m2 - m1**2, 1e-30))
     skew = (m3 - 3 * m1 * m2 + 2 * m1**3) / deviation**3
     if abs(skew) < 1e-3:
@@ -82,3 +83,9 @@ def _leverage_moment(n: int, k: int, power: int, training: bool) -> float:
     if training:
         return math.prod((1 - 1 / n) * (n - 1 - k + 2 * i) / (n - 1 + 2 * i) for i in range(power))
     return math.prod((1 + 1 / n) * (n - 2 * i) / (n - k - 2 * i) for i in range(1, power + 1))
+
+
+def _scale_moment(freedom: float, power: int, training: bool) -> float:
+    """The effect of dividing by an estimate of Σθ, a χ² that includes a fitted row but no new one."""
+    steps = range(power) if training else range(-power, 0)
+    return math.prod(freedom / (freedom + 2 * step) for step in steps)
