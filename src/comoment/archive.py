@@ -11,7 +11,7 @@ import secrets
 import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from comoment.errors import InputError
 
 FORMAT_VERSION = 1
+LARGEST_ARCHIVE = 2**31
 _DOCUMENT = "metadata.json"
 _DAMAGE = (zipfile.BadZipFile, AttributeError, EOFError, LookupError, RuntimeError, TypeError)
 
@@ -40,6 +41,7 @@ class Archive:
 def write_archive(path: Location, archive: Archive) -> None:
     document = {"format": "comoment", "version": FORMAT_VERSION, "kind": archive.kind}
     text = json.dumps({**document, "metadata": archive.metadata}, indent=1, allow_nan=False)
+    _check_size(len(text) + sum(np.asarray(a).nbytes + 128 for a in archive.arrays.values()), path)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as members:
         # A bare ZipInfo has a fixed date, so equal models give equal bytes.
         members.writestr(zipfile.ZipInfo(_DOCUMENT), text)
@@ -77,9 +79,7 @@ def replacing(path: Location) -> Iterator[IO[bytes]]:
                 yield file
             return
         try:
-            with open(draft, "xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
+            with _drafting(draft, target) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -92,7 +92,33 @@ def replacing(path: Location) -> Iterator[IO[bytes]]:
         raise InputError(f"cannot write {path}: {error.strerror or error}.") from error
 
 
+@contextmanager
+def _drafting(draft: Path, target: Path) -> Iterator[IO[bytes]]:
+    """Where the system allows, the draft is nameless until it is whole: a kill leaves nothing."""
+    with ExitStack() as stack:
+        try:
+            open_files = os.open("/proc/self/fd", os.O_RDONLY)
+            stack.callback(os.close, open_files)
+            nameless = os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+        except (AttributeError, OSError):
+            nameless = None
+        with open(draft if nameless is None else nameless, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft if nameless is None else f"/proc/self/fd/{nameless}")
+            yield file
+            if nameless is not None:
+                os.link(str(nameless), draft, src_dir_fd=open_files)
+
+
+def _check_size(n_bytes: int, path: Location) -> None:
+    if n_bytes > LARGEST_ARCHIVE:
+        raise InputError(
+            f"{path}: the model has {n_bytes:,} bytes, and the limit is {LARGEST_ARCHIVE:,}."
+        )
+
+
 def _unpack(members: zipfile.ZipFile, path: Location) -> Archive:
+    _check_size(sum(member.file_size for member in members.infolist()), path)
     if any(member.compress_type != zipfile.ZIP_STORED for member in members.infolist()):
         raise ValueError("it has compressed members")
     document = json.loads(members.read(_DOCUMENT))

@@ -1,5 +1,7 @@
 """The entry point: the commands, and the one place where errors become messages."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -42,6 +44,9 @@ def _overview(
 def main() -> None:
     # A kill unwinds like Ctrl-C, so that half-written files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports make many objects and little garbage, so collecting less often starts faster.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = _show_warning
     try:
         with progress_bar():

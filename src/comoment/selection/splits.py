@@ -1,4 +1,4 @@
-"""Which part of a table each row belongs to, worked out row by row so that a stream can be split."""
+"""Which part of a table each row belongs to, found row by row so that a stream can be split."""
 
 from dataclasses import dataclass
 from functools import cached_property

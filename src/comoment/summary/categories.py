@@ -24,7 +24,6 @@ class LevelTotals(NamedTuple):
 
     starts: Indices
     weights: Vector
-    sums: Matrix
     # Levels first[i] < second[i] share rows of weight shared[i]. A pair may be listed again.
     first: Indices
     second: Indices
@@ -37,6 +36,7 @@ class LevelCounts:
         self._sums = [np.zeros((1, n_parts, 1)) for _ in range(n_categories)]
         self._pairs = [_SparseCounts() for _ in range(n_categories - 1)]
 
+    @np.errstate(all="ignore")
     def add(self, codes: Indices, values: Matrix, weights: Vector | None, parts: Indices) -> None:
         """`values` may gain columns from one call to the next: they count as zeros until then."""
         sizes = np.maximum(codes.max(axis=0) + 1, [sums.shape[2] for sums in self._sums])
@@ -63,12 +63,17 @@ class LevelCounts:
         weights = self._sums[category][0, parts].sum(axis=0)
         return np.append(weights, np.zeros(size - len(weights)))
 
+    def sums(self, part: int, starts: Indices) -> Matrix:
+        """Of [1, values], with a row for each level."""
+        sums = np.zeros((starts[-1], len(self._sums[0])))
+        for start, own in zip(starts, self._sums, strict=False):
+            sums[start : start + own.shape[2]] = own[:, part].T
+        return sums
+
     def totals(self, parts: Sequence[int], sizes: Sequence[int]) -> LevelTotals:
         """The totals over some parts, for categories of these sizes."""
         starts = np.append(0, np.cumsum(sizes))
-        sums = np.zeros((starts[-1], len(self._sums[0])))
-        for start, own in zip(starts, self._sums, strict=False):
-            sums[start : start + own.shape[2]] = own[:, parts].sum(axis=1).T
+        weights = [self.weights(category, parts, size) for category, size in enumerate(sizes)]
         wanted = np.zeros(self._n_parts, dtype=bool)
         wanted[list(parts)] = True
         first, second, shared = [np.empty(0, np.intp)], [np.empty(0, np.intp)], [np.empty(0)]
@@ -80,7 +85,7 @@ class LevelCounts:
             second.append(starts[other >> _CODE_BITS] + other % (1 << _CODE_BITS))
             shared.append(counts[chosen])
         listed = np.concatenate(first), np.concatenate(second), np.concatenate(shared)
-        return LevelTotals(starts, sums[:, 0], sums[:, 1:], *listed)
+        return LevelTotals(starts, np.concatenate(weights), *listed)
 
     def _add_pairs(
         self, category: int, cells: Indices, later: Indices, starts: Indices, weights: Vector | None

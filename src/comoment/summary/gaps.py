@@ -4,8 +4,11 @@ Each gap holds its column's placeholder, and a 0/1 column marks where. With M th
 X filled with f is X + M diag(f − placeholder): a linear map, which co-moments follow.
 """
 
+import functools
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,98 +18,123 @@ from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import summarize_part
 
-_PLACEHOLDER_ROWS = 255
-
 
 class GappedSummaries:
-    """One summary of [columns, marks] for each part of a table. Only gapped columns have marks."""
+    """One summary of [columns, marks] for each part of a table. Only gapped columns have marks.
+
+    Each part has its own placeholders, so no part touches even the rounding of another.
+    The extremes are those of the values present, and infinite while there are none.
+    """
 
     def __init__(self, n_columns: int, n_parts: int) -> None:
         self.n_columns = n_columns
-        self.gapped = np.empty(0, dtype=np.intp)
-        self._placeholders = np.full(n_columns, np.nan)
+        self._gapped = np.empty(0, dtype=np.intp)
+        self._placeholders = np.zeros((n_parts, n_columns))
         self._summaries = [Summary.empty(n_columns)] * n_parts
 
-    @property
-    def placeholders(self) -> Vector:
-        return np.nan_to_num(self._placeholders)
-
     def add(self, values: Matrix, weights: Vector | None, parts: Indices) -> None:
-        self._place(values, parts)
-        with np.errstate(all="ignore"):
-            found = np.flatnonzero(np.isnan(values.sum(axis=0)))
-        if new := [column for column in found if column not in self.gapped]:
-            self.gapped = np.append(self.gapped, new)
+        found = np.flatnonzero(np.isnan(values.max(axis=0)))
+        if new := sorted({*found.tolist()} - {*self._gapped.tolist()}):
+            self._gapped = np.append(self._gapped, new)
             self._summaries = [with_zeros(summary, len(new)) for summary in self._summaries]
 
-        @np.errstate(all="ignore")
-        def grown(part: int) -> Summary:
-            rows = np.flatnonzero(parts == part)
-            if not len(rows):
-                return self._summaries[part]
-            chosen = values if len(rows) == len(values) else values.T.take(rows, axis=1).T
-            added = self._summarize(chosen, None if weights is None else weights[rows])
-            return self._summaries[part] + added
+        def grow(part: int) -> None:
+            if len(rows := np.flatnonzero(parts == part)):
+                own = values if len(rows) == len(values) else values.T.take(rows, axis=1).T
+                self._grow(part, own, None if weights is None else weights[rows])
 
-        self._summaries = map_threads(grown, range(len(self._summaries)))
+        map_threads(grow, range(len(self._summaries)))
 
-    def marked(self, values: Matrix) -> Matrix:
-        """[values with placeholders in the gaps, marks]."""
-        if not len(self.gapped):
-            return values
-        marked = np.empty((len(values), self.n_columns + len(self.gapped)), order="F")
-        gaps = np.isnan(values[:, self.gapped])
-        marked[:, : self.n_columns], marked[:, self.n_columns :] = values, gaps
-        marked[:, self.gapped] = np.where(
-            gaps, self.placeholders[self.gapped], values[:, self.gapped]
-        )
-        return marked
+    @np.errstate(all="ignore")
+    def shifted(self, values: Matrix, parts: Indices) -> Matrix:
+        """[values less their placeholders, marks], for rows that have been added."""
+        return self._marked(values - self._placeholders.T.take(parts, axis=1).T, 0.0)
 
-    def merged(self, parts: Sequence[int]) -> Summary:
-        """The extremes are those of the values present, and infinite where there are none."""
-        first, *others = (self._summaries[part] for part in parts)
-        with np.errstate(all="ignore"):
-            return sum(others, first)
+    def centred(self, part: int, sums: Matrix, fills: Vector, summary: Summary) -> Matrix:
+        """From sums of [1, shifted rows] to sums of the filled rows less the summary's means."""
+        d, placeholders = self.n_columns, self._placeholders[part]
+        means = (summary.origin - placeholders) + summary.offset
+        centred = sums[:, 1 : d + 1] - np.outer(sums[:, 0], means)
+        centred[:, self._gapped] += sums[:, d + 1 :] * (fills - placeholders)[self._gapped]
+        return centred
 
-    def means(self, summary: Summary) -> Vector:
-        """The mean of the values present in each column, or its placeholder if there are none."""
-        d, placeholders = self.n_columns, self.placeholders
-        means, present = summary.mean[:d], 1 - summary.mean[d:]
-        excess = (summary.origin[:d] - placeholders + summary.offset[:d])[self.gapped]
-        means[self.gapped] = placeholders[self.gapped] + excess / np.where(present > 0, present, 1)
-        least, greatest = summary.minimum[:d], summary.maximum[:d]
-        return np.where(least <= greatest, np.clip(means, least, greatest), placeholders)
+    @np.errstate(all="ignore")
+    def present(self, parts: Sequence[int]) -> tuple[Vector, Vector, Vector]:
+        """The mean and the extremes of the values that are present: zeros where none are."""
+        d, own = self.n_columns, [self._summaries[part] for part in parts]
+        placeholders = self._placeholders[list(parts)]
+        least = np.array([one.minimum[:d] for one in own])
+        greatest = np.array([one.maximum[:d] for one in own])
+        totals = np.array([[one.weight] for one in own]) * (least <= greatest)
+        weights = totals.copy()
+        weights[:, self._gapped] *= [1 - one.mean[d:] for one in own]
+        excess = np.array([one.origin[:d] for one in own]) - placeholders
+        excess += [one.offset[:d] for one in own]
+        origin = placeholders[weights.argmax(axis=0), np.arange(d)]
+        sums = ((placeholders - origin) * weights + excess * totals).sum(axis=0)
+        low, high = least.min(axis=0), greatest.max(axis=0)
+        means = np.clip(np.nan_to_num(origin + sums / weights.sum(axis=0)), low, high)
+        return tuple(np.where(low <= high, [means, low, high], 0.0))
 
-    def _summarize(self, values: Matrix, weights: Vector | None) -> Summary:
-        summary = summarize_part(ArrayRows(self.marked(values), values[:, :0], weights), False)
-        present = values[:, self.gapped]
-        summary.minimum[self.gapped] = np.fmin.reduce(present, initial=np.inf)
-        summary.maximum[self.gapped] = np.fmax.reduce(present, initial=-np.inf)
+    @np.errstate(all="ignore")
+    def filled(self, parts: Sequence[int], fills: Vector) -> Summary:
+        """The summary of these parts with `fills` in their gaps."""
+        summary = functools.reduce(operator.add, (self._filled(part, fills) for part in parts))
+        # Where all values agree, the rounding of the algebra must not say otherwise.
+        constant = summary.constant
+        summary.comoments[constant], summary.comoments[:, constant] = 0.0, 0.0
+        origin = np.where(constant, summary.minimum, summary.origin)
+        return replace(summary, origin=origin, offset=summary.offset * ~constant)
+
+    def _filled(self, part: int, fills: Vector) -> Summary:
+        d, raw = self.n_columns, self._summaries[part]
+        marks = np.flatnonzero(raw.maximum[d:] > 0)
+        columns = self._gapped[marks]
+        amounts = np.zeros((len(marks), d))
+        amounts[np.arange(len(marks)), columns] = (fills - self._placeholders[part])[columns]
+        summary = substituted(raw, np.arange(d), d + marks, amounts)
+        # A column of nothing but gaps moves whole, and its mean is the fill to the last digit.
+        empty = summary.minimum > summary.maximum
+        summary.origin[empty], summary.offset[empty] = fills[empty], 0.0
+        summary.minimum[columns] = np.minimum(summary.minimum, fills)[columns]
+        summary.maximum[columns] = np.maximum(summary.maximum, fills)[columns]
         return summary
 
-    def _place(self, values: Matrix, parts: Indices) -> None:
-        """A placeholder is a median of the column's first values, so that little cancels later."""
-        waiting = np.flatnonzero(np.isnan(self._placeholders))
-        if not len(waiting):
-            return
-        # The last part is the test rows, which must not touch even the rounding of the others.
-        order = np.argsort(parts == len(self._summaries) - 1, kind="stable")
-        n_preferred = np.count_nonzero(parts < len(self._summaries) - 1)
-        for column in waiting:
-            cells = values[order, column]
-            present = np.flatnonzero(~np.isnan(cells))[:_PLACEHOLDER_ROWS]
-            if len(present):
-                present = present[: np.searchsorted(present, n_preferred) or None]
-                self._placeholders[column] = np.sort(cells[present])[len(present) // 2]
-        # Until now these columns were all gaps, and so constant at the old placeholder.
-        moved = np.zeros(len(self._summaries[0].origin))
-        moved[waiting] = self.placeholders[waiting]
-        self._summaries = [replace(one, origin=one.origin + moved) for one in self._summaries]
+    @np.errstate(all="ignore")
+    def _grow(self, part: int, values: Matrix, weights: Vector | None) -> None:
+        before, gapped = self._placed(part, values), self._gapped
+        marked = self._marked(values, self._placeholders[part, gapped])
+        added = summarize_part(ArrayRows(marked, values[:, :0], weights), False)
+        added.minimum[gapped] = np.fmin.reduce(values[:, gapped], initial=np.inf)
+        added.maximum[gapped] = np.fmax.reduce(values[:, gapped], initial=-np.inf)
+        self._summaries[part] = before + added
+
+    def _placed(self, part: int, values: Matrix) -> Summary:
+        """A placeholder is the median of a column's first values, so that little cancels later."""
+        summary, d = self._summaries[part], self.n_columns
+        waiting = np.flatnonzero(summary.minimum[:d] > summary.maximum[:d])
+        ordered = np.sort(values[:, waiting], axis=0)
+        middle = np.count_nonzero(ordered == ordered, axis=0) // 2
+        self._placeholders[part, waiting] = np.nan_to_num(ordered[middle, np.arange(len(waiting))])
+        # Until now these columns were all gaps, and so constant at their placeholders.
+        origin = summary.origin.copy()
+        origin[waiting] = self._placeholders[part, waiting]
+        return replace(summary, origin=origin)
+
+    def _marked(self, values: Matrix, placeholders: Vector | float) -> Matrix:
+        if not len(self._gapped):
+            return values
+        marked = np.empty((len(values), self.n_columns + len(self._gapped)), order="F")
+        gaps = np.isnan(values[:, self._gapped])
+        marked[:, : self.n_columns], marked[:, self.n_columns :] = values, gaps
+        marked[:, self._gapped] = np.where(gaps, placeholders, values[:, self._gapped])
+        return marked
 
 
 def substituted(summary: Summary, kept: Indices, marks: Indices, amounts: Matrix) -> Summary:
     """The summary of Z[:, kept] + Z[:, marks] @ amounts. The caller corrects the extremes."""
-    chosen = summary.select(kept)
+    used = summary.mean[marks] > 0
+    chosen, marks, amounts = summary.select(kept), marks[used], amounts[used]
     if not len(marks):
         return chosen
     comoments = summary.comoments
@@ -117,7 +145,7 @@ def substituted(summary: Summary, kept: Indices, marks: Indices, amounts: Matrix
 
 
 def with_zeros(summary: Summary, count: int) -> Summary:
-    padded = {
+    padded: dict[str, Any] = {
         name: np.pad(getattr(summary, name), (0, count))
         for name in ("origin", "offset", "comoments", "minimum", "maximum")
     }

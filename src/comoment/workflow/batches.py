@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from comoment.errors import InputError
 from comoment.runtime.progress import advance
 from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.sources.tables import Block, ReadOptions, Table, open_table
@@ -18,7 +19,13 @@ _KEPT_CELLS = 1 << 22
 
 def opened(data: Any, reading: Mapping[str, Any]) -> Table:
     """`data` as a table. The command line opens it first, to check its outputs against it."""
-    return data if isinstance(data, Table) else open_table(data, ReadOptions(**reading))
+    return data if isinstance(data, Table) else open_table(data, read_options(reading))
+
+
+def read_options(reading: Mapping[str, Any]) -> ReadOptions:
+    if unknown := reading.keys() - ReadOptions.__annotations__.keys():
+        raise InputError(f"there is no option {min(unknown)!r}. docs/analysis.md lists them.")
+    return ReadOptions(**reading)
 
 
 class Batch(NamedTuple):
@@ -37,10 +44,10 @@ class Batch(NamedTuple):
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
-        def join(pieces: Sequence[np.ndarray | pl.Series | None]) -> object:
+        def join(pieces: Sequence[Any]) -> Any:
             if isinstance(pieces[0], pl.Series):
-                return pl.concat(pieces)  # type: ignore[type-var]
-            return None if pieces[0] is None else np.concatenate(pieces)  # type: ignore[arg-type]
+                return pl.concat(pieces)
+            return None if pieces[0] is None else np.concatenate(pieces)
 
         return batches[0] if len(batches) == 1 else cls._make(map(join, zip(*batches, strict=True)))
 
@@ -51,7 +58,8 @@ class Batch(NamedTuple):
     def take(self, rows: Indices | Mask | slice) -> "Batch":
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
             rows = np.flatnonzero(rows)
-        return self._make(None if field is None else field[rows] for field in self)
+        fields: list[Any] = [None if field is None else field[rows] for field in self]
+        return Batch(*fields)
 
     def within(self, parts: Sequence[int]) -> "Batch":
         inside = np.isin(self.parts, parts)
@@ -88,7 +96,8 @@ class Batches:
             return
         self._passes += 1
         self.rows_left_out.clear()
-        kept, cells = [], 0
+        kept: list[Batch] = []
+        cells = 0
         for block in self._blocks():
             advance("Reading" if self._passes == 1 else "Reading again", block.progress)
             if (batch := self._batch(block)).n_rows:

@@ -21,6 +21,8 @@ from comoment.workflow.request import Request
 _PLAINEST_FIRST = ("ols", "lasso", "ridge", "elastic-net", "pcr")
 # Errors that differ by less than this share are the same for any purpose.
 _NEGLIGIBLE = 1e-4
+# An error below this share of the target's variance is lost in the rounding of a summary.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ def within_noise(candidates: Sequence[Candidate], variance: float, one_se: bool)
     Candidates share their folds, so the noise is the standard error of the paired differences.
     """
     best = min(candidates, key=lambda candidate: candidate.cv_mse)
-    floor = max(_NEGLIGIBLE * best.cv_mse, 1e-13 * variance, best.cv_se * one_se)
+    floor = max(_NEGLIGIBLE * best.cv_mse, _ROUNDING * variance, best.cv_se * one_se)
 
     def is_close(candidate: Candidate) -> bool:
         excess = Curve.of(np.zeros(1), (candidate.by_fold - best.by_fold)[None])
@@ -149,6 +151,8 @@ def within_noise(candidates: Sequence[Candidate], variance: float, one_se: bool)
         return excess.mean[0] <= max(min(excess.standard_error[0], best.cv_se), floor)
 
     def size(candidate: Candidate) -> tuple[int, int]:
-        return round(candidate.parameters), _PLAINEST_FIRST.index(candidate.model)
+        # Where there is no noise to guard against, a penalty could only spoil an exact fit.
+        exact = best.cv_mse <= _ROUNDING * variance
+        return 0 if exact else round(candidate.parameters), _PLAINEST_FIRST.index(candidate.model)
 
     return sorted(filter(is_close, candidates), key=size)

@@ -24,11 +24,11 @@ Result = TypeVar("Result")
 WIDEST_SUMMARY = 4096
 # The limit for a table that is held whole, as it is too wide to summarise: 512 MB.
 MOST_HELD_CELLS = LARGEST_SQUARE**2
-_PIECE_CELLS = 1 << 20
+_PIECE_CELLS, _WAITING_CELLS = 1 << 20, 1 << 23
 
 
 class Design:
-    """A tall table is kept as summaries, and a wide one as rows. `encoded` gives whichever it is."""
+    """A tall table is kept as summaries, and a wide one as rows. `encoded` gives either."""
 
     def __init__(self, batches: Batches, seed: int = 0) -> None:
         self.batches, self.table, self.features = batches, batches.table, batches.features
@@ -36,17 +36,7 @@ class Design:
         self.sampler = Sampler(len(self.features.names), seed)
         self.tally: Tally | None = None
         self._gaps = np.zeros(len(self.features.names), dtype=np.int64)
-        held: list[Batch] = []
-        for batch in batches:
-            self._count(batch)
-            held += [batch] if batches.summarised else []
-            if held and self.tally is None and self._summarisable():
-                self.tally = Tally(batches)
-            while self.tally is not None and held:
-                self.tally.add(held.pop(0))
-            if held:
-                self._require_room(len(self.features.names))
-        self._held = Batch.joined(held) if held else None
+        self._held = self._read()
 
     @property
     def n_rows(self) -> int:
@@ -96,6 +86,30 @@ class Design:
     def rows(self, encoding: Encoding, parts: Sequence[int] = (0,)) -> "EncodedRows":
         """The same rows as `encoded` describes, for a solver that must see them again."""
         return EncodedRows(self.batches if self._held is None else [self._held], encoding, parts)
+
+    def _read(self) -> Batch | None:
+        """The pass. Rows are held until the table proves tall, and returned if it does not."""
+        width, held, n_held = len(self.features.names), [], 0
+        # Merging summaries costs the square of the width, so it waits for enough rows.
+        enough = min(2 * self.batches.n_parts * width, _WAITING_CELLS // max(width, 1))
+        for batch in self.batches:
+            self._count(batch)
+            if not self.batches.summarised:
+                continue
+            held.append(batch)
+            n_held += batch.n_rows
+            if self.tally is None and self._summarisable():
+                self.tally = Tally(self.batches)
+            if self.tally is None:
+                self._require_room(width)
+            elif n_held >= enough:
+                self.tally.add(Batch.joined(held))
+                held, n_held = [], 0
+        if held and self.tally is None:
+            return Batch.joined(held)
+        if held and self.tally is not None:
+            self.tally.add(Batch.joined(held))
+        return None
 
     def _within(self, parts: Sequence[int]) -> Batch:
         assert self._held is not None

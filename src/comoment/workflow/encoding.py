@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class Encoding:
     def spans(self) -> list[slice]:
         """Where each category's indicators are among the design's columns."""
         ends = np.cumsum([len(self.numbers), *(len(c.indicated) for c in self.categories)]).tolist()
-        return [slice(*span) for span in zip(ends, ends[1:], strict=False)]
+        return [slice(*span) for span in pairwise(ends)]
 
     def filled(self, batch: Batch) -> Matrix:
         numbers = batch.values[:, : len(self.numbers)]
@@ -146,7 +147,7 @@ def stored_array(archive: Archive, name: str, *shape: int | None) -> Matrix:
 
 
 def _texts(stored: Any) -> list[str]:
-    if isinstance(stored, list) and all(isinstance(text, str) for text in stored):
-        if len(set(stored)) == len(stored):
-            return stored
-    raise ValueError("a list of names is not one")
+    texts = isinstance(stored, list) and all(isinstance(text, str) for text in stored)
+    if not texts or len(set(stored)) < len(stored):
+        raise ValueError("a list of names is not one")
+    return stored

@@ -86,7 +86,8 @@ def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analys
     predicted = _predict_held_out(design, rounds, setting, coefficients)
     errors = predicted.actual - predicted.fitted
     calibration = Calibration.of(errors, predicted.leverage, predicted.weights)
-    model = replace(final.model(setting, fit.coefficients[0], None), calibration=calibration)
+    model = final.model(setting, fit.coefficients[0], None)
+    model = replace(model, intercept=fit.intercepts.item(), calibration=calibration)
     if test_part is not None:
         test = _score(rounds[-1], coefficients[-1])
 
@@ -210,7 +211,12 @@ def _score_in_units(predicted: _Predicted, test_part: int | None) -> Score | Non
 def _standard_errors(final: Training, model: RegressionModel, fit: Fit) -> Vector | None:
     problem = final.problem
     freedom = problem.count - 1 - (fit.diagnostics.rank or 0)
-    if fit.diagnostics.rank is None or problem.summary is None or freedom < 1 or not model.whitener.size:
+    if (
+        fit.diagnostics.rank is None
+        or problem.summary is None
+        or freedom < 1
+        or not model.whitener.size
+    ):
         return None
     mse = final.fitted_mse(fit.coefficients)
     errors = np.linalg.norm(model.whitener, axis=1) * (mse * problem.count / freedom) ** 0.5

@@ -29,17 +29,14 @@ class RegressionModel(TableModel):
     name: str
     target: str
     log_target: bool
-    baseline: float
+    intercept: float
+    baseline: float  # The prediction at the centre, which keeps digits that large means would cost.
     slopes: Vector
     whitener: Matrix
     # One row for each code of each shrunk category, then one for its new levels.
     # The columns are the effect, and what not knowing it adds to the leverage.
     level_effects: Matrix
     calibration: Calibration
-
-    @property
-    def intercept(self) -> float:
-        return float(self.baseline - self.encoding.centre @ self.slopes)
 
     @cached_property
     def coefficients(self) -> dict[str, float]:
@@ -106,6 +103,7 @@ class RegressionModel(TableModel):
     def _stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         metadata = {"model": self.name, "target": self.target, "log_target": self.log_target}
         return metadata, {
+            "intercept": np.float64(self.intercept),
             "baseline": np.float64(self.baseline),
             "slopes": self.slopes,
             "whitener": self.whitener,
@@ -132,6 +130,7 @@ class RegressionModel(TableModel):
             name,
             target,
             log,
+            float(stored_array(archive, "intercept")),
             float(stored_array(archive, "baseline")),
             stored_array(archive, "slopes", width),
             stored_array(archive, "whitener", width, None),

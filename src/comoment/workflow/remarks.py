@@ -68,7 +68,7 @@ def _leaks(design: Design, model: RegressionModel) -> Iterator[str]:
     strengths = np.fmax.reduce([np.abs(_correlations(numbers, scale)) for scale in scales])
     leaking = np.flatnonzero(strengths >= _LEAKING_CORRELATION)
     if len(leaking):
-        names = listing([model.encoding.numbers[at] for at in leaking])
+        names = listing([model.encoding.numbers[at] for at in leaking.tolist()])
         yield (
             f"The target is all but equal to {names}, up to units (correlation "
             f"{strengths[leaking].max():.4f}). If that leaks the answer, and would not be known "

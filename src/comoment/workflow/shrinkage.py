@@ -50,18 +50,17 @@ class Shrinkage:
         cls, tally: Tally, encoding: Encoding, parts: Sequence[int], summary: Summary
     ) -> "Shrinkage":
         """Each λ is the noise's variance over the effects', found by Schall's iteration."""
-        levels = _Levels.of(tally, encoding, parts, summary)
-        sums = levels.sums * ~summary.constant
+        levels = _Levels.of(tally, encoding, parts)
         sizes = [len(c.shares) for c in encoding.categories if c.shrunk]
         owners, unit = np.repeat(np.arange(len(sizes)), sizes), summary.weight / summary.count
-        fitted = _eliminate(summary, levels, sums, np.full(len(owners), unit))
+        fitted = _eliminate(summary, levels, np.full(len(owners), unit))
         for _ in range(_ROUNDS):
             coefficients, noise = _least_squares(fitted.summary)
             effects = fitted.level_effects(coefficients)
             freedom = np.bincount(owners, levels.weights / (levels.weights + fitted.penalties))
             spread = np.bincount(owners, effects**2) / freedom
             penalties = np.clip(noise / np.maximum(spread, 1e-300), 1e-6 * unit, 1e9 * unit)
-            fitted = _eliminate(summary, levels, sums, penalties[owners])
+            fitted = _eliminate(summary, levels, penalties[owners])
         return fitted
 
     def level_effects(self, coefficients: Vector) -> Vector:
@@ -69,7 +68,7 @@ class Shrinkage:
 
     def held_out(self, tally: Tally, encoding: Encoding, part: int, summary: Summary) -> Summary:
         """The summary of other rows, less the effects that were learned here."""
-        levels = _Levels.of(tally, encoding, [part], summary)
+        levels = _Levels.of(tally, encoding, [part])
         mean = levels.weights @ self.effects / summary.weight
         change = self.effects.T @ (levels.gram_times(self.effects) / 2 - levels.sums)
         comoments = summary.comoments + change + change.T - summary.weight * np.outer(mean, mean)
@@ -83,12 +82,10 @@ class _Levels:
     sums: Matrix  # Zᵀ([design, y] − means)
 
     @classmethod
-    def of(
-        cls, tally: Tally, encoding: Encoding, parts: Sequence[int], summary: Summary
-    ) -> "_Levels":
+    def of(cls, tally: Tally, encoding: Encoding, parts: Sequence[int]) -> "_Levels":
         totals = tally.totals(encoding, parts)
         chosen = np.repeat([c.shrunk for c in encoding.categories], np.diff(totals.starts))
-        return cls(totals, chosen, tally.level_sums(encoding, totals, chosen.nonzero()[0], summary))
+        return cls(totals, chosen, tally.level_sums(encoding, parts, totals, chosen.nonzero()[0]))
 
     @cached_property
     def weights(self) -> Vector:
@@ -122,9 +119,9 @@ def _least_squares(summary: Summary) -> tuple[Vector, float]:
     return balanced.whitener() @ explained, (total - explained @ explained) / max(freedom, 1)
 
 
-def _eliminate(summary: Summary, levels: _Levels, sums: Matrix, penalties: Vector) -> Shrinkage:
+def _eliminate(summary: Summary, levels: _Levels, penalties: Vector) -> Shrinkage:
     """The Schur complement of ZᵀZ + Λ, for the intercept's column and the centred ones."""
-    right = np.column_stack([levels.weights, sums])
+    right = np.column_stack([levels.weights, levels.sums])
     solved = conjugate_gradient(
         lambda V: levels.gram_times(V) + penalties[:, None] * V,
         right,

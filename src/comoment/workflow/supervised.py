@@ -50,6 +50,8 @@ class SupervisedBatches(Batches):
         if not set(self.forced) <= set(features.names):
             named = [*features.names, *self.forced]
             features = choose_features(table.schema, named, request.drop, reserved=reserved)
+        if dropped := [name for name in self.forced if name not in features.names]:
+            raise InputError(f"--force and --drop both name {dropped[0]!r}. Remove one.")
         require_features(features, table.label)
         return features
 
@@ -58,7 +60,7 @@ class SupervisedBatches(Batches):
         sampler = Sampler(2, 0)
         for block in self.table.blocks([name, self.target]):
             advance("Reading the times", block.progress)
-            sampler.add(Batch.of(block).take(~np.isnan(block.numbers).any(axis=1)))
+            sampler.add(Batch.of(block).take(np.flatnonzero(~np.isnan(block.numbers).any(axis=1))))
         return sampler.rows().values[:, 0]
 
     @property
@@ -137,7 +139,7 @@ def _numeric(schema: Schema, name: str | None, option: str, *readings: str) -> s
     if column.reads_as not in readings:
         held = "dates" if column.reads_as == "date" else "text"
         raise InputError(
-            f"{option}: column {column.name!r} holds {held}, and {' or '.join(readings)}s are "
+            f"{option}: column {column.name!r} holds {held}, and {'s or '.join(readings)}s are "
             f'needed. If it does hold numbers, pass --role "{column.name}=number".'
         )
     return column.name

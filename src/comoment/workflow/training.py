@@ -85,6 +85,7 @@ class Training:
             setting.model,
             batches.target,
             batches.log_target,
+            float(baseline - encoding.centre @ slopes),
             float(baseline),
             slopes,
             whitener,
@@ -118,7 +119,7 @@ class Training:
         return replace(source, X=np.zeros_like(source.y))
 
     def _settings(self, forced: Sequence[str]) -> Settings:
-        """Indicators stay 0 or 1, so that the penalty shrinks a rare level more than a common one."""
+        """Indicators stay 0 or 1, so that the penalty shrinks rare levels the most."""
         encoding, width = self.encoding, max(self.width, 1)
         indicators: Mask = np.arange(width) >= len(encoding.numbers)
         factors: Vector = np.ones(width)
