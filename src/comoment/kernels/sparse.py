@@ -1,4 +1,4 @@
-"""Single reads of a compressed sparse matrix, where SciPy would take several."""
+"""Each column's totals, in one read of a compressed sparse matrix."""
 
 import numpy as np
 from numba import njit
@@ -22,22 +22,3 @@ def stored_totals(
             own[2] += weights[row] * value * value
             own[3], own[4] = min(own[3], value), max(own[4], value)
     return totals
-
-
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def normal_product(
-    values: Vector, columns: Indices, starts: Indices, weights: Vector, v: Vector, level: float
-) -> Vector:
-    """Xᵀu followed by Σu, for u = weights · (Xv − level) and a CSR X."""
-    product = np.zeros(len(v) + 1)
-    for row in range(len(starts) - 1):
-        stored = values[starts[row] : starts[row + 1]]
-        places = columns[starts[row] : starts[row + 1]]
-        u = -level
-        for k in range(len(stored)):
-            u += stored[k] * v[np.uint64(places[k])]
-        u *= weights[row]
-        product[-1] += u
-        for k in range(len(stored)):
-            product[np.uint64(places[k])] += u * stored[k]
-    return product

@@ -13,7 +13,7 @@ _COMPILED_ENTRIES = 1 << 19
 
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
-    if table.sparse and table.X.size < _COMPILED_ENTRIES:
+    if table.sparse and (table.X.size < _COMPILED_ENTRIES or table.X.format != "csr"):
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.root_weights**2
     shift = scaled @ table.centre

@@ -13,8 +13,6 @@ Result = TypeVar("Result")
 
 _BLOCK_CELLS = 1 << 18
 _CELLS_WORTH_A_THREAD = 1 << 17
-# A sparse table with this many entries repays importing numba.
-COMPILED_ENTRIES = 1 << 20
 
 
 class Standardized:
@@ -50,20 +48,6 @@ class Standardized:
         product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
         product /= self.scale[:, None]
         return product
-
-    def gram_times(self, V: Matrix) -> Matrix:
-        """AᵀA V."""
-        if not self._by_rows or V.shape[1] > 1 or self.X.nnz < COMPILED_ENTRIES:
-            return self.transposed_times(self.times(V))
-        from comoment.kernels.sparse import normal_product
-
-        v, weights = V[:, 0] / self.scale, self.root_weights**2
-        level = float(self.centre @ v)
-        parts = self.over_rows(
-            lambda at, X: normal_product(X.data, X.indices, X.indptr, weights[at], v, level)
-        )
-        total = functools.reduce(np.add, parts)
-        return ((total[:-1] - total[-1] * self.centre) / self.scale)[:, None]
 
     def columns(self, which: slice | Indices) -> Matrix:
         """Some columns of A, dense."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.plan import Diagnostics, Plan, choose_route
 from comoment.shapes import Mask, Matrix, Vector
@@ -112,7 +113,7 @@ class Problem:
         """XᵀX V."""
         if self.summary:
             return self.products[: self.n_features, : self.n_features] @ V
-        return self.table.gram_times(V)
+        return normal_product(self.table, V.T).T
 
     @property
     def l1_weights(self) -> Vector:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.linalg.operators import COMPILED_ENTRIES
 from comoment.shapes import Mask, Matrix, Sparse, Vector
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
@@ -158,7 +157,7 @@ def _compiled_moments(X: Matrix) -> Moments | None:
 def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
     """None for a small table, rows left out, a NaN, or a column whose mean cancels digits."""
     X, (n_rows, d) = rows.X, rows.X.shape
-    if X.nnz < COMPILED_ENTRIES or rows.count < n_rows or rows.chosen is not None:
+    if X.nnz < _COMPILED_CELLS // 2 or rows.count < n_rows or rows.chosen is not None:
         return None
     from comoment.kernels.sparse import stored_totals
 
