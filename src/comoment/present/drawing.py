@@ -12,7 +12,7 @@ import numpy as np
 from comoment.present import colors
 from comoment.present.chart import Chart, Scale
 from comoment.present.marks import Heatmap, Image, Mark, Points, Rects, Rule, Surface, Text
-from comoment.present.wording import number
+from comoment.present.wording import alike, number
 from comoment.shapes import Vector
 
 Drawing = dict[str, Any]
@@ -94,15 +94,16 @@ def _picture(image: Image) -> Drawing:
     drawn = {"x": x, "x2": x2, "y": y, "y2": y2, "rows": rows, "columns": columns}
     drawn |= {"pixels": pixels, "values": values.ravel() if heat else None, "text": []}
     if heat and heat.annotate and values.size <= _MOST_ANNOTATED_CELLS:
-        small = 0.1 < max(map(abs, bar["domain"])) < 10 and bool(np.any(values != values.round()))
-        drawn["text"] = [_cell(value, small) for value in values.flat]
+        drawn["text"] = _cell_texts(values.ravel().tolist(), max(map(abs, bar["domain"])))
         drawn |= vars(colors.palette(np.where(colors.is_dark(pixels), "white", "#000000").tolist()))
         drawn["codes"] = np.ravel(drawn["codes"]).tolist()
     return drawn | {"bar": bar if heat else None}
 
 
-def _cell(value: float, small: bool) -> str:
-    return f"{value:z.2f}".replace("-", "−") if small and math.isfinite(value) else number(value, 3)
+def _cell_texts(values: list[float], largest: float) -> list[str]:
+    if largest >= 10 or all(value.is_integer() for value in values):
+        return [number(value, 3) for value in values]
+    return list(map(alike([min(largest, 0.99)], 2), values))
 
 
 def _legend(mark: Drawing) -> list[Drawing]:

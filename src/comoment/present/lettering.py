@@ -85,7 +85,7 @@ class Lettering:
             else:
                 sides = [_SIDES[mark["anchor"]]]
             spots = [(point, side) for side in sides]
-            self._place(words, spots, ax.transData, look, optional=mark["anchor"] == "auto")
+            self._place(words, spots, ax.transData, look, None if mark["anchor"] == "auto" else [])
 
     def _rule(self, mark: Drawing) -> None:
         shares = (1, 0.88, 0.76, 0.64, 0)
@@ -95,31 +95,39 @@ class Lettering:
             points, units = [(mark["x"][0], s) for s in shares], self._ax.get_xaxis_transform()
         spots = [(point, side) for point in points for side in _CORNERS]
         look = {"color": mark["colors"][0], "size": self._size}
-        self._place(mark["text"][0], spots, units, look, optional=False)
+        drawn = [one for one in self._drawing["marks"] if one["kind"] in ("line", "points")]
+        data = np.vstack([np.empty((0, 2)), *(np.c_[one["x"], one["y"]] for one in drawn)])
+        self._place(mark["text"][0], spots, units, look, self._ax.transData.transform(data))
 
-    def _place(
-        self, words: str, spots: list[Any], units: Any, look: Drawing, *, optional: bool
-    ) -> None:
-        """Put a text at the first spot that is inside the plot and clear of earlier texts."""
+    def _place(self, words: str, spots: list[Any], units: Any, look: Drawing, busy: Any) -> None:
+        """Put a text at the first spot inside the plot and clear of earlier texts.
+
+        It keeps off the `busy` pixels if it can. With None, it is left out if no spot is clear.
+        """
         halo = None if look["color"] == "#ffffff" else _HALO
         text = self._ax.annotate(
             words, (0, 0), (0, 0), units, "offset points", bbox=halo, **look, **self.font
         )
         text.set(zorder=4, in_layout=False)
         plot = self._ax.get_window_extent().padded(1)
-        for point, (across, up) in [*spots, spots[0]]:
-            gap = self._size * (0.3 if across and up else 0.5)
+
+        def move(point: Any, side: tuple[int, int]) -> Bbox:
+            (across, up), gap = side, self._size * (0.3 if all(side) else 0.5)
             text.xy, text.xyann = point, (across * gap, up * gap)
             text.set(ha=("center", "left", "right")[across], va=("center", "bottom", "top")[up])
-            box = text.get_window_extent()
+            return text.get_window_extent()
+
+        def faults(spot: Any) -> tuple[bool, int]:
+            box = move(*spot)
             inside = all(plot.contains(*corner) for corner in box.get_points())
-            if inside and not box.count_overlaps(self._taken):
-                break
+            covered = 0 if busy is None else box.padded(3).count_contains(busy)
+            return not inside or box.count_overlaps(self._taken) > 0, covered
+
+        best = min(spots, key=faults)
+        if busy is None and faults(best)[0]:
+            text.remove()
         else:
-            if optional:
-                text.remove()
-                return
-        self._taken.append(box)
+            self._taken.append(move(*best))
 
     def _cells(self, mark: Drawing) -> None:
         x, x2, y, y2 = (mark[edge][0] for edge in ("x", "x2", "y", "y2"))

@@ -1,7 +1,7 @@
 """Numbers and lists as a reader would write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 
 _RULES = {
@@ -25,8 +25,24 @@ def number(value: float | None, digits: int = 4) -> str:
     return text.replace("-", "−")
 
 
+def fixed(value: float, decimals: int) -> str:
+    return f"{value:z,.{decimals}f}".replace("-", "−") if math.isfinite(value) else number(value)
+
+
+def alike(values: Iterable[float], digits: int = 4) -> Callable[[float], str]:
+    """Writes numbers with the decimals that give the largest of `values` its `digits`."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    if not 1e-3 <= largest < 1e12:
+        return lambda value: number(value, digits)
+    return lambda value: fixed(value, max(digits - 1 - math.floor(math.log10(largest)), 0))
+
+
 def percent(share: float, decimals: int = 1) -> str:
     return f"{share:z.{decimals}%}".replace("-", "−")
+
+
+def correlation(value: float) -> str:
+    return f"r\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{fixed(value, 3)}"
 
 
 def counted(count: int, noun: str) -> str:

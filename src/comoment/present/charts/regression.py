@@ -15,7 +15,7 @@ from comoment.shapes import Indices, Matrix, Vector
 
 _MOST_COEFFICIENTS = 20
 _MOST_DRIVERS = 10
-_WAYS = (1, "+ raises it", "red"), (-1, "− lowers it", "blue"), (0, "varies by level", "grey")
+_WAYS = (1, "+", "raises it", "red"), (-1, "−", "lowers it", "blue"), (0, "±", "by level", "grey")
 _MOST_NAMED_PATHS = 6
 _MOST_PATHS = 60
 _MOST_STEPS = 1000
@@ -69,22 +69,22 @@ def importance(
     shown = largest(spreads, _MOST_DRIVERS).tolist()
     ways = np.sign([slopes[at] or 0 for at in shown])
     marks: list[Mark] = []
-    for way, name, color in _WAYS:
-        places = np.flatnonzero(ways == way)
-        lengths = spreads[shown][places]
-        labels = [f"{names[shown[place]]}\n{number(spreads[shown[place]])}" for place in places]
-        if len(places):
+    for way, sign, name, color in _WAYS:
+        if len(places := np.flatnonzero(ways == way)):
+            lengths = spreads[shown][places]
+            labels = [names[shown[place]] for place in places]
+            texts = [sign + number(length, 3) for length in lengths]
             marks.append(
                 bars(places, lengths, horizontal=True, name=name, labels=labels, color=color)
             )
-            marks += [Text(0, places, name[0], anchor="right", color="white", bold=True)] * abs(way)
-    cut = f"The first {len(shown)} of the {len(names):,} features that the model uses."
+            marks.append(Text(lengths, places, texts, anchor="right", size=0.95))
+    cut = f" The first {len(shown)} of {len(names):,} features." * (len(shown) < len(names))
     return Chart(
         marks,
-        Scale(f"typical effect on {target}"),
+        Scale(f"typical effect on {target}", (0, 1.35 * spreads.max())),
         Scale(categories=[names[at] for at in shown]),
         title="What moves the prediction",
-        caption=cut if len(shown) < len(names) else "",
+        caption=f"Each bar is the effect of one standard deviation.{cut}",
         aspect=0.45,
     )
 
@@ -123,7 +123,7 @@ def cross_validation(
     low, high = errors - standard_errors, errors + standard_errors
     spread = "± one standard error"
     marks = [
-        Segments(grid, low, grid, high, key="spread", name=spread, color="light", width=1.25),
+        Segments(grid, low, grid, high, key="spread", name=spread, color="#9db4d3", width=1.25),
         Line(grid, errors, key="curve", width=1.5),
         Points(grid, errors, key="errors", name="mean over the folds", size=2.4),
         *_choice(chosen, grid),

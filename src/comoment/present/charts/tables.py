@@ -7,7 +7,7 @@ import numpy as np
 from comoment.present.chart import Chart, Scale
 from comoment.present.colors import Color, ColorBy
 from comoment.present.marks import Heatmap, Mark, Points, Rects, Text
-from comoment.present.wording import number
+from comoment.present.wording import fixed, number
 from comoment.shapes import Matrix, Vector
 
 _PANEL = 0.47  # Half the side of a scatter matrix's panel, whose centres are 1 apart.
@@ -75,7 +75,7 @@ def scatter_matrix(
     )
     if correlations is not None:
         above = down < across
-        texts = [_correlation_text(value) for value in correlations[down[above], across[above]]]
+        texts = [fixed(value, 2) for value in correlations[down[above], across[above]]]
         marks.append(Text(across[above], down[above], texts, key="correlations", room=0.9))
     scale = Scale(categories=names)
     return Chart(marks, scale, scale, title="Pairs of columns", equal=True)
@@ -91,7 +91,3 @@ def _histogram(offsets: Vector, place: int, low: float, high: float) -> list[Mar
         Text(place, place - 0.34, span, color="#566170", size=0.85, room=0.94),
         Rects(place - _PANEL, floor, place + _PANEL, place - _PANEL, labels=[span], opacity=0),
     ]
-
-
-def _correlation_text(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:z.2f}".replace("-", "−")

@@ -22,7 +22,7 @@ def treatment(account: Account, steps: Sequence[str]) -> Section:
     features = counted(len(used), "column")
     text = [f"The table has {size}. The analysis used {rows}, with {features} as features."]
     if left_out := [c.name for c in account.columns if c.left_out and not _has_job(c)]:
-        text.append(f"It left out {listed(left_out, 6)}, for the reasons below.")
+        text.append(f"It left out {listed(left_out, 6)}: the table below says why.")
     if gappy := {c.name: c.gaps for c in used if c.gaps and c.levels is None}:
         gaps = counted(sum(gappy.values()), "gap")
         text.append(f"It filled {gaps} in {listed(list(gappy), 4)} with the column's mean.")

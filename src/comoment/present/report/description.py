@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from comoment.present.focus import largest
 from comoment.present.report.account import command, disclosure
 from comoment.present.report.document import Cell, Document, Figure, Section, Table, recolored
 from comoment.present.views.table import TableView
-from comoment.present.wording import counted, day, listed, number, percent
+from comoment.present.wording import correlation, counted, day, fixed, listed, percent
 from comoment.workflow.description import Description
 
 _MOST_PAIRS = 50
 _LEAD_COLUMNS = 10
+_MOST_NAMED = 22  # As many names as fit along a chart of half the page.
 _NEAR_COPY = 0.99
 _ROLES = {"number": "numeric", "category": "category", "text": "free-text"}
 
@@ -23,6 +25,7 @@ class _Pair(NamedTuple):
     first: str
     second: str
     correlation: float
+    covariance: float
 
 
 def description_document(found: Description) -> Document:
@@ -39,7 +42,7 @@ def description_document(found: Description) -> Document:
     among = "" if found.correlation is not None else " found"
     if pairs:
         headline += f", with the closest link{among} between {pairs[0].first} and {pairs[0].second}"
-        figures.append(Figure(number(pairs[0].correlation, 3), f"the strongest correlation{among}"))
+        figures.append(Figure(fixed(pairs[0].correlation, 3), f"the strongest correlation{among}"))
     sections = [Section("The columns", [_HOW_READ], tables=list(_column_tables(found)))]
     if pairs:
         sections.append(_relations(view, pairs))
@@ -65,15 +68,16 @@ _HOW_READ = (
 def _pairs(view: TableView) -> list[_Pair]:
     columns, matrix = view.related
     first, second = np.triu_indices(len(columns), 1)
-    values, names = matrix[first, second], view.description.names
-    return [
-        _Pair(names[columns[first[at]]], names[columns[second[at]]], float(values[at]))
-        for at in largest(np.abs(values), _MOST_PAIRS)
-        if np.isfinite(values[at])
-    ]
+    names, sd = view.description.names, view.description.sd
+    strongest = largest(np.abs(matrix[first, second]), _MOST_PAIRS)
+    first, second = first[strongest], second[strongest]
+    found = zip(columns[first], columns[second], matrix[first, second], strict=True)
+    return [_Pair(names[i], names[j], r, r * sd[i] * sd[j]) for i, j, r in found if np.isfinite(r)]
 
 
-def _findings(found: Description, gaps: Counter[str], pairs: list[_Pair]) -> Iterator[str]:
+def _findings(
+    found: Description, gaps: Counter[str], pairs: list[_Pair]
+) -> Iterator[str | list[str]]:
     account = found.account
     roles = Counter(column.role for column in account.columns).most_common()
     kinds = [counted(count, f"{_ROLES.get(role, role)} column") for role, count in roles]
@@ -84,20 +88,18 @@ def _findings(found: Description, gaps: Counter[str], pairs: list[_Pair]) -> Ite
         yield f"It has {counted(gaps.total(), 'empty cell')}, {where} in {listed(worst)}."
     else:
         yield "No cell is empty."
-    for first, second, correlation in pairs[:3]:
-        strength = (
-            "closely"
-            if abs(correlation) >= 0.7
-            else "loosely"
-            if abs(correlation) >= 0.3
-            else "barely"
-        )
-        way = "rises" if correlation > 0 else "falls"
-        yield f"{second} {way} {strength} with {first} (r = {number(correlation, 3)})."
+    if pairs:
+        yield "The columns that move together most are:"
+        yield [f"{a} and {b}, {_link(r)} ({correlation(r)})" for a, b, r, _ in pairs[:3]]
+
+
+def _link(r: float) -> str:
+    strength = ("barely", "loosely", "closely")[np.digitize(abs(r), [0.3, 0.7])]
+    return strength if r > 0 else f"{strength} and in opposite directions"
 
 
 def _near_copies(pairs: list[_Pair]) -> Iterator[str]:
-    copies = [f"{a} with {b}" for a, b, correlation in pairs if abs(correlation) >= _NEAR_COPY]
+    copies = [f"{a} with {b}" for a, b, r, _ in pairs if abs(r) >= _NEAR_COPY]
     if copies:
         yield (
             f"Some columns are near copies of each other, such as {listed(copies[:3])}. "
@@ -130,13 +132,19 @@ def _column_tables(found: Description) -> Iterator[Table]:
 
 def _relations(view: TableView, pairs: list[_Pair]) -> Section:
     groupings = view.shown.groupings(view.standardized(view.related[0]))[:6]
-    charts = [recolored(view.scatter_matrix, groupings), view.data_matrix()]
+    charts = [
+        recolored(view.scatter_matrix, groupings),
+        replace(view.data_matrix(_MOST_NAMED), aspect=0.9),
+    ]
     if len(view.description.names) > _LEAD_COLUMNS:
-        charts.append(view.correlation(30))
-    charts.append(view.covariance(_LEAD_COLUMNS))
+        charts.append(view.correlation(_MOST_NAMED))
+    spreads = view.description.sd[view.description.sd > 0]
+    # In very different units, the map would be one coloured cell among white ones.
+    if spreads.max() < 30 * np.median(spreads):
+        charts.append(view.covariance(_LEAD_COLUMNS))
     text = (
         "A correlation runs from −1 to 1 and ignores units. A covariance is in the columns' own "
         "units, so columns of large numbers dominate it. Point at a row to see its name."
     )
-    table = Table("Most correlated pairs", ("column", "with", "correlation"), pairs)
+    table = Table("Most correlated pairs", ("column", "with", "correlation", "covariance"), pairs)
     return Section("How the columns vary together", [text], charts, [table])

@@ -22,6 +22,7 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[Cell]]  # The most important first: a long table is cut short.
     percent: Sequence[str] = ()  # The headings whose numbers are shares.
+    aligned: bool = False  # Whether each column is in one unit, and so can share its decimals.
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Document:
     source: str
     headline: str
     figures: Sequence[Figure]
-    findings: Sequence[str]
+    findings: Sequence[str | list[str]]  # Paragraphs and lists.
     cautions: Sequence[str]
     sections: Sequence[Section]
     command: str

@@ -7,10 +7,11 @@ import numpy as np
 
 from comoment.present.report.document import Figure
 from comoment.present.views.fit import MODEL_NAMES, Driver, FitView
-from comoment.present.wording import counted, listed, number, percent
+from comoment.present.wording import correlation, counted, listed, number, percent
 from comoment.workflow.analysis import Analysis
 
 _ROWS_FOR_A_PATTERN = 60
+_FEW_ROWS = 10
 _ENTANGLED = 0.9
 
 
@@ -22,9 +23,17 @@ def headline(found: Analysis) -> str:
         return f"{start} {fitted} with a typical error of {error} in cross-validation"
     if not test.mse < test.baseline_mse:
         return f"{start} {target} no better than guessing its mean"
+    if _is_weak(found):
+        return f"{start} {target} hardly better than guessing its mean"
     gain = 1 - math.sqrt(test.mse / test.baseline_mse)
-    less = "over 99%" if gain > 0.99 else "under 1%" if gain < 0.01 else percent(gain, 0)
+    less = "over 99%" if gain > 0.99 else percent(gain, 0)
     return f"{start} {target} with {less} less error than guessing its mean"
+
+
+def _is_weak(found: Analysis) -> bool:
+    """Whether the test error is within a twentieth of guessing's, as chance alone can make it."""
+    test = found.test_in_units or found.test
+    return test is not None and test.rmse > 0.95 * test.baseline_mse**0.5
 
 
 def figures(view: FitView) -> list[Figure]:
@@ -41,7 +50,7 @@ def figures(view: FitView) -> list[Figure]:
     ]
 
 
-def findings(view: FitView) -> Iterator[str]:
+def findings(view: FitView) -> Iterator[str | list[str]]:
     found = view.analysis
     rivals = [MODEL_NAMES[one.model] for one in found.candidates if one is not found.choice]
     text = f"The model is {_model_in_words(found)}"
@@ -57,8 +66,9 @@ def findings(view: FitView) -> Iterator[str]:
         yield "No feature helped, so the model gives every row the same prediction."
         return
     leading = view.drivers[:3]
-    yield f"Its predictions depend most on {listed([driver.name for driver in leading])}."
-    yield " ".join(["With all else equal:", *(_effect(found, driver) for driver in leading)])
+    names = listed([driver.name for driver in leading])
+    yield f"Its predictions depend most on {names}. With all else equal:"
+    yield [_effect(found, driver) for driver in leading]
 
 
 def _model_in_words(found: Analysis) -> str:
@@ -77,11 +87,12 @@ def _effect(found: Analysis, driver: Driver) -> str:
             return f"{number(abs(100 * math.expm1(min(change, 700))), 3)}%"
         return number(abs(change), 3)
 
-    if driver.levels is not None:
-        low, *_, high = sorted(driver.levels, key=driver.levels.__getitem__)
-        gap = amount(driver.levels[high] - driver.levels[low])
-        return f"Where {driver.name} is “{high}”, the prediction is {gap} higher than for “{low}”."
-    assert driver.slope is not None
+    if driver.slope is None:
+        common = [level for level in driver.levels if level.rows >= _FEW_ROWS]
+        differ = common and common[0].effect < common[-1].effect
+        low, *_, high = common if differ else driver.levels
+        gap = amount(high.effect - low.effect)
+        return f"{driver.name} “{high.name}” is predicted {gap} higher than “{low.name}”."
     step = 10.0 ** math.floor(math.log10(driver.spread / abs(driver.slope)) + 0.3)
     dated = any(c.name == driver.name and c.role == "date" for c in found.account.columns)
     unit = f" day{'s' * (step != 1)}" if dated else ""
@@ -95,10 +106,19 @@ def cautions(view: FitView) -> Iterator[str]:
     yield from found.notices
     if found.test is None:
         yield "No rows were set aside for a test, so the error shown is a little optimistic."
+    elif found.test.mse > 1.5 * found.choice.cv_mse > 1e-12 * found.test.baseline_mse:
+        yield (
+            f"The error in {view.target} was {number(found.test.rmse)} in the test and only "
+            f"{number(found.choice.cv_mse**0.5)} in cross-validation. A few rows may account for "
+            "the difference, so expect either on new ones."
+        )
+    if _is_weak(found) and view.drivers:
+        yield "The model explains so little that the effects above may be noise."
     if len(rows.actual) >= _ROWS_FOR_A_PATTERN:
         yield from _growing_errors(view)
         yield from _ceiling(view)
     yield from _entangled(view)
+    yield from _thin_levels(view)
     if view.drivers:
         yield "These are associations. Changing a feature need not change the target."
 
@@ -126,6 +146,20 @@ def _ceiling(view: FitView) -> Iterator[str]:
         )
 
 
+def _thin_levels(view: FitView) -> Iterator[str]:
+    thin = []
+    for driver in view.drivers[:10]:
+        if driver.levels:
+            effects, rows = np.array([level[:2] for level in driver.levels]).T
+            squares = rows * (effects - np.average(effects, weights=rows)) ** 2
+            thin += [driver.name] * bool(squares[rows < _FEW_ROWS].sum() > squares.sum() / 2)
+    if thin:
+        yield (
+            f"Most of the effect of {listed(thin)} comes from levels that have fewer than "
+            f"{_FEW_ROWS} rows, so it may not hold for new ones."
+        )
+
+
 def _entangled(view: FitView) -> Iterator[str]:
     sample = view.analysis.sample
     names = [driver.name for driver in view.drivers[:5] if driver.slope is not None]
@@ -137,6 +171,6 @@ def _entangled(view: FitView) -> Iterator[str]:
     first, second = divmod(int(np.abs(correlations).argmax()), len(names))
     if abs(strongest := correlations[first, second]) >= _ENTANGLED:
         yield (
-            f"{names[first]} and {names[second]} move together (r = {number(strongest, 3)}), so "
+            f"{names[first]} and {names[second]} move together ({correlation(strongest)}), so "
             "read their effects as a pair: neither changes while the other stays equal."
         )

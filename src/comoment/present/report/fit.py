@@ -51,9 +51,8 @@ def _errors(view: FitView) -> Section:
         (rows.shown.labels[row], rows.actual[row], rows.predictions[row], rows.errors[row])
         for row in largest(np.abs(rows.errors), _MOST_MISSES).tolist()
     ]
-    table = Table(
-        "The largest misses among them", ("row", view.target, "predicted", "residual"), misses
-    )
+    headings = ("row", "actual", "predicted", "residual")
+    table = Table("The largest misses among them", headings, misses, aligned=True)
     charts = [rows.predicted(), rows.residuals(), rows.quantiles(), *filter(None, [influence])]
     return Section("How well it predicts", [text], charts, [table])
 

@@ -4,18 +4,26 @@ import base64
 import hashlib
 import html
 import math
+from collections.abc import Iterator
 from importlib.metadata import version
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 import jinja2
 
 from comoment.present.browser import WEB, bundle, stylesheet, to_json
-from comoment.present.report.document import Cell, Choice, Document
-from comoment.present.wording import number, percent, shortened
+from comoment.present.report.document import Cell, Choice, Document, Table
+from comoment.present.wording import alike, number, percent, shortened
 
-MOST_TABLE_ROWS = 300
+_MOST_TABLE_ROWS = 300
 _LONGEST_TEXT = 200
 _SHORTEST_SHARED = 32
+
+
+class _Shown(NamedTuple):
+    text: str
+    numeric: bool
+    value: float | None = None  # What it sorts by.
 
 
 class _Shared(dict[tuple[Any, ...], int]):
@@ -43,15 +51,15 @@ def page(document: Document) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     shared = _Shared()
-    templates.filters |= {"drawing": lambda chart: shared.packed(to_json(chart)), "cell": _cell}
+    templates.filters |= {"drawing": lambda chart: shared.packed(to_json(chart)), "cells": _cells}
     templates.tests["choice"] = lambda value: isinstance(value, Choice)
     return templates.get_template("report.html").render(
         document=document,
+        source=PurePath(document.source).name,
         shared=shared,
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         style=stylesheet("chart") + stylesheet("report"),
-        most_rows=MOST_TABLE_ROWS,
         version=version("comoment"),
     )
 
@@ -63,10 +71,19 @@ def framed(document: Document) -> str:
     return f'<iframe title="{title}" style="{style}" srcdoc="{content}"></iframe>'
 
 
-def _cell(value: Cell, share: bool) -> tuple[str, float | None]:
-    """A cell's text, and the number that it sorts by."""
-    if isinstance(value, str):
-        return shortened(value, _LONGEST_TEXT), None
-    if value is None or not math.isfinite(value):
-        return number(value), None
-    return percent(value) if share else number(value), float(value)
+def _cells(table: Table) -> list[tuple[_Shown, ...]]:
+    columns = zip(table.headings, *table.rows[:_MOST_TABLE_ROWS], strict=True)
+    return list(zip(*(_column(table, name, values) for name, *values in columns), strict=True))
+
+
+def _column(table: Table, heading: Cell, values: list[Cell]) -> Iterator[_Shown]:
+    numbers = [v for v in values if not isinstance(v, str | None) and math.isfinite(v)]
+    write = alike(numbers) if table.aligned else number
+    for value in values:
+        if isinstance(value, str):
+            yield _Shown(shortened(value, _LONGEST_TEXT), False)
+        elif value is None or not math.isfinite(value):
+            yield _Shown(number(value), True)
+        else:
+            text = percent(value) if heading in table.percent else write(value)
+            yield _Shown(text, True, float(value))

@@ -101,17 +101,16 @@ def _components(found: Reduction, view: ScoreView, model: Components | None) -> 
     ]
     shares = found.spectrum / found.total_variance
     rows = zip(found.spectrum**0.5, found.spectrum, shares, shares.cumsum(), strict=True)
-    headings = ("component", "SD", "variance", "share", "cumulative")
+    headings: tuple[str, ...] = ("component", "SD", "variance", "share", "cumulative")
     variances = [(f"{found.model.prefix}{at + 1}", *row) for at, row in enumerate(rows)]
-    tables = [Table("Variance", headings, variances, percent=headings[-2:])]
+    tables = [Table("Variance", headings, variances, percent=headings[-2:], aligned=True)]
     if model is not None:
         axes = model.axes[:, :_MOST_COMPONENTS]
         charts += [view.biplot(model, names)] if model.k > 1 else []
         charts.append(components.loadings(axes, names))
         cells = [(names[at], *axes[at]) for at in largest(np.abs(axes).max(axis=1), len(names))]
-        tables.append(
-            Table("Loadings", ("column", *found.model.score_names[: axes.shape[1]]), cells)
-        )
+        headings = ("column", *found.model.score_names[: axes.shape[1]])
+        tables.append(Table("Loadings", headings, cells, aligned=True))
     text = "A row's scores are its places along the components. Point at a row to see its name."
     return Section("The components", [text], charts, tables)
 
@@ -130,7 +129,9 @@ def _unusual(found: Reduction, model: Components, shown: Shown) -> Section:
         f"of {number(limits.t2)} and {high_q:,} the Q limit of {number(limits.q)}. Of normally "
         f"distributed rows, {_ALPHA:.0%} would exceed each."
     )
+    if 3 * model.k > found.account.rows_used:
+        text += " With so many components for so few rows, these limits are rough."
     chart = shown.noted(components.outliers(t2, q, *limits, shown.labels))
     cells = [(shown.labels[row], t2[row], q[row]) for row in worst]
-    table = Table("The most unusual of them", ("row", "T²", "Q"), cells)
+    table = Table("The most unusual of them", ("row", "T²", "Q"), cells, aligned=True)
     return Section("Unusual rows", [text], [replace(chart, title="T² against Q")], [table])

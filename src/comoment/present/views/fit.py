@@ -1,5 +1,6 @@
 """The charts of a fitted analysis. Its errors are all those of rows that the model had not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,13 +25,19 @@ MODEL_NAMES = {
 _MOST_PATH_STEPS = 100
 
 
+class Level(NamedTuple):
+    effect: float
+    rows: int
+    name: str
+
+
 class Driver(NamedTuple):
     """One of the table's columns. `spread` is the standard deviation of what it adds."""
 
     name: str
     spread: float
     slope: float | None = None  # For a number.
-    levels: dict[str, float] | None = None  # For a category: each level's effect.
+    levels: Sequence[Level] = ()  # For a category, from the lowest effect to the highest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +88,14 @@ class FitView:
         numbers = zip(model.encoding.numbers, model.slopes.tolist(), spreads.tolist(), strict=False)
         found = [Driver(name, abs(slope) * spread, slope) for name, slope, spread in numbers]
         for category in model.encoding.categories:
-            labels, shares = (
-                map(category.label, category.seen.tolist()),
-                category.shares[category.seen],
+            names = [category.label(code) for code in category.seen.tolist()]
+            effects = [model.coefficients.get(f"{category.name}={name}", 0.0) for name in names]
+            shares = category.shares[category.seen]
+            rows = np.ceil(shares * self.analysis.account.rows_used - 0.5).astype(int).tolist()
+            spread = float(np.cov(effects, aweights=shares, ddof=0)) ** 0.5
+            found.append(
+                Driver(category.name, spread, None, sorted(map(Level, effects, rows, names)))
             )
-            levels = {one: model.coefficients.get(f"{category.name}={one}", 0.0) for one in labels}
-            variance = np.cov(list(levels.values()), aweights=shares, ddof=0)
-            found.append(Driver(category.name, float(variance) ** 0.5, levels=levels))
         return sorted((one for one in found if one.spread > 0), key=lambda one: -one.spread)
 
     @property
@@ -105,7 +113,7 @@ class FitView:
     def coefficients(self) -> Chart:
         found = self.analysis
         effects, errors = found.model.slopes * found.spreads, found.standard_errors
-        intervals, caption = None, "No intervals: after a penalty, the usual ones would mislead."
+        intervals, caption = None, "No intervals: the usual ones hold only for least squares."
         if errors is not None:
             intervals = effects[:, None] + np.outer(errors * found.spreads, [-2, 2])
             caption = "Lines reach two standard errors each way."

@@ -51,7 +51,8 @@ class Shown:
                 groups = [deviations[column == level] for level in sorted(set(column))]
                 between = sum(len(group) * np.sum(group.mean(axis=0) ** 2) for group in groups)
                 # Each level explains about one row's share of the variance by chance.
-                strengths[name] = between - len(groups) * np.mean(np.sum(deviations**2, axis=1))
+                chance = len(groups) * np.mean(np.sum(deviations**2, axis=1))
+                strengths[name] = (between - chance) / len(groups) ** 0.5  # Few colours read best.
         return sorted(strengths, key=lambda name: -strengths[name])
 
 

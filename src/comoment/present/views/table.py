@@ -44,8 +44,8 @@ class TableView:
         spreads = np.where(found.sd > 0, found.sd, np.inf)
         return (found.sample.numbers[:, columns] - found.mean[columns]) / spreads[columns]
 
-    def data_matrix(self, *, standardize: bool = True) -> Chart:
-        columns, names, _ = self._chosen(MOST_CELLS)
+    def data_matrix(self, most: int = MOST_CELLS, *, standardize: bool = True) -> Chart:
+        columns, names, _ = self._chosen(most)
         rows = sampled(len(self.shown.labels), _MOST_MATRIX_ROWS)
         raw = self.description.sample.numbers
         values, shown = (

@@ -2,7 +2,7 @@
 /** @import { Chart, ColorBar, LegendItem, Shape } from "./types.js" */
 import { shape } from "./dom.js";
 import { strokeStyle, symbolPath } from "./marks.js";
-import { formatNumber } from "./scales.js";
+import { shortNumber } from "./scales.js";
 
 /**
  * @param {Chart} chart
@@ -33,13 +33,13 @@ function swatchShape({ kind, color, opacity, hollow, dash, shape: symbol = "circ
 /** @param {ColorBar} bar */
 function colorBarShape({ title, stops, domain }) {
   const style = `background: linear-gradient(to right, ${stops.join(", ")})`;
-  const digits = [3, 6, 9].find(
-    (count) => formatNumber(domain[0], count) !== formatNumber(domain[1], count),
-  );
+  const [low, high] = domain;
+  const largest = Math.max(-low, high);
+  const digits = 3 + Math.min(Math.max(Math.floor(Math.log10(largest / (high - low))) || 0, 0), 9);
   return shape("span", {}, [
     shape("bdi", { class: "cm-bar-title" }, title),
-    shape("span", {}, formatNumber(domain[0], digits)),
+    shape("span", {}, shortNumber(low, largest, digits)),
     shape("span", { class: "cm-bar", style }),
-    shape("span", {}, formatNumber(domain[1], digits)),
+    shape("span", {}, shortNumber(high, largest, digits)),
   ]);
 }

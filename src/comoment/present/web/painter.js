@@ -3,7 +3,7 @@
 import { shape, syncChildren, syncNode } from "./dom.js";
 import { addHandles, listenToKeyboard, pictureRole } from "./keyboard.js";
 import { legendShapes } from "./legend.js";
-import { MARK_PAINTERS } from "./marks.js";
+import { MARK_PAINTERS, pixelsOf } from "./marks.js";
 import { planeFrame } from "./plane.js";
 import { listenToPointer } from "./pointer.js";
 import { spaceFrame } from "./space.js";
@@ -127,9 +127,11 @@ function pictureShape(chart, frame) {
     }
     return { ...group, key, attributes: { ...group.attributes, "data-mark": key } };
   });
-  const ruleTexts = chart.marks
-    .filter((mark) => mark.kind === "rule")
-    .map((mark) => textShapes(mark, frame, taken));
+  const rules = chart.marks.filter(({ kind, text }) => kind === "rule" && text?.[0]);
+  const busy = chart.marks
+    .filter(({ kind }) => rules.length && (kind === "line" || kind === "points"))
+    .flatMap((mark) => pixelsOf(mark, frame));
+  const ruleTexts = rules.map((mark) => textShapes(mark, frame, taken, busy));
   const box = { x: left, y: top, width, height };
   const size = { viewBox: `0 0 ${frame.width} ${frame.height}`, class: chart.z && "cm-box" };
   return shape("svg", { ...size, ...pictureRole(chart) }, [

@@ -72,9 +72,11 @@ function linearTicks(low, high, count, smallestStep) {
  */
 function logTicks(low, high, count) {
   const [first, last] = [Math.log10(low), Math.log10(high)];
-  if (last - first > 2) return linearTicks(first, last, count, 1).map((power) => 10 ** power);
-  const multiples = 3 * (last - first) <= count + 1 ? [1, 2, 5] : [1, 3];
-  return [0, 1, 2]
+  const room = (count + 1) / (last - first);
+  if (room < 2 && last - first > 2)
+    return linearTicks(first, last, count, 1).map((power) => 10 ** power);
+  const multiples = room >= 3 ? [1, 2, 5] : [1, 3];
+  return [...Array(Math.ceil(last - first) + 1).keys()]
     .flatMap((step) => multiples.map((multiple) => multiple * 10 ** (Math.floor(first) + step)))
     .filter((value) => low <= value && value <= high);
 }
@@ -84,10 +86,10 @@ function logTicks(low, high, count) {
  * @param {number} value
  * @param {number} largest
  */
-function shortNumber(value, largest) {
-  if (value === 0 || largest < 1e4 || largest >= 1e12) return formatNumber(value, 13);
+export function shortNumber(value, largest, digits = 13) {
+  if (value === 0 || largest < 1e4 || largest >= 1e12) return formatNumber(value, digits);
   const thousands = Math.floor(Math.log10(largest) / 3);
-  return formatNumber(value / 1000 ** thousands, 13) + "kMB"[thousands - 1];
+  return formatNumber(value / 1000 ** thousands, digits) + "kMB"[thousands - 1];
 }
 
 /**

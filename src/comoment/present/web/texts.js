@@ -12,9 +12,10 @@ const SMALLEST_TEXT = 0.7;
  * @param {Mark} mark A text, or a rule with its text.
  * @param {Frame} frame
  * @param {Box[]} taken Where earlier texts lie. This mark's are added.
+ * @param {number[][]} busy Pixels that a text should not cover, if it has the choice.
  * @returns {Shape}
  */
-export function textShapes(mark, frame, taken) {
+export function textShapes(mark, frame, taken, busy = []) {
   const { text = [], anchor = "auto" } = mark;
   const { plot, em } = frame;
   const rule = mark.kind === "rule";
@@ -36,9 +37,14 @@ export function textShapes(mark, frame, taken) {
     const options = rule
       ? ruleSpots(mark, frame).flatMap((at) => cornersOf().map((side) => beside(at, side)))
       : sidesFor(anchor, pixel, plot).map((side) => beside(pixel, side));
-    const free = options.find(
+    const open = options.filter(
       (box) => encloses(plot, box) && !taken.some((other) => overlaps(box, other)),
     );
+    const covers = (/** @type {Box} */ box) =>
+      busy.some(([left, top]) =>
+        overlaps(box, { left: left - 3, top: top - 3, width: 6, height: 6 }),
+      );
+    const free = open.find((box) => !covers(box)) ?? open[0];
     const box = free ?? (anchor === "auto" && !rule ? undefined : movedInside(plot, options[0]));
     const point = { left: pixel[0], top: pixel[1], width: 0, height: 0 };
     if (!box || !words || !encloses(plot, point)) return shape("text");
