@@ -11,5 +11,6 @@ Indices: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 # A SciPy CSR or CSC array. SciPy ships no types, and is imported only when one turns up.
 Sparse: TypeAlias = Any
+DenseOrSparse: TypeAlias = Any
 
 EPSILON = float(np.finfo(np.float64).eps)

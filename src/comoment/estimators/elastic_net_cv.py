@@ -85,7 +85,7 @@ class ElasticNetCV(ValidatedModel):
 class LassoCV(ElasticNetCV):
     """The lasso, with α chosen by cross-validation along each fold's exact path."""
 
-    path = staticmethod(lasso_path)  # type: ignore[assignment]
+    path = staticmethod(lasso_path)
 
     def __init__(
         self,

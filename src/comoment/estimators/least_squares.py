@@ -50,9 +50,10 @@ class LinearRegression(IncrementalModel):
     def singular_(self) -> Vector:
         """The singular values of the centred X, worked out when first asked for."""
         self._require_fitted()
+        values = self._eigenvalues
         if self._seen is not None:
             values = feature_spectrum(self._seen, centred=self.fit_intercept).values
-        elif (values := self._eigenvalues) is None:
+        if values is None:
             raise AttributeError("singular_ is not computed on this route.")
         size = min(self._count, self.n_features_in_)
         return np.sqrt(np.append(values, np.zeros(size))[:size])

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from comoment.runtime.threads import map_threads, thread_count
-from comoment.shapes import Indices, Matrix, Sparse, Vector
+from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
 Result = TypeVar("Result")
 
@@ -23,12 +23,12 @@ class Standardized:
     """
 
     def __init__(
-        self, X: Matrix | Sparse, centre: Vector, scale: Vector, root_weights: Vector
+        self, X: DenseOrSparse, centre: Vector, scale: Vector, root_weights: Vector
     ) -> None:
         self.X, self.centre, self.scale, self.root_weights = X, centre, scale, root_weights
         self.shape: tuple[int, int] = X.shape
         self.sparse = not isinstance(X, np.ndarray)
-        self._by_rows = self.sparse and X.format == "csr"  # type: ignore[union-attr]
+        self._by_rows = self.sparse and X.format == "csr"
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""

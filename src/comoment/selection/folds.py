@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.shapes import EPSILON, Indices, Matrix, Vector
+from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.problem import Problem, Settings, plan_for, pose
 from comoment.solvers.ridge import Basis, ridge_basis
 from comoment.sources.rows import ArrayRows, Result
@@ -124,7 +124,7 @@ def summary_folds(summaries: Sequence[Summary], settings: Settings) -> tuple[Pro
     return whole, [Fold(pose(training, settings), held_out) for training, held_out in pairs]
 
 
-def _is_partition(pairs: Sequence[Split], counted: Matrix) -> bool:
+def _is_partition(pairs: Sequence[Split], counted: Mask) -> bool:
     def covers(indices: Sequence[Indices]) -> bool:
         return np.array_equal(np.bincount(np.concatenate(indices), minlength=len(counted)), counted)
 

@@ -4,6 +4,7 @@ NaN means "not estimable": the data cannot determine that number, whatever a for
 Weights are precisions here, as in weighted least squares: they do not add degrees of freedom.
 """
 
+import operator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -108,7 +109,7 @@ class Inference:
             root = lift * self.noise_variance**0.5
         else:
             assert rows is not None
-            meat, pinned = rows.reduce(lambda part: self._sandwich(part, kind), np.add)
+            meat, pinned = rows.reduce(lambda part: self._sandwich(part, kind), operator.add)
             values, vectors = np.linalg.eigh(meat)
             root = lift @ (vectors * np.sqrt(np.maximum(values, 0.0)))
             # A row of leverage one has no residual, so what rests on it has no measured noise.

@@ -153,7 +153,9 @@ def _shortfall(problem: Problem, factored: _Factored) -> str | None:
         return None
     cure = "A summary cannot be read twice; fit on the rows for full accuracy."
     if factored.balanced is not None and not factored.balanced.spectrum.resolved:
-        possible = min(np.count_nonzero(problem.squares), problem.count - problem.settings.centred)
+        possible = min(
+            int(np.count_nonzero(problem.squares)), problem.count - problem.settings.centred
+        )
         if factored.rank < possible:
             return f"some columns are redundant to 7 digits, and were taken as exactly so. {cure}"
     if (worst := EPSILON * factored.condition_number**2) > _NOTABLE_ERROR:

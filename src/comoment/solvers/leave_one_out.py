@@ -1,5 +1,6 @@
 """Ridge's exact leave-one-out residuals, eᵢ / (1 − hᵢ), for many penalties in one pass."""
 
+import operator
 from collections.abc import Iterator
 
 import numpy as np
@@ -26,7 +27,7 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
         return total
 
     assert problem.rows is not None
-    total = problem.rows.reduce(sums, np.add) if basis.left is None else sums(problem.arrays)
+    total = problem.rows.reduce(sums, operator.add) if basis.left is None else sums(problem.arrays)
     return total[0], total[1]
 
 

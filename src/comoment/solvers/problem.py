@@ -141,7 +141,7 @@ class Problem:
         redundant: Mask | None = None,
     ) -> Diagnostics:
         names = self.summary.names if self.summary else self.arrays.names
-        columns = [] if redundant is None else np.flatnonzero(redundant)
+        columns = [] if redundant is None else np.flatnonzero(redundant).tolist()
         named = tuple(names[j] if names else f"x{j}" for j in columns)
         return Diagnostics(*self.plan, method, rank, condition_number, duality_gap, residual, named)
 

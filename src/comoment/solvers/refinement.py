@@ -55,7 +55,7 @@ def refine(
         if problem.settings.centred:
             step[-1] = total / problem.weight - means @ step[:d]
             gain += total**2 / problem.weight
-        size = np.linalg.norm(step[:d] * lengths[:, None])
+        size = float(np.linalg.norm(step[:d] * lengths[:, None]))
         rss = np.maximum(found.rss - gain, 0.0)
         if size > last_size:
             break

@@ -10,7 +10,9 @@ from comoment.errors import InputError
 
 def number(name: str, value: Any, least: float = 0.0, most: float = math.inf) -> float:
     """A finite real number from `least` to `most`, inclusive."""
-    if not (isinstance(value, float | Real) and least <= value <= most and math.isfinite(value)):
+    if not (
+        isinstance(value, float | Real) and least <= float(value) <= most and math.isfinite(value)
+    ):
         span = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
         raise InputError(f"{name} must be a finite number {span}, not {value!r}.")
     return float(value)

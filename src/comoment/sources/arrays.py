@@ -100,7 +100,7 @@ def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> tup
     if hasattr(data, "columns") and (unwrapped := _unwrap_frame(data, argument, order)):
         return unwrapped
     if isinstance(data, np.ma.MaskedArray):
-        return data.astype(np.float64).filled(np.nan), None
+        return np.ma.filled(data.astype(np.float64), np.nan), None
     try:
         return np.asarray(data), None
     except ValueError as error:

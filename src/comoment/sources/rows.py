@@ -10,7 +10,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.linalg.operators import row_run
 from comoment.runtime.threads import map_threads, thread_count
-from comoment.shapes import Indices, Matrix, Sparse, Vector
+from comoment.shapes import DenseOrSparse, Indices, Matrix, Vector
 
 Result = TypeVar("Result")
 
@@ -36,7 +36,7 @@ class ArrayRows:
     y is float64 with one column per target, perhaps none. With `chosen`, only those rows count.
     """
 
-    X: Matrix | Sparse
+    X: DenseOrSparse
     y: Matrix
     weights: Vector | None = None
     names: tuple[str, ...] | None = None

@@ -201,8 +201,9 @@ def _sparse_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
     count = np.full(d, float(n_rows))
     weight = count if piece.weights is None else np.full(d, piece.weights.sum())
 
-    def total(terms: Matrix) -> Vector:
-        return np.bincount(columns, terms if weights is None else terms * weights, d)
+    def total(terms: Vector) -> Vector:
+        weighted = terms if weights is None else terms * weights
+        return np.bincount(columns, weighted, d).astype(np.float64, copy=False)
 
     if allow_nan and (gaps := np.isnan(values)).any():
         count, weight = count - np.bincount(columns[gaps], minlength=d), weight - total(gaps * 1.0)

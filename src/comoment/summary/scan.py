@@ -134,7 +134,9 @@ def _about_the_mean(
     )
 
 
-_merge = np.errstate(all="ignore")(lambda first, second: first + second)
+@np.errstate(all="ignore")
+def _merge(first: Summary, second: Summary) -> Summary:
+    return first + second
 
 
 def _require_narrow(rows: ArrayRows) -> None:

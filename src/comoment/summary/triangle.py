@@ -34,4 +34,4 @@ def triangular_factor(rows: Rows, summary: Summary, *, centred: bool = True) -> 
 
 def stack_triangles(triangle: Matrix, more_rows: Matrix) -> Matrix:
     """The R of both blocks' rows."""
-    return np.linalg.qr(np.concatenate([triangle, more_rows]), mode="r")
+    return np.asarray(np.linalg.qr(np.concatenate([triangle, more_rows]), mode="r"))

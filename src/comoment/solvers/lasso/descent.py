@@ -66,7 +66,7 @@ class Descent:
             from scipy import sparse
 
             stored = sparse.csc_array(self.table.columns(columns))
-            listed = np.arange(len(columns))
+            listed: Indices = np.arange(len(columns))
             scaling = np.stack([np.ones(len(columns)), np.zeros(len(columns))])
         else:
             stored, listed, scale = self._stored, columns, 1 / self.table.scale[columns]

@@ -60,7 +60,7 @@ def _guess_signs(problem: Quadratic, penalties: Vector, start: Vector) -> Vector
         reach = correlations if positive else np.abs(correlations)
         joining = (reach > penalties) & (signs == 0)
         kept = weights * signs > 0
-        changes = np.count_nonzero(joining) + np.count_nonzero(signs) - np.count_nonzero(kept)
+        changes = int(np.count_nonzero(joining) + np.count_nonzero(signs) - np.count_nonzero(kept))
         if guess and not changes:
             # A singular system has huge solutions, whose rounding can pass for the right signs.
             return weights if np.abs(weights).max() <= 1e3 * np.abs(cross).max() else None
