@@ -12,7 +12,7 @@ from sklearn import decomposition
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
-from comoment import PCA, KernelPCA, InputError, Notice, summarize
+from comoment import PCA, InputError, KernelPCA, Notice, summarize
 
 # The shape and the solver that lead to each route.
 ROUTES = {

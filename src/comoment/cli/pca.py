@@ -1,5 +1,6 @@
 """`comoment pca`: the principal components of a table's numeric columns."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -152,6 +153,7 @@ def _print_variances(found: "Reduction") -> None:
     k, shares = found.model.k, found.spectrum / found.total_variance
     cumulative = shares.cumsum()
     heading(f"{found.method} of the {'standardised' if found.standardized else 'unscaled'} columns")
+    kept, left_out = "█░" if sys.stdout.encoding.lower().startswith("utf") else "#."
     shown = sorted({*range(min(len(shares), max(k + 2, 10), _MOST_VARIANCES)), k - 1})
     rows = (
         [
@@ -160,7 +162,7 @@ def _print_variances(found: "Reduction") -> None:
             number(found.spectrum[at]),
             percent(shares[at]),
             percent(cumulative[at]),
-            ("█" if at < k else "░") * round(20 * shares[at] / shares[0]),
+            (kept if at < k else left_out) * round(20 * shares[at] / shares[0]),
         ]
         for at in shown
     )

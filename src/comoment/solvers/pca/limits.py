@@ -86,6 +86,6 @@ def _leverage_moment(n: int, k: int, power: int, training: bool) -> float:
 
 
 def _scale_moment(freedom: float, power: int, training: bool) -> float:
-    """The effect of dividing by an estimate of Σθ, a χ² that includes a fitted row but no new one."""
+    """The effect of dividing by an estimate of Σθ, a χ² that holds only fitted rows."""
     steps = range(power) if training else range(-power, 0)
     return math.prod(freedom / (freedom + 2 * step) for step in steps)
