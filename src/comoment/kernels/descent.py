@@ -23,7 +23,7 @@ from comoment.shapes import Indices, Matrix, Vector
 THETA, FIRST, SECOND, RIDGE, LASSO, CENTRE, FACTOR, STEPS, RATES, PENDING, SCRATCH = range(11)
 WORK_ROWS = 11
 
-_ROWS_AHEAD = 12
+_ROWS_AHEAD, _CELLS_AHEAD = 16, 600
 _CACHE_LINE = 64
 # Sums may be reordered, but NaN and infinity must survive to show a diverged run.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
@@ -66,10 +66,11 @@ def dense_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., None
     def run(X: Matrix, epoch: Epoch, work: Matrix, constants: Any) -> None:
         order, targets, size, rates, step = epoch
         n_visits, d = len(order), X.shape[1]
+        lead = min(1 + _CELLS_AHEAD // d, _ROWS_AHEAD)
         for start in range(0, n_visits, size):
             last = min(start + size, n_visits) - 1
             for visit in range(start, last + 1):
-                ahead = order[min(visit + _ROWS_AHEAD, n_visits - 1)]
+                ahead = order[min(visit + lead, n_visits - 1)]
                 _fetch(X, ahead, ahead + 1)
                 _fetch(targets, ahead, ahead + 1)
                 i, prediction = order[visit], 0.0
@@ -101,6 +102,7 @@ def sparse_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., Non
             stop = min(start + size, n_visits)
             for visit in range(start, stop):
                 ahead = order[min(visit + _ROWS_AHEAD // 4, n_visits - 1)]
+                _fetch(targets, ahead, ahead + 1)
                 _fetch(columns, starts[ahead], starts[ahead + 1])
                 _fetch(values, starts[ahead], starts[ahead + 1])
                 i, prediction = order[visit], -at_centre
@@ -113,8 +115,9 @@ def sparse_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., Non
                     work[SCRATCH, columns[k]] += 1 / size
             step += 1
             rate = rates[int(start * (len(rates) / n_visits))]
-            for i in order[start:stop]:
-                for j in columns[starts[i] : starts[i + 1]]:
+            for visit in range(start, stop):
+                for k in range(starts[order[visit]], starts[order[visit] + 1]):
+                    j = columns[k]
                     if work[SCRATCH, j]:
                         share, before = work[SCRATCH, j] * work[FACTOR, j], work[THETA, j]
                         move(work, j, work[PENDING, j], rate, share, step, constants)

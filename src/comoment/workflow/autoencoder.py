@@ -18,6 +18,7 @@ from comoment.sources import arguments
 from comoment.sources.arrays import as_matrix
 from comoment.sources.spool import spooled
 from comoment.sources.tables import Schema
+from comoment.summary.comoments import safe_scale
 from comoment.workflow.encoding import Encoding
 from comoment.workflow.numeric import NumericTable
 from comoment.workflow.projection import ProjectionModel
@@ -95,23 +96,29 @@ def by_autoencoder(numeric: NumericTable, options: Options) -> Reduced:
     units = moments.scale() ** 2 if options.standardize else np.ones(len(moments.mean))
     total = linear.total_variance
     held = max(total - float(np.sum(squares / units)) / (n_rows - 1), 0.0)
-    shares = _unit_shares(trained.codec, numeric.sampled_rows, units)
-    order = np.argsort(-shares, kind="stable")
-    model = AutoEncoderModel(linear.model.schema, numeric.encoding, trained.codec.reordered(order))
+    codec, variances = _like_components(trained.codec, numeric.sampled_rows, units, held)
+    model = AutoEncoderModel(linear.model.schema, numeric.encoding, codec)
     diagnostics = Diagnostics("operator", f"{len(trained.losses):,} epochs", "auto-encoder")
     notice = (
         f"On the rows that trained it, the code holds {held / total:.1%} of the variance, and as "
         f"many principal components hold {linear.spectrum[:k].sum() / total:.1%}. The units work "
         "together: the total is shared among them by how much of a row each one changes."
     )
-    return Reduced(model, "Auto-encoder", k, held * shares[order], total, diagnostics, [notice])
+    return Reduced(model, "Auto-encoder", k, variances, total, diagnostics, [notice])
 
 
-def _unit_shares(codec: Codec, X: Matrix, units: Vector) -> Vector:
-    """How far rows move when one unit is held at its mean. For PCA, these are the variances."""
+def _like_components(codec: Codec, X: Matrix, units: Vector, held: float) -> tuple[Codec, Vector]:
+    """Share `held` among the units, then centre, scale and sort them to match, as PCA's scores are.
+
+    A share is how far rows move when the unit is held at its mean. For PCA, that is its variance.
+    """
     codes = codec.transform(X)
-    rebuilt, moved = codec.restore(codes), []
+    rebuilt, centre, moved = codec.restore(codes), codes.mean(axis=0), []
     for still in np.eye(codec.n_components, dtype=bool):
-        without = codec.restore(np.where(still, codes.mean(axis=0), codes))
+        without = codec.restore(np.where(still, centre, codes))
         moved.append(np.sum((without - rebuilt) ** 2 / units) + np.finfo(float).tiny)
-    return np.array(moved) / sum(moved)
+    variances = held * np.array(moved) / sum(moved)
+    order = np.argsort(-variances, kind="stable")
+    # The weights are float32, which columns in extreme units must not overflow.
+    stretch = np.clip(safe_scale(variances) / safe_scale(codes.var(axis=0, ddof=1)), 1e-20, 1e20)
+    return codec.recoded(centre, stretch, order), variances[order]

@@ -44,8 +44,7 @@ def batch_descent(objective: Objective, settings: Settings, stopping: EarlyStopp
         loss, gradient = objective.smooth(theta)
         if lasso is None:
             return loss, gradient, theta
-        moved = theta - gradient / curvature
-        landed = np.copysign(np.maximum(np.abs(moved) - lasso / curvature, 0.0), moved)
+        landed = objective.proximal_step(theta, gradient)
         return loss + lasso.dot(np.abs(theta)), (theta - landed) * curvature, landed
 
     theta = np.zeros(len(objective.factor))

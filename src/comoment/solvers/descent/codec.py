@@ -44,11 +44,14 @@ class Codec:
             squares += np.square(self.restore(piece.y) - piece.X).sum(axis=0)
         return squares / len(rows)
 
-    def reordered(self, order: Indices) -> "Codec":
-        """The same network, with the code's units in this order."""
+    def recoded(self, shift: Vector, stretch: Vector, order: Indices) -> "Codec":
+        """The same network, with its linear code turned into ((code − shift) · stretch)[order]."""
         parameters = self.parameters.copy()
-        (into, biases), (out_of, _) = self.architecture.layers(parameters)[self._middle - 1 :][:2]
-        into[:], biases[:], out_of[:] = into[:, order], biases[order], out_of[order]
+        layers = self.architecture.layers(parameters)
+        (into, biases), (out_of, next_biases) = layers[self._middle - 1 : self._middle + 1]
+        next_biases += shift @ out_of
+        into[:], biases[:] = (into * stretch)[:, order], ((biases - shift) * stretch)[order]
+        out_of[:] = (out_of / stretch[:, None])[order]
         return replace(self, parameters=parameters)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Vector]]:

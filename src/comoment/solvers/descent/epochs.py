@@ -6,12 +6,14 @@ import numpy as np
 
 from comoment.kernels import descent as kernel
 from comoment.runtime.threads import map_threads
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.shapes import Indices, Matrix, Sparse, Vector
 from comoment.solvers.descent.objective import Objective
 from comoment.solvers.descent.optimizers import Optimizer, State
 from comoment.sources.arrays import float_type
 from comoment.sources.rows import ArrayRows
 from comoment.summary.moments import shift_sparse
+
+_HEAVIEST_TO_MEAN = 3
 
 
 class Deck:
@@ -21,34 +23,27 @@ class Deck:
     The objective stays the same, and an outlier no longer dictates the rate for every row.
     """
 
-    HEAVIEST_TO_MEAN = 3
-
     def __init__(self, rows: ArrayRows, objective: Objective, even: bool) -> None:
-        self._work = np.zeros((kernel.WORK_ROWS, rows.n_features))
+        # A sparse row visits scattered coordinates, so each keeps its numbers side by side.
+        layout: Any = "F" if rows.sparse else "C"
+        self._work = np.zeros((kernel.WORK_ROWS, rows.n_features), order=layout)
         self._loop = kernel.sparse_epoch if rows.sparse else kernel.dense_epoch
-        norms, mean_norm = (self._sparse if rows.sparse else self._dense)(rows, objective)
-        self._targets = np.empty((len(rows), 2))
+        self._targets = np.ones((len(rows), 2))
         self._targets[:, 0] = (rows.y[:, 0] - objective.level) / objective.spread
-        self._targets[:, 1] = 1.0 if rows.weights is None else rows.weights / objective.mean_weight
-        weights = self._targets[:, 1]
-        counted = self.order = (
-            np.arange(len(rows)) if rows.weights is None else weights.nonzero()[0]
-        )
-        loads = norms if rows.weights is None else np.where(weights > 0, weights * norms, 0.0)
-        cap = self.HEAVIEST_TO_MEAN * mean_norm or 1.0
-        self.heaviest = cap if even else float(loads.max())
-        if even and len(heavy := np.flatnonzero(loads > cap)):
-            visits = np.ceil(loads[heavy] / cap).astype(np.intp)
-            weights[heavy] /= visits
-            self.order = np.concatenate([counted, np.repeat(heavy, visits - 1)])
+        if rows.weights is not None:
+            self._targets[:, 1] = rows.weights / objective.mean_weight
+        lay_out = self._sparse if rows.sparse else self._dense
+        repeats = self._weigh(*lay_out(rows, objective), even)
+        self.order = np.concatenate([np.flatnonzero(self._targets[:, 1]), repeats])
         # The extra visits bring no extra weight, so they bring no extra penalty either.
-        share = len(counted) / len(self.order)
+        share = 1 - len(repeats) / len(self.order)
         self._work[[kernel.RIDGE, kernel.LASSO]] = objective.ridge * share, objective.lasso * share
         self._penalised = bool(objective.ridge.any() or objective.lasso.any())
         if rows.sparse:
             starts, columns, _ = self._X
-            visits = np.repeat(np.bincount(self.order, minlength=len(rows)), np.diff(starts))
-            touches = np.bincount(columns, visits, rows.n_features)
+            visits = np.bincount(self.order, minlength=len(rows)).astype(np.float64)
+            by_entry = np.repeat(visits, np.diff(starts.view(np.intp)))
+            touches = np.bincount(columns, by_entry, rows.n_features)
             self._work[kernel.FACTOR] = len(self.order) / np.maximum(touches, 1)
 
     def shuffle(self, rng: np.random.Generator) -> None:
@@ -66,6 +61,17 @@ class Deck:
         theta, first, second = work[: kernel.SECOND + 1].copy()
         return theta, State(first, second, state.steps + -(-len(self.order) // size))
 
+    def _weigh(self, norms: Vector, mean_norm: float, even: bool) -> Indices:
+        """Set `heaviest`, share out the heavy rows' weights, and list their extra visits."""
+        weights = self._targets[:, 1]
+        loads = np.multiply(norms, weights, out=norms)
+        loads[weights == 0] = 0.0
+        self.heaviest = _HEAVIEST_TO_MEAN * mean_norm if even else float(loads.max())
+        heavy = np.flatnonzero(loads > self.heaviest)
+        visits = np.ceil(loads[heavy] / self.heaviest).astype(np.intp)
+        weights[heavy] /= visits
+        return np.repeat(heavy, visits - 1)
+
     def _dense(self, rows: ArrayRows, objective: Objective) -> tuple[Vector, float]:
         X: Matrix = np.require(rows.X, float_type(rows.X), ["C", "A"]).view()
         X.flags.writeable = False  # So that numba compiles one version for both kinds of array.
@@ -81,7 +87,7 @@ class Deck:
         )
         X: Sparse = shift_sparse(rows.X.astype(np.float64, copy=False), far)
         values = X.data * objective.factor[X.indices]
-        self._X = X.indptr.astype(np.intp), X.indices.astype(np.uint32), values
+        self._X = X.indptr.astype(np.uintp), X.indices.astype(np.uint32), values
         left = self._work[kernel.CENTRE] = (objective.centre - far) * objective.factor
         squares = type(X)((values**2, X.indices, X.indptr), shape=X.shape)
         return squares @ np.ones(X.shape[1]), float(objective.z_squares.sum() + left @ left)

@@ -62,6 +62,11 @@ class Objective:
             smooth = self.smooth(theta)[0]
         return float(smooth + self.lasso @ np.abs(theta))
 
+    def proximal_step(self, theta: Vector, gradient: Vector) -> Vector:
+        """A step of 1/L, then L1's soft threshold. It never raises J, and its zeros are exact."""
+        moved = theta - gradient / self.curvature
+        return np.copysign(np.maximum(np.abs(moved) - self.lasso / self.curvature, 0.0), moved)
+
     @cached_property
     def curvature(self) -> float:
         """L, the Hessian's greatest eigenvalue, or 1 where every column is constant."""

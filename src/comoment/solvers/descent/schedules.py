@@ -74,14 +74,17 @@ class Cosine:
 
 @dataclass(frozen=True)
 class Restarts:
-    """Cosine waves, each as long as all before it. The last is stretched to end at `length`."""
+    """Cosine waves, each as long as all before it. The last is stretched to end at `length`.
+
+    Each is cubed, for a long low tail in which the noise of the steps averages out.
+    """
 
     first: int
     length: int
 
     def __call__(self, time: float) -> float:
         start, end = self.wave(time)
-        return Cosine(end - start)(time - start)
+        return Cosine(end - start)(time - start) ** 3
 
     def wave(self, time: float) -> tuple[int, int]:
         start, end = 0, self.first

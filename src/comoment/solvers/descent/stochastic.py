@@ -25,6 +25,7 @@ _PERFECT = 1e-9
 _BLOWN_UP = 100
 # A run that uses all its epochs is reported only if it misses the tolerance by this factor.
 _LEEWAY = 10
+_EAGER_EPOCHS = 16
 
 
 class Descent:
@@ -87,7 +88,8 @@ def stochastic_descent(descent: Descent, stopping: EarlyStopping | None) -> Run:
     waves = Restarts(settings.n_epochs if tol is None else first, settings.n_epochs)
     open_ended = _from(0, _OPEN_ENDED, descent.epoch_steps)
     schedule = settings.own_schedule() or (waves if stopping is None else open_ended)
-    theta, start = np.zeros_like(objective.factor), objective.at_zero
+    theta: Vector = np.zeros_like(objective.factor)
+    start = objective.at_zero
     state, losses, converged = descent.method.init(theta), [], False
     least, before = None if tol is None else _least_loss(objective), math.inf
     for epoch in range(1, settings.n_epochs + 1):
@@ -99,11 +101,14 @@ def stochastic_descent(descent: Descent, stopping: EarlyStopping | None) -> Run:
         if tol is not None and epoch == end and not converged:
             # Where the least loss is not known, what doubling the work gained stands for the rest.
             gap, before = before - loss if least is None else loss - least, loss
-            slack = tol * max(loss, _PERFECT * start)
-            converged = gap <= slack * (_LEEWAY if epoch == settings.n_epochs else 1)
+            converged = gap <= _allowed(objective, settings, epoch) * max(loss, _PERFECT * start)
         if converged:
             break
     descent.require_below(loss, 2 * start)
+    if objective.lasso.any():
+        # Noise leaves a rare column's coefficient just off zero, and the exact gradient has none.
+        theta = objective.proximal_step(theta, objective.smooth(theta)[1])
+        losses[-1] = objective.value(theta)
     return Run(theta, state, losses, descent.rate, converged)
 
 
@@ -115,6 +120,17 @@ def continue_descent(descent: Descent, theta: Vector, state: State, epoch: int) 
     loss, at_zero = objective.value(theta), objective.value(np.zeros_like(theta))
     descent.require_below(loss, _BLOWN_UP * max(at_zero, objective.at_zero))
     return Run(theta, state, [loss], descent.rate, converged=True)
+
+
+def _allowed(objective: Objective, settings: Settings, epoch: int) -> float:
+    """The share of the loss that may be left to gain."""
+    tol, problem = settings.tolerance or 0.0, objective.problem
+    if epoch == settings.n_epochs:
+        return _LEEWAY * tol
+    if settings.tol == "auto" and epoch < _EAGER_EPOCHS:
+        # At d/n, the coefficients are as near their best values as their standard errors are wide.
+        return min(tol, problem.n_features / problem.count)
+    return tol
 
 
 def _least_loss(objective: Objective) -> float | None:
