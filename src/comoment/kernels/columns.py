@@ -59,3 +59,28 @@ def _totals(X: Matrix, origin: Vector) -> Matrix:
             greatest[j],
         )
     return totals
+
+
+@njit(cache=True, nogil=True)
+def totals_by_columns(X: Matrix, origin: Vector) -> Matrix:
+    """The same for an X whose columns are contiguous."""
+    totals = np.empty((4, X.shape[1]))
+    for j in range(X.shape[1]):
+        column = np.ascontiguousarray(X[:, j])
+        if len(column) > 16 * _FOLDED_WIDTH:
+            found = column_totals(column.reshape(-1, 1), origin[j : j + 1])
+            for k in range(4):
+                totals[k, j] = found[k, 0]
+        else:
+            totals[0, j], totals[1, j], totals[2, j], totals[3, j] = _short(column, origin[j])
+    return totals
+
+
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz", "contract"})
+def _short(column: Vector, origin: float) -> tuple[float, float, float, float]:
+    sums, squares, least, greatest = 0.0, 0.0, np.inf, -np.inf
+    for value in column:
+        shifted = value - origin
+        sums, squares = sums + shifted, squares + shifted * shifted
+        least, greatest = min(least, value), max(greatest, value)
+    return sums, squares, least, greatest

@@ -1,4 +1,4 @@
-"""Each column's totals, in one read of a compressed sparse matrix."""
+"""Single reads of a compressed sparse matrix, where SciPy would take several."""
 
 import numpy as np
 from numba import njit
@@ -22,3 +22,18 @@ def stored_totals(
             own[2] += weights[row] * value * value
             own[3], own[4] = min(own[3], value), max(own[4], value)
     return totals
+
+
+@njit(cache=True, nogil=True)
+def upper_products(
+    values: Vector, columns: Indices, starts: Indices, weights: Vector, width: int
+) -> Matrix:
+    """The upper triangle of XᵀWX, for a CSR X with sorted columns."""
+    products = np.zeros((width, width))
+    for row in range(len(starts) - 1):
+        stop = np.uintp(starts[row + 1])
+        for first in range(np.uintp(starts[row]), stop):
+            target, value = products[columns[first]], weights[row] * values[first]
+            for second in range(first, stop):
+                target[np.uintp(columns[second])] += value * values[second]
+    return products

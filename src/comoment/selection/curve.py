@@ -1,7 +1,7 @@
 """Cross-validated error along a grid, and grids that grow until their optimum is inside."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -37,9 +37,19 @@ class Curve:
         return int((self.mean <= self.mean[least] + self.standard_error[least]).argmax())
 
     def followed_by(self, other: "Curve") -> "Curve":
-        fields = ("grid", "mean", "standard_error", "by_fold")
-        joined = {f: np.concatenate([getattr(self, f), getattr(other, f)]) for f in fields}
-        return replace(self, **joined)
+        names = [field.name for field in fields(Curve)]
+        return Curve(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+
+
+def refine(curve: Curve, evaluate: Callable[[Vector], Curve], parts: int = 4) -> Curve:
+    """Cut a descending grid's steps into `parts`, beside the best and the one-standard-error α."""
+    chosen = curve.best(), curve.best(one_standard_error=True)
+    steps = sorted({at + side for at in chosen for side in (-1, 0)} - {-1, len(curve.grid) - 1})
+    upper, lower = curve.grid[steps], curve.grid[np.add(steps, 1)]
+    between = upper * (lower / upper) ** (np.arange(1, parts)[:, None] / parts)
+    joined = curve.followed_by(evaluate(between.T.ravel()))
+    order = np.argsort(-joined.grid)
+    return Curve(*(getattr(joined, field.name)[order] for field in fields(Curve)))
 
 
 def extend(curve: Curve, evaluate: Callable[[Vector], Curve]) -> Curve:

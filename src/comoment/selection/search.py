@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.selection.curve import Curve, extend
+from comoment.selection.curve import Curve, extend, refine
 from comoment.selection.folds import Fold
 from comoment.shapes import Indices, Matrix, Vector
 from comoment.solvers.lasso.path import Stopping, elastic_net_path, largest_alpha
@@ -44,7 +44,16 @@ def search_ridge(
     def evaluate(grid: Vector) -> Curve:
         return _curve(grid, [loss(fold, coefficients(fold, grid)) for fold in folds])
 
-    return extend(evaluate(ridge_grid(whole)), evaluate) if alphas is None else evaluate(alphas)
+    if alphas is not None:
+        return evaluate(alphas)
+    if whole.plan.route != "summary" or not has_basis(whole):
+        return coarse_to_fine(whole, evaluate)
+    return extend(evaluate(ridge_grid(whole)), evaluate)
+
+
+def coarse_to_fine(whole: Problem, evaluate: Callable[[Vector], Curve]) -> Curve:
+    """Find ridge's best penalty in few evaluations, for when each one reads the rows."""
+    return refine(extend(evaluate(ridge_grid(whole)[::4]), evaluate), evaluate)
 
 
 def search_leave_one_out(
@@ -60,7 +69,7 @@ def search_leave_one_out(
         mean = np.add.reduce(means) / len(means)
         return Curve(grid, mean, np.add.reduce(np.sqrt(variances)) / len(means), mean[:, None])
 
-    return extend(evaluate(ridge_grid(whole)), evaluate) if alphas is None else evaluate(alphas)
+    return evaluate(alphas) if alphas is not None else coarse_to_fine(whole, evaluate)
 
 
 def search_elastic_net(
@@ -145,8 +154,7 @@ def ridge_grid(problem: Problem, count: int | None = None) -> Vector:
     sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
     # From where even the leading direction is nearly gone, to where the smallest column is whole.
     top, bottom = np.log10(100 * sizes.sum()), np.log10(sizes.min() / max(1e3, 10 * problem.count))
-    per_decade = 8 if has_basis(problem) else 2  # Without a basis, each penalty is a fit.
-    return np.logspace(top, bottom, count or int(per_decade * (top - bottom)) + 2)
+    return np.logspace(top, bottom, count or int(8 * (top - bottom)) + 2)
 
 
 def elastic_net_grid(problem: Problem, l1_ratio: float, count: int, depth: float) -> Vector:

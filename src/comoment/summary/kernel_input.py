@@ -4,7 +4,7 @@ import numpy as np
 
 from comoment.shapes import Matrix, Vector
 
-_ORIGIN_SAMPLE = 64
+_ORIGIN_SAMPLE = 16
 
 
 def kernel_reads(X: Matrix) -> bool:
@@ -20,5 +20,5 @@ def read_only(array: Matrix) -> Matrix:
 
 def sampled_origin(X: Matrix) -> Vector:
     """Near the mean and among the values, so that a constant column's is exact."""
-    sample = X[:: max(1, len(X) // _ORIGIN_SAMPLE)].astype(np.float64)
+    sample = X[:: 1 + len(X) // _ORIGIN_SAMPLE].astype(np.float64, order="C")
     return np.clip(sample.mean(axis=0), sample.min(axis=0), sample.max(axis=0))
