@@ -79,6 +79,12 @@ def test_every_optimizer_finds_its_own_rate(tables, solver, optimizer):
     assert excess(Regressor(solver, optimizer=optimizer).fit(X, y), X, y) < 0.01
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_handful_of_rows_gets_epochs_enough(tables, solver):
+    X, y = (array[:20] for array in tables["diabetes"])
+    assert excess(Regressor(solver).fit(X, y), X, y) < 0.01
+
+
 @pytest.mark.parametrize("schedule", ["step", "exponential", "inverse_time", "cosine"])
 def test_every_decaying_schedule_settles_the_noise(schedule):
     X, y = problem()

@@ -19,6 +19,8 @@ from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
 
+# So small a table makes few steps in an epoch, and can afford many more epochs.
+_TINY_CELLS = 20_000
 _ONE_EPOCH = Plan("operator", "each call makes one epoch over its own rows")
 
 
@@ -64,6 +66,9 @@ def descend(
     else:
         from comoment.solvers.descent.stochastic import Descent, stochastic_descent
 
+        tiny = problem.count * problem.n_features <= _TINY_CELLS
+        if tiny and settings.max_iter == "auto" and settings.chooses_rates and settings.tolerance:
+            settings = replace(settings, max_iter=10 * settings.n_epochs)
         run = stochastic_descent(Descent(piles, objective, settings, rng), stopping)
     if stopping is None or stopping.best is None:
         return _result(run, objective, settings)

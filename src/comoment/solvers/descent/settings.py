@@ -81,7 +81,11 @@ class Settings(Controls):
 
     @property
     def method(self) -> Optimizer:
-        return as_optimizer("plain" if self.optimizer == "auto" else self.optimizer)
+        if self.optimizer != "auto":
+            return as_optimizer(self.optimizer)
+        # Momentum pays where curvature limits the rate. For single rows, their noise does.
+        accelerated = self.solver == "mini-batch" and self.learning_rate == "auto"
+        return as_optimizer("nesterov" if accelerated else "plain")
 
     @property
     def chooses_rates(self) -> bool:
