@@ -256,3 +256,16 @@ def test_compiled_sparse_route_meets_the_optimality_conditions(layout, rng):
     X.data[-1] = np.nan
     with pytest.raises(cm.InputError, match=r"column 2\d{3}, row 11,\d{3}: found NaN"):
         cm.Lasso().fit(X, y)
+
+
+@pytest.mark.parametrize("shape", [(40, 12), (10, 20), (30, 150)])
+@given(seed=st.integers(0, 999), one_hot=st.booleans())
+def test_redundancy_survives_an_offset_and_mixed_units(shape, seed, one_hot):
+    rng, (n, d) = np.random.default_rng(seed), shape
+    plain = rng.normal(size=(n, 3)) @ rng.normal(size=(3, d))
+    plain = np.eye(d)[rng.integers(0, d, n)] if one_hot else plain
+    X, y = (plain + 1e5) * 10.0 ** rng.integers(-3, 4, d), rng.normal(size=n)
+    design = cm.design_matrix(plain)
+    model = cm.LinearRegression().fit(X, y)
+    assert model.rank_ == np.linalg.matrix_rank(design) - 1
+    assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-6)

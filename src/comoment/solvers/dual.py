@@ -27,7 +27,11 @@ def row_spectrum(
     n_rows, n_columns = table.shape
 
     def cleared(columns: Matrix) -> Matrix:
-        return columns if without is None else columns - without @ (without.T @ columns)
+        return (
+            columns
+            if without is None or not without.size
+            else columns - without @ (without.T @ columns)
+        )
 
     products = table.row_products()
     values, vectors = np.linalg.eigh(cleared(cleared(products).T))

@@ -72,10 +72,11 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     redundant = None
     if balanced is not None and factored.rank < d:
         redundant, null = balanced.involved(), balanced.null_space()
-        excess = _along(null, solution.coefficients)
+        excess = _along(null, solution.coefficients) * (problem.squares > 0)[:, None]
         shift = summary.mean[:d] @ excess if centred else 0.0
-        shortest = (solution.coefficients - excess) * (problem.squares > 0)[:, None]
-        solution = Solution(shortest, solution.intercepts + shift, solution.rss)
+        solution = Solution(
+            solution.coefficients - excess, solution.intercepts + shift, solution.rss
+        )
     diagnostics = problem.diagnostics(
         method, factored.rank, factored.condition_number, redundant=redundant
     )

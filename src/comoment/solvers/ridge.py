@@ -10,7 +10,8 @@ from comoment.linalg.svd import graded_svd
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
-from comoment.solvers.spectrum import TRUSTED, balanced_spectrum
+from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum
+from comoment.sources.arrays import resolution
 from comoment.summary.comoments import safe_scale
 
 
@@ -80,12 +81,11 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
     penalised = Standardized(
         plain.X, plain.centre, np.where(free, np.inf, scale), plain.root_weights
     )
-    spectrum = row_spectrum(
-        penalised,
-        centred=problem.settings.centred,
-        shift=least_alpha,
-        without=spanned if free.any() else None,
-    )
+    left_out, centred = spanned, problem.settings.centred
+    spectrum = row_spectrum(penalised, shift=least_alpha, without=left_out, centred=centred)
+    if (noise := _rounding_directions(problem, spectrum, penalised, spanned)).size:
+        left_out = np.hstack([spanned, noise])
+        spectrum = row_spectrum(penalised, shift=least_alpha, without=left_out, centred=centred)
     n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
     values = np.concatenate([np.full(n_free, np.inf), found])
     left = np.hstack([spanned, spectrum.vectors[:, : spectrum.rank]])
@@ -95,7 +95,7 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
 
     def roughly(coordinates: Matrix) -> Matrix:
         mixture = left @ (coordinates / values[:, None])
-        coefficients = penalised.transposed_times(mixture - spanned @ (spanned.T @ mixture))
+        coefficients = penalised.transposed_times(mixture - left_out @ (left_out.T @ mixture))
         coefficients *= (live / scale)[:, None]
         coefficients[free] = free_lift @ coordinates[:n_free]
         return coefficients
@@ -110,6 +110,25 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
         return coefficients
 
     return Basis(values, left.T @ problem.targets, lift, spectrum.method, left)
+
+
+def _rounding_directions(
+    problem: Problem, found: Spectrum, table: Standardized, without: Matrix
+) -> Matrix:
+    """Combinations of the rows that differ from zero only by the rounding of the stored values."""
+    own, (n_rows, n_columns) = problem.features, table.shape
+    stored = np.sqrt(own.squares + own.weight * own.mean**2) * resolution(problem.arrays.X)
+    rounding = np.minimum(stored, 1e-4 * np.sqrt(problem.squares)) * np.isfinite(table.scale)
+    limit = 1 + n_columns / n_rows  # The most that columns of unit rounding add up to.
+    if not found.rank or found.values[found.rank - 1] > 4 * ((rounding / table.scale) ** 2).sum():
+        return without[:, :0]
+    units = np.where(rounding > 0, rounding, np.inf)
+    balanced = Standardized(table.X, table.centre, units, table.root_weights)
+    spectrum = row_spectrum(balanced, centred=problem.settings.centred, without=without)
+    real = spectrum.vectors[:, spectrum.values > 4 * limit]
+    level = table.root_weights[:, None][:, : int(problem.settings.centred)]
+    known = np.hstack([without, level, real])
+    return np.linalg.qr(known, mode="complete")[0][:, known.shape[1] :]
 
 
 def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask) -> Basis:

@@ -50,6 +50,7 @@ class Balanced:
     lengths: Vector
     spectrum: Spectrum
     targets: Matrix
+    live: Mask  # The columns that are not all zero.
 
     def root(self) -> Matrix:
         """A matrix with one row per direction, and the same cross-products as X."""
@@ -62,7 +63,7 @@ class Balanced:
         """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
         rank = self.spectrum.rank
         scaled = self.spectrum.vectors[:, :rank] / np.sqrt(self.spectrum.values[:rank])
-        return scaled / self.lengths[:, None]
+        return scaled * (self.live / self.lengths)[:, None]
 
     def null_space(self) -> Matrix:
         """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
@@ -112,7 +113,7 @@ def balanced_spectrum(
     d = summary.n_features
     products = summary.products(centred=centred)
     gram = products[:d, :d] if penalty is None else products[:d, :d] + np.diag(penalty)
-    lengths = safe_scale(gram.diagonal())
+    lengths, live = safe_scale(gram.diagonal()), gram.diagonal() > 0
     values, vectors = _descending(gram / lengths / lengths[:, None])
     possible = _possible_rank(summary, gram, centred) if penalty is None else d
     values[possible:] = 0.0
@@ -126,7 +127,7 @@ def balanced_spectrum(
         singular[possible:] = 0.0
         floor = 4 * EPSILON * singular[0] * d**0.5 + _rounding(summary, lengths, right.T, penalty)
         spectrum, kept = _without_noise(singular**2, right.T, floor**2, "a streaming QR", True)
-        return Balanced(lengths, spectrum, left[:, kept].T @ triangle[:, d:])
+        return Balanced(lengths, spectrum, left[:, kept].T @ triangle[:, d:], live)
     method = "eigendecomposition of the scaled co-moments"
     spectrum = Spectrum(values, vectors, method)
     if doubtful:
@@ -136,7 +137,7 @@ def balanced_spectrum(
         spectrum, _ = _without_noise(values, vectors, floor, method, False)
     rank = spectrum.rank
     rotated = spectrum.vectors[:, :rank].T @ (products[:d, d:] / lengths[:, None])
-    return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]))
+    return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]), live)
 
 
 def _descending(gram: Matrix) -> tuple[Vector, Matrix]:

@@ -12,21 +12,31 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.runtime.cluster import is_dask
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import DENSE, fetch, on_device
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.rows import ArrayRows
 
 Names = tuple[str, ...] | None
 
 
-def as_rows(X: Any, y: Any = None, weights: Any = None, *, keep_csc: bool = False) -> ArrayRows:
+def as_rows(
+    X: Any,
+    y: Any = None,
+    weights: Any = None,
+    *,
+    order: Sequence[str] | None = None,
+    keep_csc: bool = False,
+) -> ArrayRows:
     """Check X, y and the weights against each other. Column solvers may `keep_csc`."""
     if keep_csc and type(X).__name__ in ("csc_array", "csc_matrix"):
         transposed, names = _unwrap(X.T, "X")
         matrix = _table(transposed.T)
     else:
-        matrix, names = as_matrix(X)
+        matrix, names = as_matrix(X, order)
     n_rows = matrix.shape[0]
-    targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows)
+    targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows, matrix)
     return ArrayRows(matrix, targets, as_weights(weights, n_rows), names)
 
 
@@ -50,14 +60,15 @@ def _table(X: Any) -> Matrix | Sparse:
     return _real(X, "X")
 
 
-def as_targets(y: Any, n_rows: int) -> Matrix:
-    """float64, one column per target."""
-    values = y if type(y) is np.ndarray else _unwrap(y, "y")[0]
-    if not isinstance(values, np.ndarray):
+def as_targets(y: Any, n_rows: int, X: Any = None) -> Matrix:
+    """float64, one column per target. It stays on a device only if X is on one."""
+    values = y if type(y) is np.ndarray else _unwrap(on_device(y), "y")[0]
+    if not isinstance(values, DENSE):
         values = values.toarray()
     if values.ndim not in (1, 2) or len(values) != n_rows or values.size == 0:
         raise InputError(f"y has shape {values.shape}, but needs one row for each of X's {n_rows}.")
-    return np.ascontiguousarray(_real(values, "y").reshape(n_rows, -1), dtype=np.float64)
+    columns = _real(values, "y").reshape(n_rows, -1).astype(np.float64, order="C", copy=False)
+    return X.beside(columns) if isinstance(X, DeviceArray) else fetch(columns)
 
 
 def as_weights(weights: Any, n_rows: int) -> Vector | None:
@@ -71,6 +82,7 @@ def as_weights(weights: Any, n_rows: int) -> Vector | None:
 
 def as_non_negative(values: Any, length: int | None, argument: str) -> Vector:
     """A finite float64 vector with nothing below zero. One number stands for all `length`."""
+    values = fetch(on_device(values))
     vector = np.asarray(_real(_unwrap(values, argument)[0], argument), dtype=np.float64)
     if vector.ndim == 0:
         vector = np.full(length or 1, vector)
@@ -89,7 +101,19 @@ def float_type(X: Matrix | Sparse) -> type[np.floating[Any]]:
     return np.float32 if X.dtype == np.float32 else np.float64
 
 
+def resolution(X: Matrix | Sparse) -> float:
+    """The relative spacing of X's numbers, below which differences are rounding."""
+    return 2.0**-23 if X.dtype == np.float32 else 2.0**-52
+
+
 def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> tuple[Any, Names]:
+    if isinstance(data, DeviceArray):
+        return data, None
+    if argument == "X" and is_dask(data):
+        raise InputError(
+            "this would bring every row of a Dask collection to one machine. Apply it to each "
+            "partition with map_blocks or map_partitions or, if the rows fit, pass X.compute()."
+        )
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(data):
         matrix = sparse.csr_array(data)
@@ -105,6 +129,13 @@ def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> tup
         return np.asarray(data), None
     except ValueError as error:
         raise InputError(f"{argument} is not a table of numbers: {error}") from error
+    except (RuntimeError, TypeError) as error:
+        if not hasattr(data, "device"):
+            raise
+        raise InputError(
+            f"this does not run on a device, and {argument} is on {data.device}. Copy it to a "
+            "NumPy array first."
+        ) from error
 
 
 def _unwrap_frame(
@@ -130,15 +161,17 @@ def _unwrap_frame(
             raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
         frame, labels, names = frame[list(order)], list(order), tuple(order)
     values = frame.to_numpy()
-    if values.dtype.kind not in "fiub" or _holds_times(frame):
+    if values.dtype.kind not in "fiub" or _holds_times(data):
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return values, names
 
 
-def _holds_times(frame: Any) -> bool:
+def _holds_times(data: Any) -> bool:
     """Polars turns dates into numbers when they stand beside numbers."""
-    has_schema = hasattr(type(frame), "schema")
-    return has_schema and any(kind.is_temporal() for kind in frame.schema.values())
+    polars = sys.modules.get("polars")
+    if polars is None or not isinstance(data, polars.DataFrame):
+        return False
+    return any(kind.is_temporal() for kind in set(map(type, data.dtypes)))
 
 
 def _column(series: Any, label: Any, argument: str) -> Vector:

@@ -3,13 +3,20 @@
 import functools
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.plan import LARGEST_SQUARE
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import fetch
 from comoment.runtime.threads import map_threads
-from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.shapes import Matrix, Vector
+from comoment.sources.arrays import resolution
+from comoment.sources.inputs import AnyRows
+from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
@@ -18,7 +25,7 @@ from comoment.summary.moments import check_spread, column_moments, shift_sparse
 # Smaller tables take a few milliseconds in NumPy, which would never repay importing numba.
 _COMPILED_CELLS = 1 << 19
 _COPIED_CELLS = 1 << 17
-_SPARSE_PRODUCT_DENSITY = 0.05
+_SPARSE_PRODUCT_DENSITY = 0.1
 
 
 def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
@@ -26,6 +33,8 @@ def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
 
     `compiled=False` keeps numba out of the process, for callers whose time goes elsewhere.
     """
+    if isinstance(rows, PartitionedRows):
+        return scan_folds(rows, [rows])[0]
     if isinstance(rows, ArrayRows):
         _require_narrow(rows)
         compiled = rows.X.size >= _COMPILED_CELLS if compiled is None else compiled
@@ -33,9 +42,14 @@ def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
     return _checked(summary, rows)
 
 
-def scan_folds(rows: ArrayRows, folds: Sequence[ArrayRows]) -> list[Summary]:
+def scan_folds(rows: AnyRows, folds: Sequence[Any]) -> list[Summary]:
     """Summarise several subsets of `rows`, sharing the cores among them all."""
     _require_narrow(rows)
+    if isinstance(rows, PartitionedRows):
+        found = reduce_together(folds, _summarize_on_worker, _merge)
+        if not any(summary.count for summary in found):
+            raise InputError("sample_weight is zero for every row; at least one must be non-zero.")
+        return [_checked(replace(summary, names=rows.names), rows) for summary in found]
     if rows.X.size < _COMPILED_CELLS:
         return [_checked(summarize_part(fold, False), rows) for fold in folds]
     shares = [(index, part) for index, fold in enumerate(folds) for part in fold.parts()]
@@ -52,7 +66,7 @@ def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
     cells = _COPIED_CELLS
     if rows.sparse and rows.X.nnz < _SPARSE_PRODUCT_DENSITY * len(rows.y) * rows.n_features:
         method, cells = _by_sparse_products, len(rows) * rows.n_columns
-    elif compiled:
+    elif compiled and not isinstance(rows.X, DeviceArray):
         method = _by_kernel
         if kernel_reads(rows.X) and rows.chosen is None and rows.weights is None:
             cells = rows.X.size + rows.y.size
@@ -64,10 +78,15 @@ def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
     return functools.reduce(operator.add, summaries, first)
 
 
+def _summarize_on_worker(rows: ArrayRows) -> Summary:
+    """A worker lives on, so much smaller tables repay its importing numba."""
+    return summarize_part(rows, rows.X.size >= _COPIED_CELLS // 2)
+
+
 def _by_blas(piece: ArrayRows) -> Summary:
     columns = piece.stacked()
     least, greatest = np.minimum.reduce(columns), np.maximum.reduce(columns)
-    weights = np.ones(len(columns)) if piece.weights is None else piece.weights
+    weights = np.ones(len(columns), like=columns) if piece.weights is None else piece.weights
     weight = len(columns) if piece.weights is None else weights.sum()
     # Held inside the data, a constant column's origin is exact and its co-moments are zero.
     origin = np.minimum(np.maximum(weights @ columns / weight, least), greatest)
@@ -75,7 +94,10 @@ def _by_blas(piece: ArrayRows) -> Summary:
     sums = weights @ columns
     if piece.weights is not None:
         columns *= np.sqrt(weights)[:, None]
-    return _about_the_mean(piece, weight, origin, sums, columns.T @ columns, least, greatest)
+    totals = origin, sums, columns.T @ columns, least, greatest
+    return _about_the_mean(
+        piece, weight, *(totals if type(origin) is np.ndarray else fetch(totals))
+    )
 
 
 def _by_kernel(piece: ArrayRows) -> Summary:
@@ -107,11 +129,18 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
     moments = column_moments(ArrayRows(columns, piece.y[:, :0], piece.weights), checked=False)
     origin = moments.far_origin()
     shifted = shift_sparse(columns, origin)
-    weighted = shifted if piece.weights is None else shifted.multiply(piece.weights[:, None])
-    products = (shifted.T @ weighted).toarray()
-    weight, sums = moments.weight.max(), weighted.sum(axis=0)
-    symmetric = (products + products.T) / 2
-    return _about_the_mean(piece, weight, origin, sums, symmetric, moments.minimum, moments.maximum)
+    weights = np.ones(len(piece)) if piece.weights is None else piece.weights
+    if shifted.nnz**2 < 2 * _COMPILED_CELLS * len(piece):
+        upper = np.triu((shifted.T @ shifted.multiply(weights[:, None])).toarray())
+    else:
+        from comoment.kernels.sparse import upper_products
+
+        shifted.sort_indices()
+        upper = upper_products(shifted.data, shifted.indices, shifted.indptr, weights, len(origin))
+    products = upper + upper.T
+    np.fill_diagonal(products, upper.diagonal())
+    totals = shifted.T @ weights, products, moments.minimum, moments.maximum
+    return _about_the_mean(piece, weights.sum(), origin, *totals)
 
 
 def _about_the_mean(
@@ -127,8 +156,7 @@ def _about_the_mean(
     excess = sums * weight**-0.5
     comoments = np.multiply.outer(excess, -excess)
     comoments += products
-    resolution = float(np.finfo(np.float32).eps) if piece.X.dtype == np.float32 else EPSILON
-    described = piece.y.shape[1], piece.names, resolution
+    described = piece.y.shape[1], piece.names, resolution(piece.X)
     return Summary(
         len(piece), float(weight), origin, sums / weight, comoments, least, greatest, *described
     )
@@ -139,7 +167,7 @@ def _merge(first: Summary, second: Summary) -> Summary:
     return first + second
 
 
-def _require_narrow(rows: ArrayRows) -> None:
+def _require_narrow(rows: AnyRows) -> None:
     if rows.n_columns > 2 * LARGEST_SQUARE:
         raise InputError(
             f"the co-moments of {rows.n_columns:,} columns would take "
