@@ -5,6 +5,7 @@ from .estimators.autoencoder import AutoEncoder as AutoEncoder
 from .estimators.descent import GradientDescentRegressor as GradientDescentRegressor
 from .estimators.kernel_pca import KernelPCA as KernelPCA
 from .estimators.pca import PCA as PCA
+from .explorers.notebook import explore as explore
 from .functions.descent import gradient_descent as gradient_descent
 from .functions.projection import project as project
 from .functions.projection import projected_variance as projected_variance

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from comoment.cli.describe import describe
+from comoment.cli.explore import explore
 from comoment.cli.fit import fit
 from comoment.cli.pca import pca
 from comoment.cli.predict import predict
@@ -22,6 +23,7 @@ app.command()(describe)
 app.command()(pca)
 app.command()(fit)
 app.command()(predict)
+app.command()(explore)
 
 
 def _print_version(asked: bool) -> None:
@@ -43,7 +45,7 @@ def _overview(
 
 def main() -> None:
     # A kill unwinds like Ctrl-C, so that half-written files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports make many objects and little garbage, so collecting less often starts faster.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

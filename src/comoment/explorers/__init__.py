@@ -1,0 +1,7 @@
+"""The live explorers: one file each in pages/, what they share, the server and the widget.
+May import every layer but the command line.
+"""
+
+from comoment.explorers.tables import read_table
+
+__all__ = ["read_table"]
