@@ -157,7 +157,7 @@ def kernel() -> Iterator[Race]:
     X, _ = regression(5000, 20)
     peer = partial(fitted, KernelPCA, X, 10, kernel="rbf", eigen_solver="arpack")
     ours, error = partial(fitted, comoment.KernelPCA, X, 10, kernel="rbf"), error_against(*peer())
-    loose = partial(peer, tol=1e-6)
+    loose = partial(peer, tol=2e-7)
     peers = {"scikit-learn, ARPACK": loose, "the same, one thread": with_one_blas_thread(loose)}
     yield Race("kernel PCA, RBF, 5000 × 20, k = 10", ours, peers, error, 1e-6, 1.5, 3)
 
@@ -169,7 +169,7 @@ def sparse() -> Iterator[Race]:
     X = random_array((100_000, 50_000), density=1e-3, format="csr", rng=0)
     peer = partial(fitted, PCA, X, 10, svd_solver="arpack")
     ours, error = partial(fitted, comoment.PCA, X, 10), error_against(*with_one_blas_thread(peer)())
-    peers = {"scikit-learn, ARPACK": with_one_blas_thread(partial(peer, tol=1e-3))}
+    peers = {"scikit-learn, ARPACK": with_one_blas_thread(partial(peer, tol=1e-5))}
     yield Race("PCA, sparse 100,000 × 50,000, k = 10", ours, peers, error, 1e-6, 1.2, 2)
 
 

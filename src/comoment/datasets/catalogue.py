@@ -24,7 +24,7 @@ EXAMPLES = {
     "iris": Example(
         "Four measurements, in cm, of 150 iris flowers of three species.",
         "E. Anderson (1935) and R. A. Fisher (1936).",
-        f"{_FROM_SCIKIT_LEARN} The UCI repository offers its edition under CC BY 4.0.",
+        f"{_FROM_SCIKIT_LEARN} It is commonly given as CC BY 4.0, at the UCI repository.",
         group="species",
     ),
     "penguins": Example(
@@ -61,7 +61,7 @@ EXAMPLES = {
     "digits": Example(
         "1,797 handwritten digits of 8 × 8 pixels, from 0 to 16.",
         "E. Alpaydin and C. Kaynak (1998).",
-        f"{_FROM_SCIKIT_LEARN} The UCI repository offers it under CC BY 4.0.",
+        f"{_FROM_SCIKIT_LEARN} It is commonly given as CC BY 4.0, at the UCI repository.",
         group="digit",
         image_shape=(8, 8),
     ),

@@ -18,8 +18,9 @@ def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
         A = np.concatenate([A, np.zeros((n_columns - n_rows, n_columns))])
     lengths = np.linalg.norm(A, axis=0)
     lengths = lengths[lengths > 0]
-    if len(lengths) == 0 or lengths.min() > 100 * _RESOLVED * lengths.max():
-        _, values, transposed = np.linalg.svd(A, full_matrices=False)
+    _, values, transposed = np.linalg.svd(A, full_matrices=False)
+    even = len(lengths) == 0 or lengths.min() > 100 * _RESOLVED * lengths.max()
+    if even or values[min(n_rows, len(lengths)) - 1] > _RESOLVED * values[0]:
         return values, transposed.T
     from scipy.linalg.lapack import dgejsv
 

@@ -17,7 +17,7 @@ _PROBES = 8
 
 @dataclass(frozen=True, slots=True)
 class _Side:
-    """A / √trace, or its transpose: whichever makes the vectors that are iterated on shorter."""
+    """A / √trace, or its transpose where long vectors would cost more than sparse products do."""
 
     table: Standardized
     trace: float
@@ -44,7 +44,7 @@ def leading_directions(
     AᵀA hides small values under the rounding of large ones, so those found are projected out of
     both sides of A, and the next round starts from what is left. None if a round fails.
     """
-    side = _Side(table, trace, flipped=table.shape[1] > 2 * table.shape[0])
+    side = _Side(table, trace, flipped=table.sparse and table.shape[1] > 2 * table.shape[0])
     size = table.shape[0 if side.flipped else 1]
     found = top_eigenpairs(side.normal, size, k, effort)
     if found is None:
