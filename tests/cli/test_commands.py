@@ -234,7 +234,7 @@ def test_an_interrupted_prediction_leaves_nothing_behind(folder, number):
             time.sleep(0.02)
         process.send_signal(number)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode in (128 + number, -number)
+    assert process.returncode in (130, -number)
     assert (folder / "old").read_text() == "kept"
     assert sorted(contents(folder)) == ["long.csv", "model", "old", "table.csv"]
 

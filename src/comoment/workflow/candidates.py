@@ -120,7 +120,7 @@ def tune(family: str, whole: Problem, folds: Sequence[Fold], request: Request) -
     alphas = None if request.alpha is None else np.array([float(request.alpha)])
     ratio = {"lasso": 1.0, "elastic-net": 0.5 if request.l1_ratio is None else request.l1_ratio}
     if family in ratio:
-        depth = 1e-3 if whole.count > whole.n_features else 1e-2
+        depth = 1e-4 if whole.count > whole.n_features else 1e-2
         grid = 100 if alphas is None else alphas
         curve = search_elastic_net(whole, folds, ratio[family], grid, depth)
     elif family == "pcr":
