@@ -18,6 +18,9 @@ class Plan(NamedTuple):
     reason: str
 
 
+PARTITIONED = Plan("summary", "the rows are in partitions, and only their summaries travel")
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnostics:
     """How a fit was computed. A field is None where the method has no such quantity."""

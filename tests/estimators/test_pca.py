@@ -112,11 +112,12 @@ def test_every_route_equals_a_centred_svd(rng, route, offset, store):
 
 
 @routes
-def test_variances_over_18_orders_equal_a_centred_svd(rng, route):
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_variances_over_18_orders_equal_a_centred_svd(rng, route, store):
     (n, d), solver = ROUTES[route]
     deviations = np.geomspace(1, 1e-9, 7)
     X = (rng.standard_normal((n, 7)) * deviations) @ np.linalg.qr(rng.standard_normal((d, 7))).Q.T
-    pca, (variances, axes) = PCA(7, whiten=True, svd_solver=solver).fit(X), centred_svd(X)
+    pca, (variances, axes) = PCA(7, whiten=True, svd_solver=solver).fit(store(X)), centred_svd(X)
     assert_allclose(pca.explained_variance_, variances[:7], rtol=1e-6)
     assert_allclose(pca.components_, axes[:7], atol=1e-6)
     assert_allclose(np.cov(pca.transform(X).T), np.eye(7), atol=1e-5)
@@ -215,6 +216,14 @@ def test_batching_changes_nothing(shape, cuts, standardize, store):
     for rows in np.split(rng.permutation(shape[0]), sorted(cuts | {2, shape[0] - 3})):
         pca.partial_fit(store(X[rows]), sample_weight=weights[rows])
     assert_same(pca, PCA(3, standardize=standardize).fit(X, sample_weight=weights))
+
+
+@pytest.mark.parametrize("width", [5, 100])
+def test_first_batch_may_have_fewer_rows_than_components(rng, width):
+    X = table(rng, (2, width))
+    pca = PCA(3, whiten=True).partial_fit(X)
+    assert_allclose(pca.explained_variance_, [X.var(axis=0, ddof=1).sum(), 0, 0])
+    assert_allclose(pca.inverse_transform(pca.transform(X)), X)
 
 
 def test_partial_fit_continues_a_fit_and_matches_columns_by_name(rng):

@@ -156,11 +156,12 @@ def test_limits_flag_the_stated_share_of_in_control_rows(rng, shape, uneven, sol
     assert_allclose(ratios[:, 1], 1, atol=0.25)
 
 
-def test_rows_of_an_exact_plane_are_in_control_and_one_off_it_is_not(rng):
-    X = rng.standard_normal((100, 2)) @ rng.standard_normal((2, 5)) + 1000
+@pytest.mark.parametrize(("kind", "step"), [(np.float64, 1e-6), (np.float32, 1e-2)])
+def test_rows_of_an_exact_plane_are_in_control_and_one_off_it_is_not(rng, kind, step):
+    X = (rng.standard_normal((100, 2)) @ rng.standard_normal((2, 5)) + 1000).astype(kind)
     pca = PCA(2).fit(X)
     limit = pca.control_limits().q
-    assert pca.q_residuals(X).max() <= limit < pca.q_residuals(X + np.eye(5)[0] * 1e-6).min()
+    assert pca.q_residuals(X).max() <= limit < pca.q_residuals(X + np.eye(5)[0] * step).min()
 
 
 def test_limits_need_spare_rows(rng):

@@ -65,6 +65,8 @@ _READING = [
     _reading("skip_rows", list[int], "A row of units or totals. Repeatable.", "N", "--skip-row"),
     _reading("date_order", str, "Whether 01/02 has the day or the month first.", "dmy|mdy"),
     _reading("block_rows", int, "How many rows to hold at a time.", "N"),
+    _reading("scheduler", str, "Have this Dask cluster's workers read the files.", "ADDRESS"),
+    _reading("device", str, "Multiply the blocks on a GPU: cuda, or cuda:N.", "DEVICE"),
 ]
 
 

@@ -9,12 +9,14 @@ import numpy as np
 from comoment.archive import Archive, Location, write_archive
 from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
+from comoment.runtime.devices import on_device
 from comoment.runtime.progress import listening
 from comoment.shapes import Matrix
 from comoment.solvers.descent.optimizers import Optimizer
 from comoment.solvers.descent.recipe import Recipe
 from comoment.solvers.descent.schedules import Schedule
 from comoment.solvers.descent.training import Trained, train, train_further
+from comoment.sources.inputs import AnyRows, in_one_place, rowwise
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import column_moments
@@ -80,10 +82,12 @@ class AutoEncoder(Reducer):
         rng = self._rng if past else np.random.default_rng(self._seed())
         return self._keep(train_further(past, rows.X, column_moments(rows), recipe, rng), rows, rng)
 
+    @rowwise
     def transform(self, X: Any) -> Matrix:
         matrix = self._read_new(X)
         return self._trained.codec.transform(matrix)
 
+    @rowwise
     def inverse_transform(self, X: Any) -> Matrix:
         """The rows that these codes stand for, in the original units."""
         self._require_fitted()
@@ -91,7 +95,7 @@ class AutoEncoder(Reducer):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the mean squared error per cell of rebuilding X, so that greater is better."""
-        matrix = self._read_new(X)
+        matrix = self._read_new(on_device(X))
         return -float(self._trained.codec.errors(matrix).mean())
 
     def save(self, path: Location) -> None:
@@ -113,10 +117,10 @@ class AutoEncoder(Reducer):
         return self
 
 
-def _rows(source: ArrayRows | Summary) -> ArrayRows:
+def _rows(source: AnyRows | Summary) -> ArrayRows:
     if isinstance(source, Summary):
         raise InputError("an auto-encoder trains on rows, and a Summary holds none.")
-    return source
+    return in_one_place(source, "training an auto-encoder")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What every estimator shares: reading its input, and remembering the columns."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +11,8 @@ from sklearn.exceptions import NotFittedError
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
-from comoment.sources.arrays import as_matrix, as_rows, as_targets, as_weights
+from comoment.sources.arrays import as_matrix
+from comoment.sources.inputs import AnyRows, read_rows
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 
@@ -29,35 +31,39 @@ class Estimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in self.__dict__
 
-    def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> ArrayRows | Summary:
+    def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> AnyRows | Summary:
         """The input of `fit`. Call `_remember` once the fit has succeeded."""
         if not isinstance(X, Summary):
-            return as_rows(X, y, weights, keep_csc=keep_csc)
+            return read_rows(X, y, weights, keep_csc=keep_csc)
         if y is not None or weights is not None:
             raise InputError("a Summary already holds y and sample_weight: pass it alone.")
         return X
 
-    def _read_more(self, X: Any, y: Any, weights: Any) -> ArrayRows | Summary:
+    def _read_more(self, X: Any, y: Any, weights: Any) -> AnyRows | Summary:
         """The input of `partial_fit`, with a frame's columns in the order first seen."""
         if not self.__sklearn_is_fitted__() or isinstance(X, Summary):
             return self._read(X, y, weights)
-        matrix = self._read_new(X)
-        n_rows = matrix.shape[0]
-        targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows)
-        return ArrayRows(matrix, targets, as_weights(weights, n_rows), self._names())
+        rows = read_rows(X, y, weights, order=self._names())
+        self._require_width(rows.n_features)
+        if isinstance(rows, ArrayRows):
+            return replace(rows, names=self._names())
+        return replace(rows, sample=replace(rows.sample, names=self._names()))
 
     def _read_new(self, X: Any) -> Matrix | Sparse:
         """The input of `predict` or `transform`. A frame's columns are matched by name."""
         self._require_fitted()
         matrix, _ = as_matrix(X, self.__dict__.get("feature_names_in_"))
-        if matrix.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
+        self._require_width(matrix.shape[1])
         return matrix
 
-    def _remember(self, source: ArrayRows | Summary) -> None:
+    def _require_width(self, n_features: int) -> None:
+        if n_features != self.n_features_in_:
+            raise InputError(
+                f"X has {n_features} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+
+    def _remember(self, source: AnyRows | Summary) -> None:
         self.n_features_in_ = source.n_features
         if source.names is None:
             self.__dict__.pop("feature_names_in_", None)

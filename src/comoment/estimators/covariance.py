@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from comoment.estimators.base import Estimator
+from comoment.runtime.devices import fetch, on_device
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.spectrum import balanced_spectrum
 from comoment.sources import arguments
-from comoment.sources.rows import ArrayRows
+from comoment.sources.inputs import AnyRows, rowwise
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -50,6 +51,7 @@ class Covariance(Estimator):
     def get_precision(self) -> Matrix:
         return self.precision_
 
+    @rowwise
     def mahalanobis(self, X: Any) -> Vector:
         """Each row's squared Mahalanobis distance from `location_`."""
         whitened = project_rows(self._read_new(X), self._whitener(), self.location_)
@@ -57,7 +59,7 @@ class Covariance(Estimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows under a normal distribution."""
-        distances = self.mahalanobis(X)
+        distances = fetch(on_device(self.mahalanobis(X)))
         sign, log_determinant = np.linalg.slogdet(2 * np.pi * self.covariance_)
         return float(-(distances.mean() + log_determinant) / 2) if sign > 0 else -np.inf
 
@@ -79,7 +81,5 @@ class Covariance(Estimator):
         return balanced.whitener() * self._divisor**0.5
 
 
-def _features(source: ArrayRows | Summary) -> Summary:
-    return (
-        scan(source) if isinstance(source, ArrayRows) else source.select(range(source.n_features))
-    )
+def _features(source: AnyRows | Summary) -> Summary:
+    return source.select(range(source.n_features)) if isinstance(source, Summary) else scan(source)

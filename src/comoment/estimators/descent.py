@@ -6,13 +6,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 
-from comoment.estimators.linear import LinearModel
+from comoment.errors import InputError
+from comoment.estimators.linear import LinearModel, shape_of
+from comoment.runtime.device_array import DeviceArray
 from comoment.solvers.descent.optimizers import Optimizer
 from comoment.solvers.descent.regression import Descended, extend_descent, fit_descent
 from comoment.solvers.descent.schedules import Schedule
 from comoment.solvers.descent.settings import Settings
+from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
+from comoment.summary.scan import scan
 
 
 class GradientDescentRegressor(LinearModel):
@@ -72,18 +76,19 @@ class GradientDescentRegressor(LinearModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """X may be a `Summary`, for the batch solver."""
         settings, rng = Settings.of(self), np.random.default_rng(self._seed())
-        source = self._read(X, y, sample_weight)
+        source = _summarised(self._read(X, y, sample_weight), settings)
         return self._keep(fit_descent(source, settings, rng), source, y, rng)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take in more rows. The batch solver converges on all so far; the others make an epoch."""
         self._require_target(X, y)
-        settings, source = Settings.of(self), self._read_more(X, y, sample_weight)
+        settings = Settings.of(self)
+        source = _summarised(self._read_more(X, y, sample_weight), settings)
         past, rng = getattr(self, "_past", None) or (None, np.random.default_rng(self._seed()))
         return self._keep(extend_descent(past, source, settings, rng), source, y, rng)
 
     def _keep(self, result: Descended, source: ArrayRows | Summary, y: Any, rng: Any) -> Self:
-        if np.asarray(y).ndim == 2:
+        if len(shape_of(y)) == 2:
             column = "A column-vector y was passed when a 1d array was expected. It is flattened."
             warnings.warn(column, DataConversionWarning, stacklevel=3)
         if (fit := result.fit).shortfall:
@@ -96,3 +101,17 @@ class GradientDescentRegressor(LinearModel):
         self.diagnostics_ = fit.diagnostics
         self._remember(source)
         return self
+
+
+def _summarised(source: AnyRows | Summary, settings: Settings) -> ArrayRows | Summary:
+    """Rows that are on a cluster or a device come here only as their summary."""
+    if isinstance(source, Summary):
+        return source
+    if isinstance(source, ArrayRows) and not isinstance(source.X, DeviceArray):
+        return source
+    if settings.solver != "batch" or settings.early_stopping:
+        raise InputError(
+            "rows on a cluster or a device are read once, as a summary: use solver='batch' "
+            "without early_stopping, or pass a NumPy array."
+        )
+    return scan(source)

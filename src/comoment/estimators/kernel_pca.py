@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
 from comoment.linalg.krylov import TOLERANCE
+from comoment.runtime.devices import beside, fetch, native
 from comoment.shapes import Matrix
 from comoment.solvers.kernel.components import KernelComponents
 from comoment.solvers.kernel.exact import exact_kernel_pca, require_exact_fits, require_symmetric
@@ -19,7 +20,8 @@ from comoment.solvers.kernel.functions import KERNELS, Kernel
 from comoment.solvers.kernel.nystroem import nystroem_kernel_pca, require_few_landmarks
 from comoment.solvers.kernel.preimages import learn_preimages, require_preimages_fit
 from comoment.sources import arguments
-from comoment.sources.arrays import as_rows, float_type
+from comoment.sources.arrays import float_type
+from comoment.sources.inputs import in_one_place, read_rows, rowwise
 from comoment.sources.rows import ArrayRows
 
 _NYSTROEM = "n_landmarks=1000"
@@ -80,19 +82,21 @@ class KernelPCA(Reducer):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._fit(as_rows(X))
+        self._fit(_rows(X))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        rows = as_rows(X)
+        rows = _rows(X)
         scores = self._fit(rows)
         scores = self._model.transform(rows.X) if scores is None else scores
-        return scores.astype(float_type(rows.X), copy=False)
+        return native(beside(scores, rows.X).astype(float_type(rows.X), copy=False))
 
+    @rowwise
     def transform(self, X: Any) -> Matrix:
         matrix = self._read_new(X)
         return self._model.transform(matrix).astype(float_type(matrix), copy=False)
 
+    @rowwise
     def inverse_transform(self, X: Any) -> Matrix:
         """Pre-images: the rows that would have these scores, as nearly as was learned at fit."""
         self._require_fitted()
@@ -119,14 +123,18 @@ class KernelPCA(Reducer):
         scores = None if vectors is None else vectors * np.sqrt(model.eigenvalues)
         preimages = None
         if self.fit_inverse_transform:
-            known = model.transform(model.basis) if scores is None else scores.copy()
+            known = fetch(model.transform(model.basis)) if scores is None else scores.copy()
             basis = model.basis.toarray() if rows.sparse else model.basis  # type: ignore[union-attr]
             preimages = learn_preimages(kernel, known, basis, float(self.alpha))
 
         for stale in ("eigenvectors_", "dual_coef_", "X_transformed_fit_"):
             self.__dict__.pop(stale, None)
         self._model, self._preimages = model, preimages
-        self.eigenvalues_, self.X_fit_, self.gamma_ = model.eigenvalues, model.basis, kernel.gamma
+        self.eigenvalues_, self.X_fit_, self.gamma_ = (
+            model.eigenvalues,
+            native(model.basis),
+            kernel.gamma,
+        )
         self.explained_variance_, self.explained_variance_ratio_ = model.variances, model.ratios
         self.diagnostics_ = model.diagnostics
         if vectors is not None:
@@ -177,3 +185,7 @@ class KernelPCA(Reducer):
         rng = np.random.default_rng(self._seed())
         chosen = np.sort(rng.choice(len(rows), min(self.n_landmarks, len(rows)), replace=False))
         return nystroem_kernel_pca(rows, rows.X[chosen], kernel, k), None
+
+
+def _rows(X: Any) -> ArrayRows:
+    return in_one_place(read_rows(X), "fitting a kernel PCA")

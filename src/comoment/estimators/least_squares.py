@@ -17,6 +17,7 @@ from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.spectrum import feature_spectrum
 from comoment.sources import arguments
 from comoment.sources.arrays import as_weights
+from comoment.sources.inputs import in_one_place
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -127,7 +128,7 @@ class LinearRegression(IncrementalModel):
         if X is None or y is None or isinstance(X, Summary):
             raise InputError(f"{wanted}: pass them.")
         rows, seen = self._read_more(X, y, sample_weight), self._seen
-        assert isinstance(rows, ArrayRows)
+        rows = in_one_place(rows, "inference from the fitted rows")
         assert seen is not None
         given = scan(rows)
         close = 1e-6 * np.sqrt(seen.variance(0)) + 1e-12 * np.abs(seen.mean)

@@ -10,9 +10,11 @@ from comoment.errors import InputError, Notice
 from comoment.estimators.base import Estimator
 from comoment.estimators.coefficient_table import CoefficientTable
 from comoment.functions.settings import read_settings
+from comoment.runtime.cluster import is_dask
+from comoment.runtime.devices import on_device
 from comoment.shapes import Matrix
 from comoment.solvers.problem import Fit, Problem, Settings, pose
-from comoment.sources.rows import ArrayRows
+from comoment.sources.inputs import AnyRows, read_rows, rowwise
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -27,10 +29,26 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
     # scikit-learn's penalised models flatten the coefficients of a y that has one column.
     _flattens_one_target = True
 
+    @rowwise
     def predict(self, X: Any) -> Matrix:
         predictions = project_rows(self._read_new(X), self.coef_.T)
         predictions += self.intercept_
         return predictions
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        if not is_dask(X) and on_device(X) is X:
+            return super().score(X, y, sample_weight)
+        predictions = self.predict(X)
+        predictions = predictions[:, None] if predictions.ndim == 1 else predictions
+        both = scan(read_rows(predictions, y, sample_weight))
+        t, products = both.n_targets, both.comoments
+        if t != both.n_features:
+            raise InputError(f"y has {t} column(s), but the model predicts {both.n_features}.")
+        squares, bias = products.diagonal(), both.mean[:t] - both.mean[t:]
+        errors = squares[:t] + squares[t:] - 2 * products.diagonal(t) + both.weight * bias**2
+        with np.errstate(all="ignore"):
+            return float(np.where(squares[t:] > 0, 1 - errors / squares[t:], errors == 0).mean())
 
     def summary(self) -> CoefficientTable:
         """The coefficients alone: a penalty biases them, so textbook p-values would mislead."""
@@ -49,7 +67,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
         )
         return CoefficientTable(type(self).__name__, self._terms(), columns, statistics, [note])
 
-    def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> ArrayRows | Summary:
+    def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> AnyRows | Summary:
         self._require_target(X, y)
         return super()._read(X, y, weights, keep_csc)
 
@@ -69,7 +87,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
         )
 
     def _store(self, problem: Problem, fit: Fit, y: Any) -> Self:
-        flat_y = problem.n_targets == 1 and (y is None or len(_shape(y)) == 1)
+        flat_y = problem.n_targets == 1 and (y is None or len(shape_of(y)) == 1)
         flat = flat_y or (problem.n_targets == 1 and self._flattens_one_target)
         self.coef_ = fit.coefficients[0] if flat else fit.coefficients
         self.intercept_ = fit.intercepts[0] if flat_y else fit.intercepts
@@ -120,5 +138,5 @@ class IncrementalModel(LinearModel):
         raise NotImplementedError
 
 
-def _shape(y: Any) -> tuple[int, ...]:
+def shape_of(y: Any) -> tuple[int, ...]:
     return y.shape if hasattr(y, "shape") else np.asarray(y).shape

@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
 from comoment.linalg.krylov import TOLERANCE
+from comoment.runtime.device_array import DeviceArray
 from comoment.selection.components import Request, checked_wanted, fit_components
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.pca.components import Components
@@ -17,6 +18,8 @@ from comoment.solvers.pca.limits import Limits, control_limits
 from comoment.solvers.pca.rotation import varimax_rotation
 from comoment.sources import arguments
 from comoment.sources.arrays import float_type
+from comoment.sources.inputs import AnyRows, rowwise
+from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -93,11 +96,13 @@ class PCA(Reducer):
             self._remember(batch)
         return self
 
+    @rowwise
     def transform(self, X: Any) -> Matrix:
         matrix = self._read_new(X)
         scores = self._model.transform(matrix, whiten=self.whiten)
         return scores.astype(float_type(matrix), copy=False)
 
+    @rowwise
     def inverse_transform(self, X: Any) -> Matrix:
         scores = self._read_scores(X, self._model.k)
         rows = self._model.restore(scores, whiten=self.whiten)
@@ -150,10 +155,12 @@ class PCA(Reducer):
         """
         return self._model.reconstruction_errors(None if X is None else self._read_new(X))
 
+    @rowwise
     def hotelling_t2(self, X: Any) -> Vector:
         """How far each row lies from the mean, within the components' span."""
         return self._model.t2(self._model.transform(self._read_new(X)))
 
+    @rowwise
     def q_residuals(self, X: Any) -> Vector:
         """Each row's squared distance from the components' span."""
         matrix = self._read_new(X)
@@ -180,12 +187,11 @@ class PCA(Reducer):
         wanted = checked_wanted("n_components", self.n_components)
         tolerance = arguments.number("tol", self.tol, 0, 1) or TOLERANCE
         seed = self._seed() if wanted == "parallel" else 0
-        method = _METHODS[self.svd_solver]
-        if more_to_come and method == "auto":
-            method = "direct"  # Only a full decomposition leaves a history to continue from.
+        # Only a full decomposition leaves a history to continue from.
+        method = "direct" if more_to_come else _METHODS[self.svd_solver]
         return Request(wanted, bool(self.standardize), method, tolerance, seed, None, more_to_come)
 
-    def _with_earlier(self, batch: ArrayRows | Summary) -> tuple[ArrayRows | Summary, Rows | None]:
+    def _with_earlier(self, batch: AnyRows | Summary) -> tuple[ArrayRows | Summary, Rows | None]:
         """All the rows so far: themselves while they are fewer than the columns, or a summary."""
         seen = self.__dict__.get("_seen")
         if isinstance(seen, History):
@@ -195,7 +201,10 @@ class PCA(Reducer):
                 "fit kept no summary of this wide or large table, so partial_fit cannot add to "
                 "it. Give the first batch to partial_fit too."
             )
-        if isinstance(batch, Summary) or isinstance(seen, Summary):
+        resident = isinstance(batch, ArrayRows) and isinstance(batch.X, DeviceArray)
+        if seen is None and (resident or isinstance(batch, PartitionedRows)):
+            return scan(batch), batch  # type: ignore[arg-type, return-value]
+        if resident or not isinstance(batch, ArrayRows) or isinstance(seen, Summary):
             parts = [part for part in (seen, batch) if part is not None]
             summaries = [part if isinstance(part, Summary) else scan(part) for part in parts]
             return sum(map(features_of, summaries[1:]), features_of(summaries[0])), None

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from comoment.errors import InputError
 from comoment.estimators.base import Estimator
-from comoment.shapes import Matrix
+from comoment.runtime.devices import DENSE
+from comoment.shapes import DenseOrSparse, Matrix
 from comoment.sources.arrays import as_matrix
 
 
@@ -19,10 +19,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _read_scores(self, X: Any, n_components: int) -> Matrix:
         """The input of `inverse_transform`."""
-        scores, _ = as_matrix(X)
+        scores: DenseOrSparse = as_matrix(X)[0]
         if scores.shape[1] != n_components:
             raise InputError(
                 f"X has {scores.shape[1]} columns, but this {type(self).__name__} has "
                 f"{n_components} components. inverse_transform takes what transform returns."
             )
-        return scores if isinstance(scores, np.ndarray) else scores.toarray()
+        return scores if isinstance(scores, DENSE) else scores.toarray()

@@ -8,14 +8,22 @@ from comoment.errors import InputError
 from comoment.estimators.penalised import Ridge, per_target
 from comoment.estimators.validated import ValidatedModel, is_summaries
 from comoment.functions.settings import read_alphas
-from comoment.selection.curve import Curve, extend
+from comoment.runtime.cluster import is_dask
+from comoment.runtime.devices import on_device
+from comoment.selection.curve import Curve
 from comoment.selection.folds import Fold
-from comoment.selection.search import ridge_grid, search_leave_one_out, search_ridge, unexplained
+from comoment.selection.search import (
+    coarse_to_fine,
+    search_leave_one_out,
+    search_ridge,
+    unexplained,
+)
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.leave_one_out import leave_one_out_residuals
 from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import Problem, plan_for, pose
 from comoment.solvers.ridge import Basis, ridge_basis
+from comoment.sources.inputs import AnyRows, in_one_place
 from comoment.sources.rows import ArrayRows
 
 # Where leave-one-out has no closed form, up to this many rows are still left out one by one.
@@ -63,6 +71,8 @@ class RidgeCV(ValidatedModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         alphas = None if self.alphas is None else read_alphas(self.alphas)
         cv = self.cv
+        if self.scoring is not None and (is_dask(X) or on_device(X) is not X):
+            raise InputError("scoring needs X in this machine's memory. Leave it out, or copy X.")
         if cv is None and not is_summaries(X):
             rows = self._rows(X, y, sample_weight)
             if params:
@@ -82,7 +92,7 @@ class RidgeCV(ValidatedModel):
             return self._choose(whole, [search_ridge(whole, folds, alphas)], y)
         return self._choose(whole, [search_ridge(whole, folds, alphas, unexplained)], y, perfect=1)
 
-    def _leave_one_out(self, whole: Problem, rows: ArrayRows, alphas: Vector | None) -> list[Curve]:
+    def _leave_one_out(self, whole: Problem, rows: AnyRows, alphas: Vector | None) -> list[Curve]:
         if whole.count < 2:
             raise InputError("leave-one-out needs 2 rows or more, but n_samples=1.")
         if alphas is not None and alphas[-1] == 0:
@@ -94,6 +104,7 @@ class RidgeCV(ValidatedModel):
         else:
             curves = [self._score_rows(whole, basis, alphas, target) for target in targets]
         if self.store_cv_results:
+            rows = in_one_place(rows, "store_cv_results")
             grid = curves[0].grid if alphas is None else np.ravel(self.alphas).astype(float)
             if self.scoring is None:
                 results = leave_one_out_residuals(whole, basis, grid) ** 2
@@ -120,7 +131,7 @@ class RidgeCV(ValidatedModel):
                 grid, np.array([[self._loss(identity, 0 * identity[0], table)] for table in tables])
             )
 
-        return extend(evaluate(ridge_grid(whole)), evaluate) if alphas is None else evaluate(alphas)
+        return coarse_to_fine(whole, evaluate) if alphas is None else evaluate(alphas)
 
     def _fold_loss(self, fold: Fold, coefficients: Matrix) -> Vector:
         rows = fold.held_out_rows or fold.held_out

@@ -7,10 +7,11 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from comoment.errors import InputError
 from comoment.estimators.base import Estimator
+from comoment.runtime.devices import DENSE
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources import arguments
 from comoment.sources.arrays import as_rows, float_type
-from comoment.sources.rows import ArrayRows
+from comoment.sources.inputs import AnyRows, rowwise
 from comoment.summary.affine import standardize_rows
 from comoment.summary.comoments import Summary, safe_scale
 from comoment.summary.moments import Moments, column_moments
@@ -36,17 +37,19 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         return self._fit(self._read_more(X, None, sample_weight), self.__dict__.get("_moments"))
 
+    @rowwise
     def transform(self, X: Any, copy: bool | None = None) -> Matrix | Sparse:
         matrix = self._read_new(X)
         scale = self.scale_ if self.scale_ is not None else np.ones(self.n_features_in_)
-        if not isinstance(matrix, np.ndarray):
+        if not isinstance(matrix, DENSE):
             return self._scaled_sparse(X, matrix, 1 / scale)
         return standardize_rows(matrix, self._moments.mean if self.with_mean else 0.0, scale)
 
+    @rowwise
     def inverse_transform(self, X: Any, copy: bool | None = None) -> Matrix | Sparse:
         matrix = self._read_new(X)
         scale = self.scale_ if self.scale_ is not None else np.ones(self.n_features_in_)
-        if not isinstance(matrix, np.ndarray):
+        if not isinstance(matrix, DENSE):
             return self._scaled_sparse(X, matrix, scale)
         restored = matrix * scale
         if self.with_mean:
@@ -60,7 +63,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _fit(self, source: ArrayRows | Summary, before: Moments | None) -> Self:
+    def _fit(self, source: AnyRows | Summary, before: Moments | None) -> Self:
         ddof = arguments.count("ddof", self.ddof, 0)
         if isinstance(source, Summary):
             moments = Moments.of(source)

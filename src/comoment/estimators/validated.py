@@ -3,14 +3,18 @@
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from comoment.errors import InputError
 from comoment.estimators.linear import LinearModel
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import fetch, on_device
 from comoment.selection.folds import Fold, consecutive_folds, split_folds, summary_folds
 from comoment.solvers.problem import Problem
 from comoment.sources import arguments
+from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 
@@ -43,10 +47,13 @@ class ValidatedModel(LinearModel):
             )
         if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
             raise InputError(f"cv must be a count, a splitter or a list of splits, not {cv!r}.")
+        if not isinstance(rows, ArrayRows) or isinstance(rows.X, DeviceArray):
+            X, y = np.empty((len(rows), 0)), None  # A splitter would copy them here.
+            for_splitter = {name: fetch(on_device(one)) for name, one in for_splitter.items()}
         splits = cv.split(X, y, **for_splitter) if hasattr(cv, "split") else cv
         return split_folds(rows, settings, splits)
 
-    def _rows(self, X: Any, y: Any, weights: Any) -> ArrayRows:
+    def _rows(self, X: Any, y: Any, weights: Any) -> AnyRows:
         rows = self._read(X, y, weights)
         if isinstance(rows, Summary):
             raise InputError("one Summary cannot be split into folds: pass a list, one per fold.")

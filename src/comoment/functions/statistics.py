@@ -9,6 +9,7 @@ from comoment.errors import InputError, Notice
 from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
 from comoment.sources.arrays import as_rows, float_type
+from comoment.sources.inputs import read_rows
 from comoment.summary.affine import standardize_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import column_moments
@@ -17,7 +18,7 @@ from comoment.summary.scan import scan
 
 def summarize(X: Any, y: Any = None, sample_weight: Any = None) -> Summary:
     """One pass over the rows. Summaries add, and an estimator's `fit` takes one in place of X."""
-    return scan(as_rows(X, y, sample_weight))
+    return scan(read_rows(X, y, sample_weight))
 
 
 def standardize(X: Any, *, ddof: int = 1, sample_weight: Any = None) -> Matrix:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment.runtime.devices import fetch
 from comoment.shapes import Matrix
 
 
@@ -59,7 +60,7 @@ def _two_sum(a: Matrix, b: Matrix) -> Pair:
 
 
 def _powers_of_two_above(matrix: Matrix) -> Matrix:
-    return np.ldexp(1.0, np.frexp(np.abs(matrix).max(axis=0))[1])
+    return np.ldexp(1.0, np.frexp(fetch(np.abs(matrix).max(axis=0)))[1])
 
 
 def _slices(matrix: Matrix, bits: int) -> list[Matrix]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from comoment.linalg.operators import Standardized
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 
@@ -13,7 +14,8 @@ _COMPILED_ENTRIES = 1 << 19
 
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
-    if table.sparse and (table.X.size < _COMPILED_ENTRIES or table.X.format != "csr"):
+    uncompiled = table.sparse and (table.X.size < _COMPILED_ENTRIES or table.X.format != "csr")
+    if uncompiled or isinstance(table.X, DeviceArray):
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.root_weights**2
     shift = scaled @ table.centre

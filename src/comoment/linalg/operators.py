@@ -1,11 +1,13 @@
 """A centred, scaled and weighted table as an operator, without forming it."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
+from comoment.runtime.devices import DENSE, fetch, piece_factor
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
@@ -27,13 +29,13 @@ class Standardized:
     ) -> None:
         self.X, self.centre, self.scale, self.root_weights = X, centre, scale, root_weights
         self.shape: tuple[int, int] = X.shape
-        self.sparse = not isinstance(X, np.ndarray)
+        self.sparse = not isinstance(X, DENSE)
         self._by_rows = self.sparse and X.format == "csr"
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""
         scaled = V / self.scale[:, None]
-        product = np.concatenate(self.over_rows(lambda _, X: X @ scaled))
+        product = np.concatenate(self.over_rows(lambda _, X: fetch(X @ scaled)))
         product -= self.centre @ scaled
         product *= self.root_weights[:, None]
         return product
@@ -44,13 +46,16 @@ class Standardized:
         if self.sparse:
             product = functools.reduce(np.add, self.over_rows(lambda at, X: X.T @ weighted[at]))
         else:
-            product = (weighted.T @ self.X).T  # BLAS is faster with the long side last.
+            product = fetch(weighted.T @ self.X).T  # BLAS is faster with the long side last.
         product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
         product /= self.scale[:, None]
         return product
 
     def columns(self, which: slice | Indices) -> Matrix:
         """Some columns of A, dense."""
+        return fetch(self._columns(which))
+
+    def _columns(self, which: slice | Indices) -> Matrix:
         block = self.by_columns[:, which].toarray() if self.sparse else self.X[:, which]
         block = block - self.centre[which]
         if self._scaled:
@@ -60,7 +65,7 @@ class Standardized:
         return block
 
     def column_blocks(self, least_width: int = 256) -> Iterator[slice]:
-        width = max(least_width, _BLOCK_CELLS // self.shape[0])
+        width = max(least_width, _BLOCK_CELLS * piece_factor(self.X) // self.shape[0])
         return (slice(start, start + width) for start in range(0, self.shape[1], width))
 
     def row_products(self) -> Matrix:
@@ -69,13 +74,13 @@ class Standardized:
             return self._sparse_row_products()
 
         def share(blocks: list[slice]) -> Matrix:
-            dense = map(self.columns, blocks)
-            return functools.reduce(np.ndarray.__iadd__, (block @ block.T for block in dense))
+            dense = map(self._columns, blocks)
+            return fetch(functools.reduce(operator.iadd, (block @ block.T for block in dense)))
 
         blocks = list(self.column_blocks(least_width=self.shape[0]))
         n_shares = min(thread_count(), len(blocks))
         shares = map_threads(share, [blocks[first::n_shares] for first in range(n_shares)])
-        return functools.reduce(np.ndarray.__iadd__, shares)
+        return functools.reduce(operator.iadd, shares)
 
     @functools.cached_property
     def by_columns(self) -> Sparse:

@@ -4,37 +4,49 @@ from collections.abc import Callable
 
 import numpy as np
 
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import allocate, beside, fetch
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Vector
 
 # A tile this size stays in a core's cache from its product to its transpose's.
-_SIDE = 256
+_SIDE, _DEVICE_SIDE = 256, 2048
 _Tile = tuple[slice, slice, Matrix]
 
 
 class TiledSymmetric:
-    """`fill(rows, columns, out)` writes a block of the matrix. `serial` keeps it to one thread."""
+    """`fill(rows, columns, out)` writes a block of the matrix. `serial` keeps it to one thread.
+
+    If `near` is on a device, the matrix is held and multiplied there.
+    """
 
     def __init__(
-        self, size: int, fill: Callable[[slice, slice, Matrix], object], *, serial: bool = False
+        self,
+        size: int,
+        fill: Callable[[slice, slice, Matrix], object],
+        *,
+        near: object = None,
+        serial: bool = False,
     ) -> None:
         self.size = size
-        spans = [slice(start, min(start + _SIDE, size)) for start in range(0, size, _SIDE)]
+        on_device = isinstance(near, DeviceArray)
+        self._near, side = near, _DEVICE_SIDE if on_device else _SIDE
+        spans = [slice(start, min(start + side, size)) for start in range(0, size, side)]
         places = [(rows, columns) for i, rows in enumerate(spans) for columns in spans[: i + 1]]
         shapes = [(rows.stop - rows.start, cols.stop - cols.start) for rows, cols in places]
         # One allocation, large enough for the system to back it with huge pages.
-        memory = np.empty((len(places), min(size, _SIDE) ** 2))
+        memory = allocate((len(places), min(size, side) ** 2), near)
         tiles: list[_Tile] = [
             (*place, cells[: shape[0] * shape[1]].reshape(shape))
             for place, shape, cells in zip(places, shapes, memory, strict=True)
         ]
-        count = min(thread_count(), max(1, len(tiles) // 4))
+        count = 1 if on_device else min(thread_count(), max(1, len(tiles) // 4))
         self._shares = [tiles[first::count] for first in range(count)]
         map_threads(lambda share: [fill(*t) for t in share], [tiles] if serial else self._shares)
 
     def times(self, block: Matrix) -> Matrix:
         """block K: each row of `block` is one vector."""
-        vectors = block.T.copy()
+        vectors = beside(block.T.copy(), self._near)
 
         def multiply(share: list[_Tile]) -> Matrix:
             product = np.zeros_like(vectors)
@@ -42,7 +54,7 @@ class TiledSymmetric:
                 product[rows] += tile @ vectors[columns]
                 if rows != columns:
                     product[columns] += tile.T @ vectors[rows]
-            return product
+            return fetch(product)
 
         return np.add.reduce(map_threads(multiply, self._shares)).T
 
@@ -50,7 +62,7 @@ class TiledSymmetric:
         matrix = np.empty((self.size, self.size))
         for share in self._shares:
             for rows, columns, tile in share:
-                matrix[columns, rows], matrix[rows, columns] = tile.T, tile
+                matrix[columns, rows], matrix[rows, columns] = fetch((tile.T, tile))
         return matrix
 
     def diagonal(self) -> Vector:
@@ -58,5 +70,5 @@ class TiledSymmetric:
         for share in self._shares:
             for rows, columns, tile in share:
                 if rows == columns:
-                    diagonal[rows] = tile.diagonal()
+                    diagonal[rows] = fetch(tile.diagonal())
         return diagonal

@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 from comoment.errors import InputError
 from comoment.linalg.krylov import TOLERANCE, Effort
-from comoment.plan import LARGEST_SQUARE, Plan, choose_route
+from comoment.plan import LARGEST_SQUARE, PARTITIONED, Plan, choose_route
 from comoment.selection import dimension
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.history import History
 from comoment.solvers.pca.routes import SummaryRoute, TableRoute
+from comoment.sources.inputs import AnyRows
+from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -59,11 +61,13 @@ def principal_components(
 
 
 def fit_components(
-    source: ArrayRows | Summary, request: Request, rows: Rows | None = None
+    source: AnyRows | Summary, request: Request, rows: Rows | None = None
 ) -> tuple[Components, History | None]:
     """The components, and what more batches would need. `rows` are those behind a Summary."""
     if isinstance(source, Summary):
         return _from_summary(source, rows, request, _GIVEN_SUMMARY)
+    if isinstance(source, PartitionedRows):
+        return _from_summary(scan(source), source, request, PARTITIONED)
     n_rows, n_columns = len(source), source.n_features
     plan, table = choose_route(n_rows, n_columns), None
     if iteration := _plan_iteration(source, plan, request):
@@ -139,7 +143,7 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
     # The costs of forming the square matrix and decomposing it, counted in products.
     cells = 3 * rows.X.size + 300 * side if rows.sparse else rows.X.size
     direct = (0 if rows.sparse else side / 40) + side**3 / (10 * cells)
-    if direct < _USUAL_PRODUCTS * max(1, k / (effort.width + 4)):
+    if direct < _USUAL_PRODUCTS * (1 + k / (5 * effort.width)):
         return None
     reason = f"{k:,} of {side:,} components cost less by iteration than all of them do"
     return Plan("operator", reason), replace(effort, max_products=int(2 * direct))

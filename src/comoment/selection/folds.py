@@ -4,6 +4,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from comoment.errors import InputError
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.problem import Problem, Settings, plan_for, pose
 from comoment.solvers.ridge import Basis, ridge_basis
+from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows, Result
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary, training_summaries
@@ -28,7 +30,7 @@ class Fold:
 
     training: Problem
     held_out: Summary | ArrayRows
-    held_out_rows: ArrayRows | None = None
+    held_out_rows: AnyRows | None = None
 
     @functools.cached_property
     def basis(self) -> Basis:
@@ -68,26 +70,30 @@ class Fold:
         rounding = EPSILON * (squares[d:] + coefficients**2 @ squares[:d])
         return np.maximum(spread, 0.0) / held.weight + bias**2, rounding / held.weight
 
-    def _from_rows(self, rows: ArrayRows, coefficients: Matrix) -> Matrix:
+    def _from_rows(self, rows: AnyRows, coefficients: Matrix) -> Matrix:
         d, training = rows.n_features, self.training
         origin, offset = (v * training.settings.centred for v in (training.origin, training.offset))
         flat, levels = coefficients.reshape(-1, d).T, offset[d:] - coefficients @ offset[:d]
-        squares, weight = np.zeros(coefficients.shape[:2]), 0.0
         step = max(1, (1 << 21) // flat.shape[1])
-        for piece in rows.pieces(0 if rows.sparse else 1 << 20, step if rows.sparse else 1):
-            fitted = project_rows(piece.X, flat, origin[:d]).reshape(-1, *squares.shape) + levels
-            weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-            squares += np.tensordot(weights, ((piece.y - origin[d:])[:, None] - fitted) ** 2, 1)
-            weight += weights.sum()
-        return squares / weight
+
+        def totals(part: ArrayRows) -> Vector:
+            """The weighted squares of each model's residuals, and then the weight."""
+            found = np.zeros(levels.size + 1)
+            for piece in part.pieces(0 if part.sparse else 1 << 20, step if part.sparse else 1):
+                fitted = project_rows(piece.X, flat, origin[:d]).reshape(-1, *levels.shape) + levels
+                weights = np.ones(len(piece)) if piece.weights is None else piece.weights
+                squares = ((piece.y - origin[d:])[:, None] - fitted) ** 2
+                found[:-1] += weights @ squares.reshape(len(piece), -1)
+                found[-1] += weights.sum()
+            return found
+
+        found = totals(rows) if isinstance(rows, ArrayRows) else rows.reduce(totals, operator.add)
+        return found[:-1].reshape(levels.shape) / found[-1]
 
 
-def consecutive_folds(
-    rows: ArrayRows, settings: Settings, count: int
-) -> tuple[Problem, list[Fold]]:
+def consecutive_folds(rows: AnyRows, settings: Settings, count: int) -> tuple[Problem, list[Fold]]:
     """scikit-learn's KFold, over the rows that have any weight. Also the problem on all rows."""
-    if rows.weights is not None and not rows.weights.all():
-        rows = rows.take(np.flatnonzero(rows.weights))
+    rows = rows.with_weight()
     if len(rows) < count:
         raise InputError(f"cv={count} needs {count} rows or more, but n_samples={len(rows)}.")
     sizes = len(rows) // count + (np.arange(count) < len(rows) % count)
@@ -97,11 +103,11 @@ def consecutive_folds(
 
 
 def split_folds(
-    rows: ArrayRows, settings: Settings, splits: Iterable[Split]
+    rows: AnyRows, settings: Settings, splits: Iterable[Split]
 ) -> tuple[Problem, list[Fold]]:
     """Any splits. Those that partition the rows still cost one pass. Also the whole problem."""
     everything = np.arange(len(rows))
-    counted = np.ones(len(rows), dtype=bool) if rows.weights is None else rows.weights > 0
+    counted = rows.counted()
     try:
         pairs = [(everything[train], everything[test]) for train, test in splits]
     except IndexError as error:
@@ -132,7 +138,7 @@ def _is_partition(pairs: Sequence[Split], counted: Mask) -> bool:
 
 
 def _partition_folds(
-    rows: ArrayRows, settings: Settings, parts: Sequence[slice | Indices]
+    rows: AnyRows, settings: Settings, parts: Sequence[slice | Indices]
 ) -> tuple[Problem, list[Fold]]:
     plan = plan_for(rows)
     held = [rows.take(part) for part in parts]
@@ -156,7 +162,7 @@ def _partition_folds(
     return pose(training[0] + summaries[0], settings, rows=rows, plan=plan), folds
 
 
-def _own_fold(whole: Problem, train: ArrayRows, test: ArrayRows) -> Fold:
+def _own_fold(whole: Problem, train: AnyRows, test: Any) -> Fold:
     training = pose(train, whole.settings, plan=whole.plan)
     return Fold(training, scan(test), test) if whole.summary else Fold(training, test)
 
@@ -165,11 +171,11 @@ def _own_fold(whole: Problem, train: ArrayRows, test: ArrayRows) -> Fold:
 class _Others:
     """The rows outside one fold, listed only if a solver has to read them again."""
 
-    all_rows: ArrayRows
+    all_rows: AnyRows
     fold: slice | Indices
 
-    def rows(self) -> ArrayRows:
-        return self.all_rows.take(np.delete(np.arange(len(self.all_rows)), self.fold))
+    def rows(self) -> AnyRows:
+        return self.all_rows.without(self.fold)
 
     def reduce(
         self, work: Callable[[ArrayRows], Result], merge: Callable[[Result, Result], Result]

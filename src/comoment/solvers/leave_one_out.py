@@ -2,9 +2,11 @@
 
 import operator
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from comoment.runtime.devices import fetch
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import Basis
@@ -18,6 +20,9 @@ _WHOLLY_SPANNED = 1e-10
 def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tuple[Matrix, Matrix]:
     """The sums over rows of the weighted squared residuals and of their squares: (targets, α)."""
 
+    # `sums` may be sent to other machines, and must not take the rows along.
+    rows, problem = problem.rows, problem if basis.left is not None else replace(problem, rows=None)
+
     def sums(part: ArrayRows) -> Matrix:
         total = np.zeros((2, problem.n_targets, len(alphas)))
         for residuals in _residuals(problem, basis, alphas, part):
@@ -26,14 +31,14 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
             total[1] += np.einsum("tia,tia->ta", squares, squares)
         return total
 
-    assert problem.rows is not None
-    total = problem.rows.reduce(sums, operator.add) if basis.left is None else sums(problem.arrays)
+    assert rows is not None
+    total = rows.reduce(sums, operator.add) if basis.left is None else sums(problem.arrays)
     return total[0], total[1]
 
 
 def leave_one_out_residuals(problem: Problem, basis: Basis, alphas: Vector) -> Matrix:
     """Shape (rows of non-zero weight, targets, α), each times the root of its row's weight."""
-    pieces = list(_residuals(problem, basis, alphas, problem.arrays))
+    pieces = list(map(fetch, _residuals(problem, basis, alphas, problem.arrays)))
     return np.concatenate(pieces, axis=1).transpose(1, 0, 2)
 
 

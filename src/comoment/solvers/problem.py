@@ -1,6 +1,6 @@
 """A regression's training data, reduced to what its route needs, and shared by every penalty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,8 +9,11 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.plan import Diagnostics, Plan, choose_route
+from comoment.plan import PARTITIONED, Diagnostics, Plan, choose_route
+from comoment.runtime.devices import fetch
 from comoment.shapes import Mask, Matrix, Vector
+from comoment.sources.inputs import AnyRows
+from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
@@ -25,7 +28,7 @@ class Settings(NamedTuple):
     standardize: bool = False  # Penalise each coefficient times its column's standard deviation.
     factors: Vector | None = None  # Multiply each coefficient's penalty; zero forces it in.
     positive: bool = False
-    unscaled: Mask | None = None  # Columns that `standardize` leaves in their own units.
+    least_scale: Vector | float = 0.0  # `standardize` takes no standard deviation to be smaller.
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +161,7 @@ class Problem:
         weights = np.ones(self.n_features) if factors is None else factors
         if not self.settings.standardize:
             return weights
-        scale, unscaled = self.features.scale(), self.settings.unscaled
-        return weights * (scale if unscaled is None else np.where(unscaled, 1.0, scale)) ** power
+        return weights * np.maximum(self.features.scale(), self.settings.least_scale) ** power
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +178,7 @@ class Fit:
 
 
 def pose(
-    source: Summary | ArrayRows,
+    source: Summary | AnyRows,
     settings: Settings = Settings(),  # noqa: B008
     *,
     rows: Rows | None = None,
@@ -188,11 +190,14 @@ def pose(
             raise InputError("this Summary has no target: build it with summarize(X, y).")
         return Problem(plan or Plan("summary", "a summary was given"), settings, source, rows)
     plan = plan or plan_for(source)
+    if isinstance(source, PartitionedRows):
+        return Problem(plan, settings, scan(source), source)
     if source.sparse and (plan.route != "operator" or source.count < len(source)):
         source = source.by_rows()
     if plan.route == "summary":
         return Problem(plan, settings, scan(source), source)
     source = source.gathered()
+    source = replace(source, y=fetch(source.y))
     if not np.isfinite(source.y).all():
         source.require_finite()
     targets = ArrayRows(source.y, source.y[:, :0], source.weights)
@@ -200,5 +205,7 @@ def pose(
     return Problem(plan, settings, None, source, moments)
 
 
-def plan_for(rows: ArrayRows) -> Plan:
+def plan_for(rows: AnyRows) -> Plan:
+    if isinstance(rows, PartitionedRows):
+        return PARTITIONED
     return choose_route(rows.count, rows.n_features, sparse=rows.sparse)

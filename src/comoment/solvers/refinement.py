@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.linalg.exact import Pair, Sliced
+from comoment.runtime.devices import allocate
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.problem import Problem
 from comoment.sources.rows import ArrayRows, Rows
@@ -76,8 +77,8 @@ def _inverse(lengths: Vector) -> Vector:
 
 def _residuals(rows: Rows, combination: Pair) -> _Residuals:
     def of_piece(piece: ArrayRows) -> _Residuals:
-        columns = np.ones((len(piece), piece.n_columns + 1), order="F")
-        columns[:, :-1] = piece.stacked()
+        columns = allocate((len(piece), piece.n_columns + 1), piece.X, order="F")
+        columns[:, :-1], columns[:, -1] = piece.stacked(), 1.0
         table = Sliced(columns)
         residual = weighted = table.times(combination)
         if piece.weights is not None:

@@ -14,7 +14,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.runtime.cluster import is_dask
 from comoment.runtime.device_array import DeviceArray
-from comoment.runtime.devices import DENSE, fetch, on_device
+from comoment.runtime.devices import DENSE, beside, fetch, on_device
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.rows import ArrayRows
 
@@ -62,13 +62,13 @@ def _table(X: Any) -> Matrix | Sparse:
 
 def as_targets(y: Any, n_rows: int, X: Any = None) -> Matrix:
     """float64, one column per target. It stays on a device only if X is on one."""
-    values = y if type(y) is np.ndarray else _unwrap(on_device(y), "y")[0]
+    values: Any = y if type(y) is np.ndarray else _unwrap(on_device(y), "y")[0]
     if not isinstance(values, DENSE):
         values = values.toarray()
     if values.ndim not in (1, 2) or len(values) != n_rows or values.size == 0:
         raise InputError(f"y has shape {values.shape}, but needs one row for each of X's {n_rows}.")
     columns = _real(values, "y").reshape(n_rows, -1).astype(np.float64, order="C", copy=False)
-    return X.beside(columns) if isinstance(X, DeviceArray) else fetch(columns)
+    return beside(columns, X) if isinstance(X, DeviceArray) else fetch(columns)
 
 
 def as_weights(weights: Any, n_rows: int) -> Vector | None:

@@ -9,8 +9,10 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.linalg.operators import row_run
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import DENSE, allocate, fetch, piece_factor
 from comoment.runtime.threads import map_threads, thread_count
-from comoment.shapes import DenseOrSparse, Indices, Matrix, Vector
+from comoment.shapes import DenseOrSparse, Indices, Mask, Matrix, Vector
 
 Result = TypeVar("Result")
 
@@ -31,7 +33,7 @@ class Rows(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class ArrayRows:
-    """Rows in memory. X is never copied or changed, and may be sparse or of any real type.
+    """Rows in memory. X is never copied or changed, and may be sparse, or on a device.
 
     y is float64 with one column per target, perhaps none. With `chosen`, only those rows count.
     """
@@ -48,11 +50,7 @@ class ArrayRows:
     @property
     def count(self) -> int:
         """How many rows have any weight."""
-        if self.weights is None:
-            return len(self)
-        return int(
-            np.count_nonzero(self.weights if self.chosen is None else self.weights[self.chosen])
-        )
+        return len(self) if self.weights is None else int(np.count_nonzero(self.counted()))
 
     @property
     def n_features(self) -> int:
@@ -64,7 +62,7 @@ class ArrayRows:
 
     @property
     def sparse(self) -> bool:
-        return not isinstance(self.X, np.ndarray)
+        return not isinstance(self.X, DENSE)
 
     def take(self, rows: slice | Indices) -> "ArrayRows":
         """Some of the rows, still without a copy."""
@@ -75,6 +73,21 @@ class ArrayRows:
         if rows.indices(len(self)) == (0, len(self), 1):
             return self
         return self._at(rows)
+
+    def without(self, rows: slice | Indices) -> "ArrayRows":
+        return self.take(np.delete(np.arange(len(self)), rows))
+
+    def with_weight(self) -> "ArrayRows":
+        """The rows that have any weight, still without a copy."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.counted()))
+
+    def counted(self) -> Mask:
+        """Which rows have any weight."""
+        if self.weights is None:
+            return np.ones(len(self), dtype=bool)
+        return (self.weights if self.chosen is None else self.weights[self.chosen]) > 0
 
     def by_rows(self) -> "ArrayRows":
         """A sparse X as CSR, which everything but the operator route needs."""
@@ -89,20 +102,22 @@ class ArrayRows:
 
     def pieces(self, cells: int = PIECE_CELLS, least_rows: int = 1) -> Iterator["ArrayRows"]:
         """The rows that count, gathered a few at a time. No piece is empty."""
-        step = max(least_rows, cells // self.n_columns)
+        step = max(least_rows, cells // self.n_columns) * piece_factor(self.X)
         for start in range(0, len(self), step):
             if len(piece := self.take(slice(start, start + step)).gathered()):
                 yield piece
 
     def stacked(self) -> Matrix:
         """A fresh, dense, column-major float64 [X, y] of a gathered piece."""
-        columns = np.empty((len(self), self.n_columns), order="F")
+        columns = allocate((len(self), self.n_columns), self.X, order="F")
         columns[:, : self.n_features] = self.X.toarray() if self.sparse else self.X
         columns[:, self.n_features :] = self.y
         return columns
 
     def parts(self) -> list[slice]:
         """Runs of rows for threads to share: few enough that a d × d result each stays small."""
+        if isinstance(self.X, DeviceArray):
+            return [slice(0, len(self))]
         cells = self.X.size * len(self) // max(1, len(self.y))
         per_thread = min(4, max(1, len(self) // (64 * self.n_columns * thread_count())))
         count = min(per_thread * thread_count(), cells // _CELLS_WORTH_A_THREAD, len(self))
@@ -112,6 +127,8 @@ class ArrayRows:
     def reduce(
         self, work: Callable[["ArrayRows"], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
+        if isinstance(self.X, DeviceArray):
+            return fetch(work(self))
         if self.X.size < 2 * _CELLS_WORTH_A_THREAD:
             return work(self)
         results = map_threads(lambda part: work(self.take(part)), self.parts())
@@ -125,7 +142,7 @@ class ArrayRows:
 
     def require_finite(self, *, allow_nan: bool = False) -> None:
         """Raise at the first NaN or infinity. Slow: call it once a result has come out as one."""
-        rows, step = self, max(1, PIECE_CELLS // self.n_columns)
+        rows, step = self, max(1, PIECE_CELLS // self.n_columns) * piece_factor(self.X)
         starts: Iterable[int] = range(0, len(self.y), step)
         if self.sparse:
             rows = self.by_rows()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from comoment.runtime.devices import DENSE, allocate, piece_factor
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.arrays import float_type
@@ -14,12 +15,12 @@ def project_rows(X: Matrix | Sparse, matrix: Matrix, centre: Vector | None = Non
 
     Give `centre` where it is large beside the spread; otherwise fold it into an intercept.
     """
-    if not isinstance(X, np.ndarray):
+    if not isinstance(X, DENSE):
         result = X @ matrix if centre is None else _project_sparse(X, matrix, centre)
     elif X.size <= PIECE_CELLS or (centre is None and X.dtype == np.float64):
         result = (X if centre is None else X - centre) @ matrix
     else:
-        result = np.empty((len(X), *matrix.shape[1:]))
+        result = allocate((len(X), *matrix.shape[1:]), X)
 
         def project(part: slice) -> None:
             for at in _pieces(X, part, least_rows=128):
@@ -38,7 +39,7 @@ def standardize_rows(X: Matrix, centre: Vector | float, scale: Vector | float) -
 
     def convert(part: slice) -> None:
         for at in _pieces(X, part, least_rows=16):
-            shifted = np.subtract(X[at], centre, dtype=np.float64)
+            shifted = X[at] - np.asarray(centre, dtype=np.float64)
             if np.isinf(shifted).any():
                 _plain(X).require_finite(allow_nan=True)
             np.divide(shifted, scale, out=result[at])
@@ -60,5 +61,5 @@ def _plain(X: Matrix | Sparse) -> ArrayRows:
 
 
 def _pieces(X: Matrix, part: slice, least_rows: int) -> list[slice]:
-    step = max(least_rows, PIECE_CELLS // X.shape[1])
+    step = max(least_rows, PIECE_CELLS // X.shape[1]) * piece_factor(X)
     return [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]

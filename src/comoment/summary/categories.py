@@ -4,12 +4,13 @@ With Z the indicators of every level, that is ZᵀX, the sums within each level,
 two levels share a row. Only the pairs that occur are stored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.runtime.threads import map_threads
 from comoment.shapes import Indices, Matrix, Vector
 
 MOST_CATEGORIES = 1024
@@ -33,7 +34,7 @@ class LevelTotals(NamedTuple):
 class LevelCounts:
     def __init__(self, n_categories: int, n_parts: int) -> None:
         self._n_parts = n_parts
-        self._sums = [np.zeros((1, n_parts, 1)) for _ in range(n_categories)]
+        self._sums: list[Matrix] = [np.zeros((1, n_parts, 1)) for _ in range(n_categories)]
         self._pairs = [_SparseCounts() for _ in range(n_categories - 1)]
 
     @np.errstate(all="ignore")
@@ -49,7 +50,10 @@ class LevelCounts:
         weighted = values if weights is None else values * weights[:, None]
         starts = np.append(0, np.cumsum(sizes))
         levels = codes + starts[:-1]
-        for category, size in enumerate(sizes):
+
+        @np.errstate(all="ignore")
+        def count(category: int) -> None:
+            size = sizes[category]
             cells = parts * size + codes[:, category]
             sums = [np.bincount(cells, one, self._n_parts * size) for one in (weights, *weighted.T)]
             total = np.array(sums, dtype=np.float64).reshape(-1, self._n_parts, size)
@@ -58,6 +62,20 @@ class LevelCounts:
             self._sums[category] = total
             if category < len(self._pairs):
                 self._add_pairs(category, cells, levels[:, category + 1 :], starts, weights)
+
+        map_threads(count, range(len(sizes)))
+
+    def merged(self, other: "LevelCounts", *rebases: Callable[[Matrix], Matrix]) -> "LevelCounts":
+        """Both tables' counts. Their codes agree, and `rebases` makes each one's sums agree."""
+        both = LevelCounts(len(self._sums), self._n_parts)
+        for category, each in enumerate(zip(self._sums, other._sums, strict=True)):
+            sums = (rebase(own) for rebase, own in zip(rebases, each, strict=True))
+            shorter, both._sums[category] = sorted(sums, key=lambda own: own.shape[2])
+            both._sums[category][:, :, : shorter.shape[2]] += shorter
+        for pairs, *each_pairs in zip(both._pairs, self._pairs, other._pairs, strict=True):
+            for own in each_pairs:
+                pairs.add(*own.merged())
+        return both
 
     def weights(self, category: int, parts: Sequence[int], size: int) -> Vector:
         weights = self._sums[category][0, parts].sum(axis=0)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from comoment.archive import Archive, Location, reading_archive, write_archive
 from comoment.errors import InputError
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
+from comoment.summary import stored
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -34,6 +36,20 @@ class Summary:
         zeros, unbounded = np.zeros(n_columns), np.full(n_columns, np.inf)
         comoments = np.zeros((n_columns, n_columns))
         return cls(0, 0.0, zeros, zeros, comoments, unbounded, -unbounded, n_targets)
+
+    @classmethod
+    def load(cls, path: Location) -> "Summary":
+        with reading_archive(path) as archive:
+            if archive.kind != stored.KIND:
+                raise InputError(f"{path} holds a model, not a summary. Use comoment.load.")
+            return cls.from_archive(archive)
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "Summary":
+        return cls(**stored.stored_fields(archive))
+
+    def save(self, path: Location) -> None:
+        write_archive(path, stored.as_archive(self))
 
     @property
     def n_features(self) -> int:

@@ -4,19 +4,24 @@ Each gap holds its column's placeholder, and a 0/1 column marks where. With M th
 X filled with f is X + M diag(f − placeholder): a linear map, which co-moments follow.
 """
 
+import copy
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from comoment.runtime.devices import sent_to
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Indices, Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import summarize_part
+
+# Maps sums of [1, shifted rows], with shape (columns, parts, levels), to other placeholders.
+Rebase = Callable[[Matrix], Matrix]
 
 
 class GappedSummaries:
@@ -26,8 +31,8 @@ class GappedSummaries:
     The extremes are those of the values present, and infinite while there are none.
     """
 
-    def __init__(self, n_columns: int, n_parts: int) -> None:
-        self.n_columns = n_columns
+    def __init__(self, n_columns: int, n_parts: int, device: str | None = None) -> None:
+        self.n_columns, self._device = n_columns, device
         self._gapped = np.empty(0, dtype=np.intp)
         self._placeholders = np.zeros((n_parts, n_columns))
         self._summaries = [Summary.empty(n_columns)] * n_parts
@@ -44,6 +49,39 @@ class GappedSummaries:
                 self._grow(part, own, None if weights is None else weights[rows])
 
         map_threads(grow, range(len(self._summaries)))
+
+    @np.errstate(all="ignore")
+    def merged(self, other: "GappedSummaries") -> tuple["GappedSummaries", Rebase, Rebase]:
+        """Both tables' summaries, and for each table what brings sums of `shifted` into line."""
+        d, both = self.n_columns, copy.copy(self)
+        both._gapped = np.union1d(self._gapped, other._gapped)
+        waiting = np.array([one.minimum[:d] > one.maximum[:d] for one in self._summaries])
+        both._placeholders = np.where(waiting, other._placeholders, self._placeholders)
+        (mine, rebase_mine), (theirs, rebase_theirs) = self._like(both), other._like(both)
+        both._summaries = list(map(operator.add, mine, theirs))
+        return both, rebase_mine, rebase_theirs
+
+    def _like(self, model: "GappedSummaries") -> tuple[list[Summary], Rebase]:
+        """These summaries with the model's marks and placeholders, which is a linear map."""
+        d, gapped, changes = self.n_columns, model._gapped, model._placeholders - self._placeholders
+        listed = np.concatenate([self._gapped, np.setdiff1d(gapped, self._gapped)])
+        order, n_new = np.r_[:d, d + listed.argsort()], len(listed) - len(self._gapped)
+        summaries = []
+        for part, raw in enumerate(self._summaries):
+            empty, amounts = raw.minimum[:d] > raw.maximum[:d], np.zeros((len(gapped), len(order)))
+            amounts[np.arange(len(gapped)), gapped] = (changes[part] * ~empty)[gapped]
+            summaries.append(substituted(with_zeros(raw, n_new), order, order[d:], amounts))
+            summaries[-1].origin[:d][empty] = model._placeholders[part, empty]
+
+        def rebase(sums: Matrix) -> Matrix:
+            padding = (0, 1 + len(order) - len(sums)), (0, 0), (0, 0)
+            sums = np.pad(sums, padding)[np.r_[0, 1 + order]]
+            present = np.repeat(sums[:1], d, axis=0)
+            present[gapped] -= sums[d + 1 :]
+            sums[1 : d + 1] -= changes.T[:, :, None] * present
+            return sums
+
+        return summaries, rebase
 
     @np.errstate(all="ignore")
     def shifted(self, values: Matrix, parts: Indices) -> Matrix:
@@ -104,7 +142,9 @@ class GappedSummaries:
     def _grow(self, part: int, values: Matrix, weights: Vector | None) -> None:
         before, gapped = self._placed(part, values), self._gapped
         marked = self._marked(values, self._placeholders[part, gapped])
-        added = summarize_part(ArrayRows(marked, values[:, :0], weights), False)
+        added = summarize_part(
+            ArrayRows(sent_to(self._device, marked), values[:, :0], weights), False
+        )
         added.minimum[gapped] = np.fmin.reduce(values[:, gapped], initial=np.inf)
         added.maximum[gapped] = np.fmax.reduce(values[:, gapped], initial=-np.inf)
         self._summaries[part] = before + added

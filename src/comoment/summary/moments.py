@@ -7,14 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.runtime.devices import fetch
 from comoment.shapes import Mask, Matrix, Sparse, Vector
+from comoment.sources.inputs import AnyRows
+from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
 from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
-_COMPILED_CELLS = 1 << 21
+# Smaller tables would never repay importing numba, nor shorter ones the sampling of an origin.
+_COMPILED_CELLS, _COMPILED_ROWS = 1 << 21, 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,13 +80,14 @@ class Moments:
 
 def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
     """One pass over X. A column with no values has count zero and mean zero."""
-    # Only a tall table repays importing numba: a wide one's fit costs far more than this pass.
     moments, compiled = None, False
     if isinstance(rows, ArrayRows) and rows.sparse:
         moments = _compiled_sparse_moments(rows)
         rows = rows if moments else rows.by_rows()
     elif isinstance(rows, ArrayRows):
-        compiled = len(rows) >= max(rows.n_features, 1 << 12) and rows.X.size >= _COMPILED_CELLS
+        compiled = rows.X.size >= _COMPILED_CELLS and len(rows) >= _COMPILED_ROWS
+    elif isinstance(rows, PartitionedRows):
+        compiled = True
     if moments is None:
         moments = rows.reduce(lambda part: _part_moments(part, allow_nan, compiled), operator.add)
     if checked:
@@ -101,7 +106,7 @@ def check_spread(
         return
     column = int(bad.argmax())
     place = f"column {column}"
-    if isinstance(rows, ArrayRows):
+    if isinstance(rows, AnyRows):
         rows.require_finite(allow_nan=allow_nan)
         place = rows.name(column)
     raise InputError(
@@ -122,7 +127,12 @@ def shift_sparse(X: Sparse, origin: Vector) -> Sparse:
 @np.errstate(all="ignore")
 def _part_moments(rows: ArrayRows, allow_nan: bool, compiled: bool) -> Moments:
     plain = rows.weights is None and rows.chosen is None and kernel_reads(rows.X)
-    if compiled and plain and (moments := _compiled_moments(rows.X)):
+    if (
+        compiled
+        and plain
+        and rows.X.size >= _PIECE_CELLS // 2
+        and (moments := _compiled_moments(rows.X))
+    ):
         return moments
     cells = len(rows) * rows.n_columns if rows.sparse else _PIECE_CELLS
     method = _sparse_moments if rows.sparse else _dense_moments
@@ -136,14 +146,13 @@ def _part_moments(rows: ArrayRows, allow_nan: bool, compiled: bool) -> Moments:
 
 def _compiled_moments(X: Matrix) -> Moments | None:
     """None for a layout that the kernel does not read, a NaN, or an origin that cancels digits."""
-    from comoment.kernels.columns import column_totals
+    from comoment.kernels.columns import column_totals, totals_by_columns
 
     origin, X = sampled_origin(X), read_only(X)
     if X.flags.c_contiguous:
         totals = column_totals(X, origin)
     elif X.strides[0] == X.itemsize:
-        each = (column_totals(X[:, j, None], origin[j : j + 1]) for j in range(len(origin)))
-        totals = np.hstack(list(each))
+        totals = totals_by_columns(X, origin)
     else:
         return None
     sums, squares, least, greatest = totals
@@ -175,10 +184,10 @@ def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
 
 def _dense_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
     # NumPy is slow along a short last axis, so a narrow piece is laid out by columns.
-    X = np.array(piece.X, dtype=np.float64, order="F" if piece.n_features < 64 else "K")
-    weights = np.ones(len(X)) if piece.weights is None else piece.weights
+    X = piece.X.astype(np.float64, order="F" if piece.n_features < 64 else "K")
+    weights = np.ones(len(X), like=X) if piece.weights is None else piece.weights
     least, greatest = np.fmin.reduce(X), np.fmax.reduce(X)
-    count, weight = np.full(X.shape[1], float(len(X))), np.full(X.shape[1], weights.sum())
+    count, weight = np.full(X.shape[1], float(len(X))), np.full(X.shape[1], float(weights.sum()))
     divisor, sums, gaps = weight, weights @ X, None
     if allow_nan and np.isnan(sums).any():
         gaps = np.isnan(X)
@@ -191,7 +200,8 @@ def _dense_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
         X[gaps] = 0.0
     offset = weights @ X / divisor
     squares = weights @ np.square(X, out=X) - weight * offset**2
-    return Moments(count, weight, origin, offset, squares, least, greatest)
+    moments = Moments(count, weight, origin, offset, squares, least, greatest)
+    return moments if type(X) is np.ndarray else fetch(moments)
 
 
 def _sparse_moments(piece: ArrayRows, allow_nan: bool) -> Moments:

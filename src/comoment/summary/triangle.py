@@ -1,6 +1,7 @@
 """The second pass for ill-conditioned tables: a streaming QR, which squares nothing."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -34,4 +35,5 @@ def triangular_factor(rows: Rows, summary: Summary, *, centred: bool = True) -> 
 
 def stack_triangles(triangle: Matrix, more_rows: Matrix) -> Matrix:
     """The R of both blocks' rows."""
-    return np.asarray(np.linalg.qr(np.concatenate([triangle, more_rows]), mode="r"))
+    upper: Any = np.linalg.qr(np.concatenate([triangle, more_rows]), mode="r")
+    return upper

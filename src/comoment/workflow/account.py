@@ -39,7 +39,7 @@ class Account:
             for name, role, *_ in table.schema.columns
         ]
         skipped = design.batches.rows_left_out
-        counts = [f"Left out {counted(n, 'row')} with {why}." for why, n in skipped.items()]
+        counts = [f"Left out {counted(n, 'row')} with {why}." for why, n in sorted(skipped.items())]
         rows = design.n_rows + skipped.total(), design.n_rows
         notices = [*table.notices, *counts, *notices]
         return cls(table.label, table.paths, *rows, columns, notices, options)

@@ -91,7 +91,7 @@ def by_autoencoder(numeric: NumericTable, options: Options) -> Reduced:
     linear = by_pca(numeric, replace(options, components=k))
     rng = np.random.default_rng(options.seed)
     with spooled(numeric.rows, rng) as piles:
-        trained = train(piles, moments, recipe, rng)
+        trained = train(piles, moments, recipe, rng, numeric.design.table.options.device)
         squares = sum(trained.codec.errors(pile.X) * len(pile) for pile in piles)
     units = moments.scale() ** 2 if options.standardize else np.ones(len(moments.mean))
     total = linear.total_variance

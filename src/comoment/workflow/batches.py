@@ -13,6 +13,8 @@ from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.sources.tables import Block, ReadOptions, Table, open_table
 from comoment.workflow.columns import Features
 
+Columns = tuple[Sequence[str], Sequence[str], Sequence[str]]
+
 # A table of up to this many cells is kept, so that later passes need not parse it again.
 _KEPT_CELLS = 1 << 22
 
@@ -74,6 +76,7 @@ class Batches:
 
     n_parts = 1
     n_targets = 0
+    totals: tuple[str, ...] = ("rows_left_out",)  # What a pass adds up, for partitions to merge.
 
     def __init__(self, table: Table, features: Features) -> None:
         self.table, self.features = table, features
@@ -94,11 +97,16 @@ class Batches:
         if self._kept is not None:
             yield from self._kept
             return
+        if self.table.partitioned:
+            raise InputError(
+                "this method takes the rows one after another on one machine, so it cannot use a "
+                "cluster. Use --solver exact or batch, a kernel with --landmarks, or plain PCA."
+            )
         self._passes += 1
         self.rows_left_out.clear()
         kept: list[Batch] = []
         cells = 0
-        for block in self._blocks():
+        for block in self.table.blocks(*self.columns()):
             advance("Reading" if self._passes == 1 else "Reading again", block.progress)
             if (batch := self._batch(block)).n_rows:
                 cells += batch.values.size + batch.codes.size
@@ -107,10 +115,11 @@ class Batches:
         if cells <= _KEPT_CELLS:
             self._kept = kept
 
-    def _blocks(self) -> Iterator[Block]:
+    def columns(self) -> Columns:
+        """Which to read as numbers, as categories and as text."""
         features = self.features
         labels = [features.label] if features.label else []
-        return self.table.blocks(features.numbers, features.categories, labels)
+        return features.numbers, features.categories, labels
 
     def _batch(self, block: Block) -> Batch:
         return Batch.of(block)

@@ -16,7 +16,7 @@ from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.scan import scan
 from comoment.workflow.account import Account, ColumnUse
-from comoment.workflow.batches import Batch, Batches, opened
+from comoment.workflow.batches import Batch, Batches, Columns, opened
 from comoment.workflow.columns import Features, Names, choose_features
 from comoment.workflow.design import Design
 from comoment.workflow.reportable import Reportable
@@ -90,6 +90,8 @@ def describe(
 class _Census(Batches):
     """Hands on the numbers alone, and counts every column's gaps and levels in passing."""
 
+    totals = (*Batches.totals, "sampler", "_gaps", "_counts", "_moments")
+
     def __init__(self, table: Table, chosen: Features, seed: int) -> None:
         super().__init__(table, replace(chosen, categories=()))
         self.sampler = Sampler(len(chosen.names), seed)
@@ -118,8 +120,8 @@ class _Census(Batches):
             return use._replace(gaps=int(counts[0]), levels=len(counts) - 1)
         return use._replace(gaps=self._gaps.get(use.name, use.gaps))
 
-    def _blocks(self) -> Iterator[Block]:
-        return self.table.blocks(self.features.numbers, self._categories, self._texts)
+    def columns(self) -> Columns:
+        return self.features.numbers, self._categories, self._texts
 
     def _batch(self, block: Block) -> Batch:
         batch, marks = Batch.of(block), [*GAPS, *self.table.schema.missing]

@@ -2,21 +2,29 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.plan import LARGEST_SQUARE, Plan, choose_route
+from comoment.runtime.cluster import merge_present
+from comoment.runtime.devices import sent_to
+from comoment.runtime.progress import advance
 from comoment.sources.rows import ArrayRows
 from comoment.summary.categories import MOST_CATEGORIES
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import column_moments
 from comoment.workflow.batches import Batch, Batches
+from comoment.workflow.cluster import added, over_partitions, totals_of
+from comoment.workflow.columns import Features
 from comoment.workflow.encoding import Category, Encoding
 from comoment.workflow.sample import Sample, Sampler
 from comoment.workflow.tally import Tally
+
+if TYPE_CHECKING:
+    from comoment.sources.tables.partitioned import PartitionedTable
 
 Result = TypeVar("Result")
 
@@ -30,13 +38,22 @@ _PIECE_CELLS, _WAITING_CELLS = 1 << 20, 1 << 23
 class Design:
     """A tall table is kept as summaries, and a wide one as rows. `encoded` gives either."""
 
-    def __init__(self, batches: Batches, seed: int = 0) -> None:
+    totals = "counts", "sampler", "tally", "_gaps"
+
+    def __init__(self, batches: Batches, seed: int = 0, *, out_of: int | None = None) -> None:
+        """For one partition, `out_of` is how many rows the whole table has."""
         self.batches, self.table, self.features = batches, batches.table, batches.features
         self.counts = np.zeros(batches.n_parts, dtype=np.int64)  # Rows in each part.
         self.sampler = Sampler(len(self.features.names), seed)
         self.tally: Tally | None = None
         self._gaps = np.zeros(len(self.features.names), dtype=np.int64)
-        self._held = self._read()
+        if out_of is not None:
+            self._as_partition(out_of)
+        self._held: Batch | None = None
+        if self.table.partitioned:
+            self._gather(seed)
+        else:
+            self._held = self._read()
 
     @property
     def n_rows(self) -> int:
@@ -58,7 +75,7 @@ class Design:
     def learn(self, parts: Sequence[int] = (0,), shrunk: Sequence[str] = ()) -> Encoding:
         """The fills, ranges and levels of these parts alone."""
         if self.tally is not None:
-            encoding = self.tally.learn(parts, shrunk)
+            encoding = self.tally.learn(parts, shrunk, self.table.levels)
             if len(encoding.centre) > WIDEST_SUMMARY:
                 raise InputError(
                     f"the categories make {len(encoding.centre):,} columns, and the limit is "
@@ -111,6 +128,35 @@ class Design:
             self.tally.add(Batch.joined(held))
         return None
 
+    def _gather(self, seed: int) -> None:
+        """The pass, made by the workers."""
+        batches, table = self.batches, cast("PartitionedTable", self.table)
+        if batches.summarised:
+            require_summarisable(batches)
+
+        def counted(out_of: int) -> dict[str, Any]:
+            def count(own: Batches) -> dict[str, Any]:
+                design = Design(own, seed, out_of=out_of)
+                if not design.n_rows:
+                    design.tally = None
+                return {"design": totals_of(design), "batches": totals_of(own)}
+
+            return over_partitions(batches, count, added)
+
+        advance("Reading on the cluster", 0.0)
+        found = counted(n_rows := table.count(batches.columns()[1]))
+        if 0 < (n_used := int(found["design"]["counts"].sum())) < 0.6 * n_rows:
+            found = counted(n_used)  # So many rows were left out that the sample fell short.
+        vars(self).update(found["design"])
+        vars(batches).update(found["batches"])
+
+    def _as_partition(self, out_of: int) -> None:
+        """However few its rows are, they are summarised, and only its share of a sample is kept."""
+        self.tally = Tally(self.batches) if self.batches.summarised else None
+        for total in (self.sampler, *totals_of(self.batches).values()):
+            if isinstance(total, Sampler):
+                total.expect(out_of)
+
     def _within(self, parts: Sequence[int]) -> Batch:
         assert self._held is not None
         return self._held.within(parts)
@@ -124,10 +170,7 @@ class Design:
         self.sampler.add(batch)
 
     def _summarisable(self) -> bool:
-        features = self.features
-        narrow = len(features.names) <= WIDEST_SUMMARY
-        few = len(features.categories) <= MOST_CATEGORIES
-        return narrow and few and self.plan.route == "summary"
+        return _is_narrow(self.features) and self.plan.route == "summary"
 
     def _require_room(self, n_columns: int) -> None:
         if self.n_rows * n_columns > MOST_HELD_CELLS:
@@ -155,7 +198,32 @@ class EncodedRows:
     def reduce(
         self, work: Callable[[ArrayRows], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        return functools.reduce(merge, (piece.reduce(work, merge) for piece in self))
+        batches, encoding, parts = self.batches, self.encoding, self.parts
+        if not isinstance(batches, Batches):
+            return functools.reduce(merge, (piece.reduce(work, merge) for piece in self))
+        join = functools.partial(merge_present, merge)
+
+        def of_partition(own: Batches) -> Result:
+            device, pieces = own.table.options.device, EncodedRows(own, encoding, parts)
+            sent = (replace(piece, X=sent_to(device, piece.X)) for piece in pieces)
+            return functools.reduce(join, (piece.reduce(work, merge) for piece in sent), None)
+
+        if batches.table.partitioned:
+            return over_partitions(batches, of_partition, join)
+        return of_partition(batches)
+
+
+def require_summarisable(batches: Batches) -> None:
+    """A partitioned table can be neither held nor spooled, so it must have a summary."""
+    if batches.table.partitioned and not _is_narrow(batches.features):
+        raise InputError(
+            f"on a cluster, the limits are {WIDEST_SUMMARY:,} columns and {MOST_CATEGORIES:,} "
+            "categories. Choose columns with --features or --drop."
+        )
+
+
+def _is_narrow(features: Features) -> bool:
+    return len(features.names) <= WIDEST_SUMMARY and len(features.categories) <= MOST_CATEGORIES
 
 
 def encode(encoding: Encoding, batch: Batch) -> ArrayRows:

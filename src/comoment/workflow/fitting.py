@@ -8,9 +8,11 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.runtime.progress import advance
+from comoment.runtime.threads import map_threads
 from comoment.selection.folds import Fold
 from comoment.shapes import Vector
 from comoment.solvers.problem import Fit
+from comoment.solvers.ridge import ridge_basis
 from comoment.sources.tables import Table
 from comoment.sources.tables.names import counted
 from comoment.workflow import remarks
@@ -82,7 +84,7 @@ def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analys
 
     advance("Refitting", 0.0)
     fit = _refit(setting, final, request)
-    coefficients = [setting.in_fold(one.fold) for one in rounds]
+    coefficients = map_threads(setting.in_fold, [one.fold for one in rounds])
     predicted = _predict_held_out(design, rounds, setting, coefficients)
     errors = predicted.actual - predicted.fitted
     calibration = Calibration.of(errors, predicted.leverage, predicted.weights)
@@ -132,16 +134,22 @@ def _rounds(
             "the usable rows all fall in one fold, so none can be held out. "
             "--group and --time need a column with several different values."
         )
-    shrunk, rounds = _crowded(design, searched), []
-    for done, (parts, held) in enumerate(batches.split.rounds(searched)):
-        advance("Preparing the folds", done / len(searched))
-        training = Training(design, parts, shrunk, batches.forced)
-        rounds.append(_Round(training, held, training.fold(held)))
-    return rounds, Training(design, searched, shrunk, batches.forced)
+    shrunk = _crowded(design, searched)
+
+    def train(parts: list[int]) -> Training:
+        return Training(design, parts, shrunk, batches.forced)
+
+    advance("Preparing the folds", 0.0)
+    splits = batches.split.rounds(searched)
+    *trainings, whole = map_threads(train, [*(parts for parts, _ in splits), searched])
+    pairs = zip(trainings, splits, strict=True)
+    return [_Round(own, held, own.fold(held)) for own, (_, held) in pairs], whole
 
 
 def _crowded(design: Design, parts: Sequence[int]) -> list[str]:
-    return [] if design.tally is None else crowded_categories(design.tally, parts)
+    return (
+        [] if design.tally is None else crowded_categories(design.tally, parts, design.table.levels)
+    )
 
 
 def _target_variance(training: Training, batches: SupervisedBatches) -> float:
@@ -160,6 +168,9 @@ def _compare(whole: Training, folds: Sequence[Fold], request: Request) -> list[C
             f"--components is {request.components}, and the features make only "
             f"{counted(whole.width, 'column')}."
         )
+    if {*request.families} - {"lasso", "elastic-net"}:
+        # Decomposing the folds side by side is faster than sharing each among BLAS's threads.
+        map_threads(lambda fold: vars(fold).update(basis=ridge_basis(fold.training)), folds)
     candidates = []
     for done, family in enumerate(request.families):
         advance("Cross-validating", done / len(request.families))

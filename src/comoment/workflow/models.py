@@ -26,6 +26,7 @@ _KINDS = {
     "pca": ("comoment.workflow.projection", "PCAModel"),
     "kernel-pca": ("comoment.workflow.projection", "KernelModel"),
     "regression": ("comoment.workflow.regression", "RegressionModel"),
+    "summary": ("comoment.summary.comoments", "Summary"),
 }
 FLAGS = ("imputed", "new_levels", "extrapolated")
 

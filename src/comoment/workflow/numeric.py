@@ -1,7 +1,7 @@
 """A table's numeric columns with their gaps filled, at any length and width."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +12,9 @@ from comoment.sources.rows import ArrayRows
 from comoment.sources.tables import Block, Table
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
-from comoment.workflow.batches import Batch, Batches
+from comoment.workflow.batches import Batch, Batches, Columns
 from comoment.workflow.columns import Features
-from comoment.workflow.design import WIDEST_SUMMARY, Design, EncodedRows
+from comoment.workflow.design import WIDEST_SUMMARY, Design, EncodedRows, require_summarisable
 from comoment.workflow.encoding import Encoding
 from comoment.workflow.sample import Sample, Sampler
 
@@ -62,21 +62,24 @@ class _Numbers(Batches):
     A table too wide to summarise goes to a temporary file, which the system pages in as needed.
     """
 
+    totals = (*Batches.totals, "grouped")
+
     def __init__(self, table: Table, features: Features, seed: int) -> None:
         super().__init__(table, features)
         categories = [name for name, why in features.left_out.items() if why == "category"]
         self.groupings = tuple(categories[:_MOST_GROUPINGS])
         self.grouped = Sampler(len(self.groupings), seed)
         if not self.summarised:
+            require_summarisable(self)
             self.spool = tempfile.TemporaryFile()  # noqa: SIM115
 
     @property
     def summarised(self) -> bool:
         return len(self.features.numbers) <= WIDEST_SUMMARY
 
-    def _blocks(self) -> Iterator[Block]:
+    def columns(self) -> Columns:
         labels = [self.features.label] if self.features.label else []
-        return self.table.blocks(self.features.numbers, self.groupings, labels)
+        return self.features.numbers, self.groupings, labels
 
     def _batch(self, block: Block) -> Batch:
         batch = Batch.of(block)

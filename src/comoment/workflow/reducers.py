@@ -8,6 +8,7 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.plan import Diagnostics
+from comoment.runtime.devices import fetch, sent_to
 from comoment.selection import dimension
 from comoment.selection.components import Request, Wanted, fit_components
 from comoment.shapes import Matrix, Vector
@@ -99,7 +100,9 @@ def _kernel_components(
     if options.landmarks is None:
         require_exact_fits(numeric.design.n_rows, k, "--landmarks 1000")
         X = np.concatenate([scaled(piece.X) for piece in numeric.rows])
-        return exact_kernel_pca(X, kernel, k)[0]
+        return fetch(
+            exact_kernel_pca(sent_to(numeric.design.table.options.device, X), kernel, k)[0]
+        )
     count = options.components if isinstance(options.components, int) else None
     require_few_landmarks(options.landmarks, count or _USUAL_KERNEL_COMPONENTS)
     sampler = numeric.design.sampler
@@ -128,4 +131,5 @@ class _Scaled:
     def reduce(
         self, work: Callable[[ArrayRows], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        return self.rows.reduce(lambda part: work(replace(part, X=self.scaled(part.X))), merge)
+        scaled = self.scaled  # The work may be sent to other machines, and `rows` cannot be.
+        return self.rows.reduce(lambda part: work(replace(part, X=scaled(part.X))), merge)

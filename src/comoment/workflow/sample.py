@@ -1,5 +1,6 @@
 """A bounded, seeded sample of a table's rows, for charts and for calibrating intervals."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,16 @@ class Sampler:
         if sum(kept.n_rows for kept in self._batches) > 2 * self._size:
             self._batches = [self.rows()]
             self._threshold = self._draws(self._batches[0]).max()
+
+    def expect(self, n_rows: int) -> None:
+        """Keep only the rows with a chance in a table this long: twice as many as are wanted."""
+        self._threshold = 2 * self._size / n_rows
+
+    def __add__(self, later: "Sampler") -> "Sampler":
+        both = copy.copy(self)
+        both._batches = self._batches + later._batches
+        both._batches = both._batches and [both.rows()]
+        return both
 
     def rows(self) -> Batch:
         return self.thinned(Batch.joined(self._batches), self._size)

@@ -4,7 +4,7 @@ With Z their indicators, the fit gains a term Z u and a penalty Σ λ u², with 
 category. Solving for u leaves co-moments of the usual size, so every solver runs unchanged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from comoment.linalg.conjugate_gradient import conjugate_gradient
-from comoment.shapes import Mask, Matrix, Vector
+from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.solvers.spectrum import balanced_spectrum
 from comoment.summary.categories import LevelTotals
 from comoment.summary.comoments import Summary
@@ -25,9 +25,11 @@ _FEW_LEVELS = 50
 _ROUNDS = 6
 
 
-def crowded_categories(tally: Tally, parts: Sequence[int]) -> list[str]:
+def crowded_categories(
+    tally: Tally, parts: Sequence[int], levels: Mapping[str, list[str]]
+) -> list[str]:
     """The largest categories, until the indicators of the others are few enough."""
-    sizes = {c.name: np.count_nonzero(c.shares) for c in tally.learn(parts, ()).categories}
+    sizes = {c.name: np.count_nonzero(c.shares) for c in tally.learn(parts, (), levels).categories}
     crowded = []
     for name in sorted(sizes, key=lambda name: -sizes[name]):
         if sum(sizes.values()) > MOST_INDICATORS and sizes[name] > _FEW_LEVELS:
@@ -49,19 +51,10 @@ class Shrinkage:
     def learned(
         cls, tally: Tally, encoding: Encoding, parts: Sequence[int], summary: Summary
     ) -> "Shrinkage":
-        """Each λ is the noise's variance over the effects', found by Schall's iteration."""
         levels = _Levels.of(tally, encoding, parts)
         sizes = [len(c.shares) for c in encoding.categories if c.shrunk]
-        owners, unit = np.repeat(np.arange(len(sizes)), sizes), summary.weight / summary.count
-        fitted = _eliminate(summary, levels, np.full(len(owners), unit))
-        for _ in range(_ROUNDS):
-            coefficients, noise = _least_squares(fitted.summary)
-            effects = fitted.level_effects(coefficients)
-            freedom = np.bincount(owners, levels.weights / (levels.weights + fitted.penalties))
-            spread = np.bincount(owners, effects**2) / freedom
-            penalties = np.clip(noise / np.maximum(spread, 1e-300), 1e-6 * unit, 1e9 * unit)
-            fitted = _eliminate(summary, levels, penalties[owners])
-        return fitted
+        penalties = _penalties(summary, levels, np.repeat(np.arange(len(sizes)), sizes))
+        return _eliminate(summary, levels, levels.sums, penalties, 1e-12)
 
     def level_effects(self, coefficients: Vector) -> Vector:
         return self.effects[:, -1] - self.effects[:, :-1] @ coefficients
@@ -109,24 +102,35 @@ class _Levels:
         return upper + upper.T
 
 
-def _least_squares(summary: Summary) -> tuple[Vector, float]:
-    """The coefficients, and the variance of the noise that they leave."""
-    total = summary.comoments[-1, -1]
-    if summary.n_features == 0:
-        return np.empty(0), total / max(summary.count - 1, 1)
-    balanced = balanced_spectrum(summary)
-    explained, freedom = balanced.targets[:, 0], summary.count - 1 - balanced.spectrum.rank
-    return balanced.whitener() @ explained, (total - explained @ explained) / max(freedom, 1)
+def _penalties(summary: Summary, levels: _Levels, owners: Indices) -> Vector:
+    """Each λ is the noise's variance over the effects', by Schall's iteration on a residual."""
+    unit = summary.weight / summary.count
+    penalties, combination, rank = np.full(len(owners), unit), np.ones(1), 0
+    if summary.n_features:
+        rough = balanced_spectrum(_eliminate(summary, levels, levels.sums, penalties, 1e-4).summary)
+        combination, rank = np.append(-rough.whitener() @ rough.targets, 1.0), rough.spectrum.rank
+    squares = combination @ summary.comoments @ combination
+    residual = replace(summary.select([summary.n_features]), comoments=np.full((1, 1), squares))
+    for _ in range(_ROUNDS):
+        fitted = _eliminate(residual, levels, levels.sums @ combination, penalties, 1e-7)
+        noise = fitted.summary.comoments.item() / max(summary.count - 1 - rank, 1)
+        freedom = np.bincount(owners, levels.weights / (levels.weights + penalties))
+        spread = np.bincount(owners, fitted.effects[:, 0] ** 2) / freedom
+        with np.errstate(over="ignore"):
+            penalties = np.clip(noise / np.maximum(spread, 1e-300), 1e-6 * unit, 1e9 * unit)[owners]
+    return penalties
 
 
-def _eliminate(summary: Summary, levels: _Levels, penalties: Vector) -> Shrinkage:
+def _eliminate(
+    summary: Summary, levels: _Levels, sums: Matrix, penalties: Vector, tolerance: float
+) -> Shrinkage:
     """The Schur complement of ZᵀZ + Λ, for the intercept's column and the centred ones."""
-    right = np.column_stack([levels.weights, levels.sums])
+    right = np.column_stack([levels.weights, sums])
     solved = conjugate_gradient(
         lambda V: levels.gram_times(V) + penalties[:, None] * V,
         right,
         (levels.weights + penalties)[:, None],
-        1e-12,
+        tolerance,
         1000,
     ).solution
     taken = right.T @ solved

@@ -1,7 +1,7 @@
 """A table's rows with their target, their weight and the part of the split that they fall in."""
 
+import operator
 import zlib
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from comoment.shapes import Indices, Mask, Vector
 from comoment.sources.tables import Block, Column, Schema, Table
 from comoment.sources.tables.cells import GAPS
 from comoment.sources.tables.levels import label_of
-from comoment.workflow.batches import Batch, Batches
+from comoment.workflow.batches import Batch, Batches, Columns
 from comoment.workflow.columns import Features, choose_features, find_columns, require_features
 from comoment.workflow.request import Request
 from comoment.workflow.sample import Sampler
@@ -57,23 +57,30 @@ class SupervisedBatches(Batches):
 
     def _times(self, name: str) -> Vector:
         """A sample of the times of the rows that have a target, which shows where to cut."""
-        sampler = Sampler(2, 0)
-        for block in self.table.blocks([name, self.target]):
-            advance("Reading the times", block.progress)
-            sampler.add(Batch.of(block).take(np.flatnonzero(~np.isnan(block.numbers).any(axis=1))))
-        return sampler.rows().values[:, 0]
+        columns = [name, self.target]
+
+        def sampled(table: Table) -> Sampler:
+            sampler = Sampler(2, 0)
+            for block in table.blocks(columns):
+                advance("Reading the times", block.progress)
+                sampler.add(
+                    Batch.of(block).take(np.flatnonzero(~np.isnan(block.numbers).any(axis=1)))
+                )
+            return sampler
+
+        return self.table.reduce(sampled, operator.add).rows().values[:, 0]
 
     @property
     def _hashes_groups(self) -> bool:
         """Values that seldom repeat may be too many to number."""
         return self._group is not None and self._group.role in ("identifier", "text")
 
-    def _blocks(self) -> Iterator[Block]:
+    def columns(self) -> Columns:
         features, group = self.features, [self._group.name] if self._group else []
         numbers = [*features.numbers, self.target, *filter(None, [self._weights, self._time])]
         categories = [*features.categories, *group * (not self._hashes_groups)]
         texts = [*filter(None, [features.label]), *group * self._hashes_groups]
-        return self.table.blocks(numbers, categories, texts)
+        return numbers, categories, texts
 
     def _batch(self, block: Block) -> Batch:
         p, whole = len(self.features.numbers), Batch.of(block)

@@ -1,6 +1,7 @@
 """The summary of any parts of a table under any encoding, from what one pass counted."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -44,10 +45,12 @@ class _Layout(NamedTuple):
 
 class Tally:
     def __init__(self, batches: Batches) -> None:
-        self._table, self._features = batches.table, batches.features
+        self._features = batches.features
         self._n_targets = batches.n_targets
         self._n_values = len(self._features.numbers) + batches.n_targets
-        self._numbers = GappedSummaries(self._n_values, batches.n_parts)
+        self._numbers = GappedSummaries(
+            self._n_values, batches.n_parts, batches.table.options.device
+        )
         self._levels = LevelCounts(len(self._features.categories), batches.n_parts)
 
     def add(self, batch: Batch) -> None:
@@ -56,8 +59,16 @@ class Tally:
             shifted = self._numbers.shifted(batch.values, batch.parts)
             self._levels.add(batch.codes, shifted, batch.weights, batch.parts)
 
-    def learn(self, parts: Sequence[int], shrunk: Sequence[str]) -> Encoding:
-        names, levels, categories = self._features.numbers, self._table.levels, []
+    def __add__(self, later: "Tally") -> "Tally":
+        both = copy.copy(self)
+        both._numbers, *rebases = self._numbers.merged(later._numbers)
+        both._levels = self._levels.merged(later._levels, *rebases)
+        return both
+
+    def learn(
+        self, parts: Sequence[int], shrunk: Sequence[str], levels: Mapping[str, list[str]]
+    ) -> Encoding:
+        names, categories = self._features.numbers, []
         fills, least, greatest = (own[: len(names)] for own in self._numbers.present(parts))
         for at, name in enumerate(self._features.categories):
             weights = self._levels.weights(at, parts, len(levels[name]) + 1)

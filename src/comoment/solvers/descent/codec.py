@@ -7,7 +7,8 @@ import numpy as np
 
 from comoment.archive import Archive
 from comoment.errors import InputError
-from comoment.shapes import Indices, Matrix, Sparse, Vector
+from comoment.runtime.devices import DENSE, allocate, beside, piece_factor
+from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 from comoment.solvers.descent.network import ACTIVATIONS, Architecture
 from comoment.sources.arrays import float_type
 from comoment.sources.rows import ArrayRows
@@ -34,8 +35,8 @@ class Codec:
     def restore(self, codes: Matrix) -> Matrix:
         return self._apply(codes, encoding=False)
 
-    def scaled(self, X: Matrix | Sparse) -> Matrix:
-        return ((X if isinstance(X, np.ndarray) else X.toarray()) - self.centre) / self.scale
+    def scaled(self, X: DenseOrSparse) -> Matrix:
+        return ((X if isinstance(X, DENSE) else X.toarray()) - self.centre) / self.scale
 
     def errors(self, X: Matrix | Sparse) -> Vector:
         """Each column's mean squared error when X is rebuilt from its codes."""
@@ -90,9 +91,9 @@ class Codec:
         if X.shape[1] != inputs:
             raise InputError(f"X has {X.shape[1]} columns, but this auto-encoder takes {inputs}.")
         part = slice(self._middle) if encoding else slice(self._middle, None)
-        layers = shape.layers(self.parameters.astype(np.float64))
-        result = np.empty((X.shape[0], outputs), dtype=float_type(X))
-        step = max(64, _CELLS_AT_ONCE // max(shape.widths))
+        layers = shape.layers(beside(self.parameters, X).astype(np.float64))
+        result = allocate((X.shape[0], outputs), X, float_type(X))
+        step = max(64, _CELLS_AT_ONCE // max(shape.widths)) * piece_factor(X)
         for rows in (slice(start, start + step) for start in range(0, len(result), step)):
             block = self.scaled(X[rows]) if encoding else X[rows]
             if not np.isfinite(block.sum()):

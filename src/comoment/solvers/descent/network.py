@@ -76,7 +76,7 @@ class Architecture:
         outputs = self.forward(layers, X)
         gap = outputs.pop()
         gap -= X
-        error, ones = gap * (2 * weights), np.ones(len(X), dtype=X.dtype)
+        error, ones = gap * (2 * weights), np.ones(len(X), dtype=X.dtype, like=X)
         loss = float(np.vdot(gap, error)) / 2
         for depth in reversed(range(len(layers))):
             outputs[depth].T.dot(error, slopes[depth][0])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.runtime.devices import DENSE, allocate, beside, fetch, piece_factor, sent_to
 from comoment.runtime.progress import advance
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Matrix, Sparse, Vector
@@ -42,10 +43,15 @@ class Trained:
 
 
 def train(
-    piles: Sequence[ArrayRows], moments: Moments, recipe: Recipe, rng: np.random.Generator
+    piles: Sequence[ArrayRows],
+    moments: Moments,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    device: str | None = None,
 ) -> Trained:
     """Train from random weights on rows that come as one pile, or as several random shares."""
-    trainer, first, stopping = _Trainer(recipe, moments, rng, None), piles[0].X, None
+    first, stopping = sent_to(device, piles[0].X), None
+    trainer = _Trainer(recipe, moments, rng, None, first)
     if recipe.early_stopping:
         held = hold_out(first.shape[0], recipe.validation_fraction, rng)
         held_out, first = first[held], first[~held]
@@ -57,16 +63,19 @@ def train(
     schedule = as_schedule("cosine" if recipe.schedule == "auto" else recipe.schedule, n_epochs)
     losses: list[float] = []
     while len(losses) < n_epochs:
-        dealt = (trainer.prepared(piles[k].X) if k else first for k in rng.permutation(len(piles)))
+        dealt = (
+            trainer.prepared(sent_to(device, piles[k].X)) if k else first
+            for k in rng.permutation(len(piles))
+        )
         losses.append(trainer.epoch(dealt, lambda steps: schedule(steps / n_steps)))
         advance("Training", len(losses) / n_epochs)
         if stopping is not None and stopping.exhausted(trainer.codec.parameters):
             break
     trainer.require_below(losses[-1], _USELESS)
     if stopping is None or stopping.best is None:
-        return Trained(trainer.codec, moments, trainer.state, losses)
+        return fetch(Trained(trainer.codec, moments, trainer.state, losses))
     codec = replace(trainer.codec, parameters=stopping.best)
-    return Trained(codec, moments, trainer.state, losses, stopping.losses)
+    return fetch(Trained(codec, moments, trainer.state, losses, stopping.losses))
 
 
 def train_further(
@@ -75,19 +84,25 @@ def train_further(
     """One more epoch, on rows that may be new. The scaling follows all the rows so far."""
     recipe.require_no_early_stopping()
     moments, losses = (moments, []) if past is None else (past.moments + moments, past.losses)
-    trainer, length = _Trainer(recipe, moments, rng, past), recipe.max_iter
+    trainer, length = _Trainer(recipe, moments, rng, past, X), recipe.max_iter
     if recipe.schedule == "auto":
         loss = trainer.epoch([trainer.prepared(X)], _OPEN_ENDED)
     else:
         schedule = as_schedule(recipe.schedule, _MOST_EPOCHS if length == "auto" else length)
         loss = trainer.epoch([trainer.prepared(X)], lambda _: schedule(len(losses)))
-    return Trained(trainer.codec, moments, trainer.state, [*losses, loss])
+    return fetch(Trained(trainer.codec, moments, trainer.state, [*losses, loss]))
 
 
 class _Trainer:
     def __init__(
-        self, recipe: Recipe, moments: Moments, rng: np.random.Generator, past: Trained | None
+        self,
+        recipe: Recipe,
+        moments: Moments,
+        rng: np.random.Generator,
+        past: Trained | None,
+        near: Matrix,
     ) -> None:
+        """If the rows `near` are on a device, the weights are trained there."""
         shape = recipe.architecture(len(moments.mean))
         if past is not None and past.codec.architecture != shape:
             raise InputError("the layers have changed since the last call: use fit to start anew.")
@@ -95,10 +110,10 @@ class _Trainer:
         theta = shape.initial(rng) if past is None else past.codec.parameters.copy()
         first, second, steps = method.init(theta) if past is None else past.state
         scale = moments.scale() if recipe.standardize else _input_scale(moments)
-        self.codec = Codec(shape, theta, moments.mean, scale)
-        self.state = State(first.copy(), second.copy(), steps)
+        self.codec = Codec(shape, beside(theta, near), moments.mean, scale)
+        self.state = State(beside(first.copy(), near), beside(second.copy(), near), steps)
         self._method, self._rng, self._batch_size = method, rng, recipe.batch_size
-        self._gradient = np.empty_like(theta)
+        self._gradient = np.empty_like(self.codec.parameters)
         # The loss counts each column in these units, and is near `_variance` before any training.
         self._units = scale if recipe.standardize else np.ones_like(scale)
         self._variance = float(np.mean(moments.squares / moments.weight / self._units**2)) or 1.0
@@ -108,9 +123,12 @@ class _Trainer:
 
     def prepared(self, X: Matrix | Sparse) -> Matrix | Sparse:
         """Dense rows are scaled once. Sparse ones are filled in a batch at a time."""
-        if not isinstance(X, np.ndarray):
+        if not isinstance(X, DENSE):
             return X
-        scaled, step = np.empty(X.shape, dtype=np.float32), max(1, PIECE_CELLS // X.shape[1])
+        scaled, step = (
+            allocate(X.shape, X, np.float32),
+            max(1, PIECE_CELLS // X.shape[1]) * piece_factor(X),
+        )
         for start in range(0, len(X), step):
             scaled[start : start + step] = self.codec.scaled(X[start : start + step])
         return scaled
@@ -143,10 +161,10 @@ class _Trainer:
         order, squares = self._rng.permutation(X.shape[0]), 0.0
         size = min(self._batch_size, len(order))
         weights = (codec.scale / self._units) ** 2 / (self._variance * size * X.shape[1])
-        weights = weights.astype(np.float32)
+        weights = beside(weights.astype(np.float32), X)
         for start in range(0, len(order), size):
             batch = X[order[start : start + size]]
-            if not isinstance(batch, np.ndarray):
+            if not isinstance(batch, DENSE):
                 batch = codec.scaled(batch).astype(np.float32)
             squares += size * shape.backpropagate(layers, batch, slopes, weights)
             self._step(self._rate * share(self.state.steps))
@@ -154,7 +172,7 @@ class _Trainer:
 
     def _step(self, rate: float) -> None:
         theta, method = self.codec.parameters, self._method
-        if len(theta) > _LARGE:
+        if len(theta) > _LARGE and isinstance(theta, np.ndarray):
             from comoment.kernels.descent import update_in_place
 
             self.state = self.state._replace(steps=self.state.steps + 1)

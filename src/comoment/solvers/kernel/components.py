@@ -7,6 +7,7 @@ import numpy as np
 
 from comoment.errors import InputError, Notice
 from comoment.plan import Diagnostics
+from comoment.runtime.devices import allocate, piece_factor
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
@@ -55,8 +56,8 @@ def kernel_times(
     kernel: Kernel, X: Matrix | Sparse, basis: Matrix | Sparse, matrix: Matrix, centre: Vector
 ) -> Matrix:
     """(kernel(X, basis) − centre) @ matrix, a few rows at a time."""
-    of_rows, step = Against(kernel, basis), max(32, _PIECE_CELLS // len(matrix))
-    result = np.empty((X.shape[0], matrix.shape[1]))
+    of_rows, step = Against(kernel, basis), max(32, _PIECE_CELLS * piece_factor(X) // len(matrix))
+    result = allocate((X.shape[0], matrix.shape[1]), X)
 
     @np.errstate(all="ignore")
     def multiply(start: int) -> None:

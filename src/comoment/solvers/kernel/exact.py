@@ -9,6 +9,7 @@ from comoment.linalg.bases import leading_signs
 from comoment.linalg.krylov import TOLERANCE, Effort, top_eigenpairs
 from comoment.linalg.tiles import TiledSymmetric
 from comoment.plan import Diagnostics
+from comoment.runtime.devices import fetch
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
@@ -40,7 +41,7 @@ def exact_kernel_pca(
     n, fill = X.shape[0], Against(kernel, X).blocks(X)
     given_as_singles = kernel.name == "precomputed" and X.dtype == np.float32
     resolution = float(np.finfo(np.float32).eps) / 8 if given_as_singles else EPSILON
-    matrix = TiledSymmetric(n, fill, serial=kernel.function is not None)
+    matrix = TiledSymmetric(n, fill, near=X, serial=kernel.function is not None)
     with np.errstate(all="ignore"):
         means = matrix.times(np.full((1, n), 1 / n))[0]
     require_finite_kernel(means)
@@ -64,7 +65,7 @@ def require_symmetric(K: Matrix | Sparse) -> None:
     if K.shape[0] != K.shape[1]:
         raise InputError(f"a precomputed kernel must be square, but X has shape {K.shape}.")
     probe = np.random.default_rng(0).standard_normal(K.shape[0])
-    forward, backward = K @ probe, probe @ K
+    forward, backward = fetch((K @ probe, probe @ K))
     if np.abs(forward - backward).max() > 1e-4 * np.abs(forward).max():
         raise InputError("a precomputed kernel must be symmetric, but X differs from X.T.")
 
@@ -81,7 +82,8 @@ def _directly(matrix: TiledSymmetric, means: Vector, k: int | None) -> tuple[Vec
     centred -= (means - means.mean())[:, None]
     # LAPACK finds a few pairs in a third of the time, which would never repay importing SciPy.
     if k and k < n // 8 and (lapack := sys.modules.get("scipy.linalg.lapack")):
-        values, vectors, count, _, status = lapack.dsyevr(centred.T, range="I", il=n - k + 1, iu=n)
+        wanted = {"range": "I", "il": n - k + 1, "iu": n}
+        values, vectors, count, _, status = lapack.dsyevx(centred.T, lower=1, **wanted)
         if status == 0 and count == k:  # It can miss members of a large cluster.
             return values[:k][::-1], vectors[:, ::-1]
     values, vectors = np.linalg.eigh(centred)

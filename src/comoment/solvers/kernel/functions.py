@@ -8,7 +8,8 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.plan import LARGEST_SPARSE_SQUARE
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.runtime.devices import DENSE, allocate, fetch
+from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
 
 KERNELS = ("linear", "rbf", "poly", "sigmoid", "cosine")
 # Beyond this γ‖x‖², expanding ‖x − y‖² into products leaves fewer than twelve digits.
@@ -43,7 +44,7 @@ class Against:
         self.kernel, self._origin = kernel, None
         if kernel.name in KERNELS:
             Y = _floats(Y)
-            if kernel.name in ("linear", "rbf") and isinstance(Y, np.ndarray):
+            if kernel.name in ("linear", "rbf") and isinstance(Y, DENSE):
                 self._origin = np.clip(Y.mean(axis=0), Y.min(axis=0), Y.max(axis=0))
             Y = self._prepared(Y)
         self._Y = Y
@@ -51,7 +52,7 @@ class Against:
 
     def __call__(self, X: Matrix | Sparse) -> Matrix:
         """kernel(X, Y)."""
-        return self.blocks(X)(slice(None), slice(None), np.empty((X.shape[0], self._Y.shape[0])))
+        return self.blocks(X)(slice(None), slice(None), allocate((X.shape[0], self._Y.shape[0]), X))
 
     def blocks(self, X: Matrix | Sparse) -> Fill:
         Y, function = self._Y, self.kernel.function
@@ -72,12 +73,12 @@ class Against:
             return float(X.shape[0])
         return float(self._of_products(_squared_lengths(self._prepared(X))).sum())
 
-    def _prepared(self, X: Matrix | Sparse) -> Matrix | Sparse:
+    def _prepared(self, X: DenseOrSparse) -> Matrix | Sparse:
         X = _floats(X)
         if self.kernel.name == "cosine":
             lengths = np.sqrt(_squared_lengths(X))
             inverses = 1 / np.where(lengths > 0, lengths, 1.0)[:, None]
-            return X * inverses if isinstance(X, np.ndarray) else X.multiply(inverses).tocsr()
+            return X * inverses if isinstance(X, DENSE) else X.multiply(inverses).tocsr()
         return X if self._origin is None else _dense(X) - self._origin
 
     @np.errstate(all="ignore")
@@ -112,7 +113,7 @@ class Against:
                 near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far[columns])
                 for start in range(0, len(near[0]), step):
                     i, j = (index[start : start + step] for index in near)
-                    out[i, j] = -gamma * _squared_lengths(X[rows][i] - Y[columns][j])
+                    out[i, j] = -gamma * fetch(_squared_lengths(X[rows][i] - Y[columns][j]))
             return np.exp(out, out=out)
 
         return fill
@@ -136,20 +137,20 @@ def _copying(block: Callable[[slice, slice], Matrix]) -> Fill:
 
 @np.errstate(all="ignore")
 def _products(X: Matrix | Sparse, Y: Matrix | Sparse, out: Matrix) -> Matrix:
-    if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray):
+    if isinstance(X, DENSE) and isinstance(Y, DENSE):
         return np.matmul(X, Y.T, out=out)
     out[:] = _dense(X @ Y.T)
     return out
 
 
-def _floats(X: Matrix | Sparse) -> Matrix | Sparse:
+def _floats(X: DenseOrSparse) -> DenseOrSparse:
     """float64, and dense unless that would be large, so that storage does not change the answer."""
     return (_dense(X) if X.shape[1] <= LARGEST_SPARSE_SQUARE else X).astype(np.float64, copy=False)
 
 
-def _dense(X: Matrix | Sparse) -> Matrix:
-    return X if isinstance(X, np.ndarray) else X.toarray()
+def _dense(X: DenseOrSparse) -> Matrix:
+    return X if isinstance(X, DENSE) else X.toarray()
 
 
-def _squared_lengths(X: Matrix | Sparse) -> Vector:
-    return np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else X.power(2).sum(axis=1)
+def _squared_lengths(X: DenseOrSparse) -> Vector:
+    return np.einsum("ij,ij->i", X, X) if isinstance(X, DENSE) else X.power(2).sum(axis=1)

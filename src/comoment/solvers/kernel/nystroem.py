@@ -4,6 +4,7 @@ With W the landmarks' kernel matrix, a row's features are kernel(row, landmarks)
 ordinary PCA of those features is the answer.
 """
 
+import functools
 import operator
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.linalg.bases import leading_signs
 from comoment.plan import LARGEST_SQUARE, Diagnostics
+from comoment.runtime.devices import fetch
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
@@ -39,7 +41,7 @@ def nystroem_kernel_pca(
 ) -> KernelComponents:
     """The first k components, or all with variance. Exact if the landmarks span every row."""
     against = Against(kernel, landmarks)
-    among = against(landmarks)
+    among = fetch(against(landmarks))
     require_finite_kernel(among)
     whitener, condition = _whitener(among)
     n, centre, comoments, own = _comoments(rows, against, among.mean(axis=0))
@@ -77,20 +79,22 @@ def _comoments(rows: Rows, against: Against, origin: Vector) -> tuple[int, Vecto
     `origin` is near that mean, so moving the products there from it cancels no digits.
     """
 
-    @np.errstate(all="ignore")
-    def add_up(part: ArrayRows) -> tuple[Any, ...]:
-        sums, products, trace = np.zeros(len(origin)), np.zeros((len(origin), len(origin))), 0.0
-        for piece in part.pieces(cells=0, least_rows=_PIECE_ROWS):
-            values = against(piece.X)
-            values -= origin
-            products += values.T @ values
-            sums += np.ones(len(piece)) @ values
-            trace += against.trace(piece.X)
-        return len(part), sums, products, trace
-
+    add_up = functools.partial(_add_up, against, origin)
     if against.kernel.function is not None and isinstance(rows, ArrayRows):
         n, sums, products, trace = add_up(rows)  # A user's function may not be safe in threads.
     else:
         n, sums, products, trace = rows.reduce(add_up, lambda a, b: tuple(map(operator.add, a, b)))
     require_finite_kernel(products)
     return n, origin + sums / n, products - np.multiply.outer(sums, sums / n), trace
+
+
+@np.errstate(all="ignore")
+def _add_up(against: Against, origin: Vector, part: ArrayRows) -> tuple[Any, ...]:
+    sums, products, trace = np.zeros(len(origin)), np.zeros((len(origin), len(origin))), 0.0
+    for piece in part.pieces(cells=0, least_rows=_PIECE_ROWS):
+        values = against(piece.X)
+        values -= origin
+        products += values.T @ values
+        sums += np.ones(len(piece)) @ values
+        trace += against.trace(piece.X)
+    return len(part), sums, products, trace

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.runtime.devices import fetch
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.kernel.components import kernel_times, require_memory
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
@@ -37,6 +38,7 @@ def require_preimages_fit(n_rows: int, kernel: Kernel, option: str) -> None:
 
 def learn_preimages(kernel: Kernel, scores: Matrix, rows: Matrix, alpha: float) -> Preimages:
     """Regress the rows, less their mean, on their scores: the penalty then pulls to the mean."""
+    rows = fetch(rows)  # The coefficients are as large as the rows, and are kept here.
     mean = rows.mean(axis=0, dtype=np.float64)
     if kernel.name == "linear":
         middle = scores.mean(axis=0)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.plan import LARGEST_SPARSE_SQUARE, Diagnostics
-from comoment.shapes import Matrix, Sparse, Vector
-from comoment.sources.rows import ArrayRows
+from comoment.runtime.devices import DENSE
+from comoment.shapes import EPSILON, Matrix, Sparse, Vector
+from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.affine import project_rows
 from comoment.summary.moments import shift_sparse
 
@@ -21,11 +22,17 @@ class Columns:
     count: int
     weight: float
     divisor: float
+    resolution: float = EPSILON  # The relative spacing of the numbers that the table came as.
 
     @property
     def n_samples(self) -> int:
         """Weights count rows, unless they average under one."""
         return max(self.count, round(self.weight))
+
+    def far_mean(self) -> Vector:
+        """The mean where centring by algebra would cancel digits, and zero elsewhere."""
+        scaled = self.mean if self.scale is None else self.mean / self.scale
+        return np.where(np.abs(scaled) > 4 * np.sqrt(self.variances), self.mean, 0.0)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -65,7 +72,11 @@ class Components:
         """Scores. Whitened, a component of no variance scores zero."""
         scale = self.columns.scale
         matrix = self.axes if scale is None else self.axes / scale[:, None]
-        scores = project_rows(X, matrix, self.columns.mean)
+        if X.size > PIECE_CELLS and not self.columns.far_mean().any():
+            scores = project_rows(X, matrix)
+            scores -= self.columns.mean @ matrix
+        else:
+            scores = project_rows(X, matrix, self.columns.mean)
         if whiten:
             scores *= self._inverse_deviations()
         return scores
@@ -95,18 +106,18 @@ class Components:
     def q(self, X: Matrix | Sparse, scores: Matrix) -> Vector:
         """Each row's squared distance from the components' span, in the units analysed."""
         if self.k == X.shape[1]:
-            return np.zeros(len(scores))
+            return np.zeros(len(scores), like=scores)
         mean = self.columns.mean
         scale = np.ones(len(mean)) if self.columns.scale is None else self.columns.scale
-        if not isinstance(X, np.ndarray) and X.shape[1] > LARGEST_SPARSE_SQUARE:
+        if not isinstance(X, DENSE) and X.shape[1] > LARGEST_SPARSE_SQUARE:
             # Filling the rows in would cost far more than the fit, so Pythagoras stands in.
-            far = np.where((mean / scale) ** 2 > 16 * self.columns.variances, mean, 0.0)
+            far = self.columns.far_mean()
             scaled, centre = shift_sparse(X, far).multiply(1 / scale), (mean - far) / scale
             lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ centre) + centre @ centre
             return np.maximum(lengths - np.square(scores).sum(axis=1), 0.0)
 
         def distances(piece: ArrayRows) -> Vector:
-            rows = piece.X if isinstance(piece.X, np.ndarray) else piece.X.toarray()
+            rows = piece.X if isinstance(piece.X, DENSE) else piece.X.toarray()
             residuals = (rows - mean) / scale - piece.y @ self.axes.T
             return np.einsum("ij,ij->i", residuals, residuals)
 

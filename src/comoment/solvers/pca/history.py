@@ -22,7 +22,7 @@ class History:
     spectrum: Spectrum
     scale: Vector | None
 
-    def extended(self, batch: ArrayRows | Summary) -> tuple[Summary, Rows | None]:
+    def extended(self, batch: Rows | Summary) -> tuple[Summary, Rows | None]:
         """The summary with the batch added, and a stand-in for all the rows if there is one."""
         if isinstance(batch, Summary):
             return features_of(self.summary) + features_of(batch), None
@@ -35,7 +35,7 @@ class _Continued:
     """Rows for a streaming QR, whose parts may be any matrices with the right cross-products."""
 
     earlier: History
-    batch: ArrayRows
+    batch: Rows
     merged: Summary
 
     def reduce(self, work: Callable[[ArrayRows], Any], merge: Callable[[Any, Any], Any]) -> Any:

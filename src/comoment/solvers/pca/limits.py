@@ -45,9 +45,9 @@ def _q_limit(components: Components, n: int, k: int, alpha: float, training: boo
     residual = components.residual_variance
     if residual == 0:
         # Rows in the span still miss it by the rounding of their numbers.
-        scale = 1.0 if components.columns.scale is None else components.columns.scale
-        size = components.total_variance + np.square(components.columns.mean / scale).sum()
-        return float(size * 1e-26)
+        columns, total = components.columns, components.total_variance
+        mean = columns.mean if columns.scale is None else columns.mean / columns.scale
+        return float(1e-14 * total + (total + mean @ mean) * (4 * columns.resolution) ** 2)
     free = n - 1 - k
     second, third = _population_powers(components, free)
     own = 1.0, 1 + 2 * second, 1 + 6 * second + 8 * third

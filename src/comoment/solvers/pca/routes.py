@@ -34,7 +34,10 @@ class SummaryRoute:
     def of(cls, summary: Summary, rows: Rows | None, standardize: bool) -> "SummaryRoute":
         d = summary.n_features
         moments = summary.mean[:d], summary.comoments.diagonal()[:d]
-        return cls(summary, rows, _columns(*moments, summary.count, summary.weight, standardize))
+        columns = _columns(*moments, summary.count, summary.weight, standardize)
+        if summary.resolution != columns.resolution:
+            columns = replace(columns, resolution=summary.resolution)
+        return cls(summary, rows, columns)
 
     @property
     def size(self) -> int:
@@ -132,5 +135,7 @@ def _finished(
     columns: Columns, axes: Matrix, k: int, squares: Vector, plan: Plan, method: str
 ) -> Components:
     axes = completed(axes, k)
+    if len(squares) < k:  # A first batch may have fewer rows than there are components.
+        squares = np.pad(squares, (0, k - len(squares)))
     diagnostics = Diagnostics(*plan, method, int(np.count_nonzero(squares)))
     return Components(columns, axes * leading_signs(axes), squares / columns.divisor, diagnostics)

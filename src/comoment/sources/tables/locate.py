@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +29,8 @@ def open_source(
     data: Any, options: ReadOptions, expected: Sequence[str]
 ) -> tuple[Source, list[Path]]:
     """The rows of DATA, and the user's files that they come from."""
+    if isinstance(data, Source):
+        return data, []
     if not isinstance(data, str | os.PathLike):
         return open_frame("the table", data), []
     label = os.fsdecode(data)
@@ -49,6 +51,25 @@ def open_source(
         return _chain(label, sources), paths
     except OSError as error:
         raise InputError(f"cannot read {error.filename or label}: {error.strerror}.") from None
+
+
+def file_opener(table: Source, data: Any, options: ReadOptions) -> Callable[[Path], Source]:
+    """Opens one of DATA's files, with the table's order of columns, from any process's folder."""
+    here, path = Path.cwd(), Path(os.path.expanduser(os.fsdecode(data)))
+    folder = here / path if path.is_dir() else None
+    header = replace(table, pieces=lambda _: iter(()))
+
+    def open_part(file: Path) -> Source:
+        try:
+            own = _open_file(str(file), here / file, options, (), folder)
+        except OSError as error:
+            raise InputError(
+                f"a worker cannot read {here / file}: {error.strerror}. Every worker needs the "
+                "files at the same path."
+            ) from None
+        return _chain(own.label, [header, own])
+
+    return open_part
 
 
 def _paths(label: str, path: Path) -> list[Path]:

@@ -27,6 +27,8 @@ class ReadOptions:
     date_order: DateOrder | None = None
     roles: Mapping[str, Role] = field(default_factory=dict)
     block_rows: int | None = None
+    scheduler: str | None = None
+    device: str | None = None
 
     def __post_init__(self) -> None:
         marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing

@@ -13,9 +13,15 @@ from comoment.sources.tables.source import Hint, Piece, Source
 
 
 class DataRows:
-    """With `keep_empty`, rows must line up with the input, so only trailing empty rows go."""
+    """With `keep_empty`, rows must line up with the input, so only trailing empty rows go.
 
-    def __init__(self, source: Source, skip: Sequence[int], *, keep_empty: bool) -> None:
+    Only a `whole` table must have rows: one of its partitions need not.
+    """
+
+    def __init__(
+        self, source: Source, skip: Sequence[int], *, keep_empty: bool, whole: bool = True
+    ) -> None:
+        self._whole = whole
         self.source, self._skip, self._keep_empty = source, skip, keep_empty
         # Known once the table has been read to its end.
         self.n_rows: int | None = None
@@ -46,7 +52,7 @@ class DataRows:
         label = self.source.label
         if self._skip and self._skip[-1] > seen:
             raise InputError(f"--skip-row {self._skip[-1]}: {label} has {counted(seen, 'row')}.")
-        if seen == len(self._skip):
+        if seen == len(self._skip) and self._whole:
             raise InputError(f"{label} has no rows of data.")
         self.n_rows = seen - len(self._skip)
 

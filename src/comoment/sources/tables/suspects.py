@@ -1,5 +1,6 @@
 """Numbers that parse and still are not data: sentinels such as -999, totals, and row counts."""
 
+import copy
 import re
 from collections import Counter
 
@@ -13,14 +14,15 @@ from comoment.sources.tables.names import counted, listing, quoted
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 999.9, 9999.9, 99.99, 999.99]
 _SENTINELS = np.array([*_NINES, *(-nines for nines in _NINES), -9.0, -200.0, -1.0, -32768.0])
+_TRAVELLING_ROWS = 100
 _TOTAL = re.compile(r"(?i)\W*(?:(?:grand |sub)?totals?|sum|summe|gesamt|totaal|average|mean)\W*")
 
 
 class Watch:
     """Looks on during one pass over the numeric columns."""
 
-    def __init__(self, names: list[str]) -> None:
-        self._names = names
+    def __init__(self, names: list[str], first_row: int = 0) -> None:
+        self._names, self._first_row = names, first_row
         self._n_rows = 0
         # The range of each column without the sentinels at its ends, and how often each occurs.
         self._low, self._high = np.full((2, len(names)), np.nan)
@@ -32,7 +34,7 @@ class Watch:
     def add(self, values: Matrix, low: Vector, high: Vector, frame: pl.DataFrame) -> None:
         if self._n_rows == 0:
             self._first = values[0].copy()
-            self._counting = np.flatnonzero((values[0] == 0) | (values[0] == 1))
+            self._counting = np.flatnonzero(np.isin(values[0] - self._first_row, (0, 1)))
         if len(self._counting):
             steps = self._n_rows + np.arange(len(values))[:, None]
             counts = values[:, self._counting] == self._first[self._counting] + steps
@@ -47,6 +49,24 @@ class Watch:
         self._low, self._high = np.fmin(self._low, low), np.fmax(self._high, high)
         self._last, self._last_frames = values[-1].copy(), [*self._last_frames[-1:], frame]
         self._n_rows += len(values)
+
+    def trimmed(self) -> "Watch":
+        """Keep only enough of the last rows to tell a total by, so that little travels."""
+        self._last_frames = [frame.tail(_TRAVELLING_ROWS) for frame in self._last_frames]
+        return self
+
+    def __add__(self, later: "Watch") -> "Watch":
+        both = copy.copy(self)
+        both._n_rows, both._sum = self._n_rows + later._n_rows, self._sum + later._sum
+        both._low, both._high = np.fmin(self._low, later._low), np.fmax(self._high, later._high)
+        both._sentinels = {
+            at: self._sentinels.get(at, Counter()) + later._sentinels.get(at, Counter())
+            for at in self._sentinels | later._sentinels
+        }
+        counting = np.intersect1d(self._counting, later._counting)
+        both._counting = counting[(later._first - self._first)[counting] == self._n_rows]
+        both._last, both._last_frames = later._last, [*self._last_frames, *later._last_frames][-2:]
+        return both
 
     def notices(self, first_row: int, last_row: int, *, refuse_totals: bool) -> list[str]:
         notices = self._sentinel_notices()

@@ -1,14 +1,16 @@
 """A table that knows its columns, and can be read as typed blocks any number of times."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from comoment.errors import InputError
+from comoment.runtime.cluster import is_dask, require_dask
+from comoment.runtime.devices import find_device
 from comoment.shapes import Mask, Matrix
 from comoment.sources.tables.binding import infer, match
 from comoment.sources.tables.blocks import Block, resized
@@ -26,6 +28,8 @@ from comoment.sources.tables.strays import stray_error
 from comoment.sources.tables.survey import Survey
 from comoment.sources.tables.suspects import Watch
 
+Result = TypeVar("Result")
+
 
 def open_table(
     data: Any,
@@ -40,12 +44,29 @@ def open_table(
     With a model's `schema`, that decides the roles, the `features` must be present, and the known
     `levels` of each category keep their codes.
     """
-    return Table(data, options or ReadOptions(), schema, features, levels or {})
+    options = options or ReadOptions()
+    partitioned = is_dask(data) or options.scheduler is not None
+    if schema is not None and (partitioned or options.device is not None):
+        raise InputError(
+            "a saved model reads its table on this machine's CPU. Leave out --scheduler and "
+            "--device, and give a Dask frame's partitions to it one by one."
+        )
+    if options.scheduler is not None:
+        require_dask()
+    elif options.device is not None:
+        find_device(options.device)
+    if not partitioned:
+        return Table(data, options, schema, features, levels or {})
+    from comoment.sources.tables.partitioned import PartitionedTable
+
+    return PartitionedTable(data, options)
 
 
 class Table:
     paths: list[Path]
     schema: Schema
+    partitioned = False
+    _first_row = 0
 
     def __init__(
         self,
@@ -56,7 +77,7 @@ class Table:
         levels: Mapping[str, Sequence[str]],
     ) -> None:
         source, self.paths = open_source(data, options, features)
-        self.label = source.label
+        self.label, self.options = source.label, options
         self._rows = DataRows(source, options.skip_rows, keep_empty=stored is not None)
         survey = Survey(self._rows)
         self.schema, self._positions, notices = (
@@ -95,6 +116,12 @@ class Table:
         """What a message calls the row at this index of the blocks."""
         return self._rows.number(index)
 
+    def reduce(
+        self, work: Callable[["Table"], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Run `work` on each partition, and merge the results. This table is its only one."""
+        return work(self)
+
     def blocks(
         self,
         numbers: Sequence[str] = (),
@@ -116,7 +143,7 @@ class Table:
             self._levels.setdefault(names[at], Levels(names[at], missing)) for at in categories
         ]
         hint = self._hint(numbers, {*categories, *texts}, verbatim=bool(texts))
-        watch, done = Watch([names[at] for at in numbers]), 0
+        watch, done = Watch([names[at] for at in numbers], self._first_row), self._first_row
         for frame, progress, _ in self._rows.pieces(hint):
             everything = frame.get_columns()
             columns = [everything[position] for position in self._positions]
@@ -132,7 +159,10 @@ class Table:
             cells = [as_text(columns[at]).alias(names[at]) for at in texts]
             yield Block(done, values, codes, cells, progress)
             done += frame.height
-        ends = self.row_number(0), self.row_number(done - 1)
+        self._conclude(watch, levels, done)
+
+    def _conclude(self, watch: Watch, levels: Sequence[Levels], end: int) -> None:
+        ends = self.row_number(0), self.row_number(end - 1)
         notices = watch.notices(*ends, refuse_totals=not self._for_model)
         notices += [notice for column in levels for notice in column.notices()]
         self._notices |= dict.fromkeys(notices)

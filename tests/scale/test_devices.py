@@ -1,0 +1,184 @@
+"""Every test runs on each library. Only those that need a GPU may skip."""
+
+import pickle
+
+import array_api_strict as strict
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.model_selection import KFold
+
+import comoment
+from comoment import InputError
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import find_device, on_device
+
+
+@pytest.fixture(params=["strict", "torch:cpu", "torch:cuda", "cupy:cuda"])
+def device(request):
+    if request.param == "strict":  # NumPy cannot read an array on this device.
+        return on_device(strict.zeros(1, device=strict.Device("device1")))
+    try:
+        return find_device(request.param)
+    except InputError:
+        if "cuda" not in request.param:
+            raise
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def put(device):
+    return lambda values: device.beside(values).native
+
+
+@pytest.fixture
+def get(device):
+    def fetched(values):
+        assert type(values) is type(device.native)
+        assert on_device(values).device == device.device
+        return on_device(values).fetch()
+
+    return fetched
+
+
+@pytest.fixture
+def fetched_shapes(monkeypatch):
+    """The shape of everything that leaves a device."""
+    shapes, fetch = [], DeviceArray.fetch
+    monkeypatch.setattr(DeviceArray, "fetch", lambda self: shapes.append(self.shape) or fetch(self))
+    return shapes
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_fit_equals_numpy_and_no_row_leaves(
+    put, model, table, assert_close, fetched_shapes, weighted, rng
+):
+    (estimator, attributes), (X, y) = model, table
+    weights = rng.integers(0, 3, len(X)) if weighted else None
+    found = clone(estimator).fit(put(X), put(y), sample_weight=weights)
+    assert_close(found, clone(estimator).fit(X, y, sample_weight=weights), attributes)
+    assert fetched_shapes
+    assert max(shape[0] for shape in fetched_shapes if shape) <= 100
+
+
+def test_results_stay_on_the_device(put, get, table, assert_close):
+    X, y = table
+    ridge, pca, scaler = comoment.Ridge().fit(X, y), comoment.PCA(3), comoment.StandardScaler()
+    methods = ridge.predict, pca.fit(X).transform, pca.hotelling_t2, pca.q_residuals
+    methods += scaler.fit(X).transform, scaler.inverse_transform
+    for method in (*methods, comoment.Covariance().fit(X).mahalanobis):
+        assert_close(get(method(put(X))), method(X))
+    assert_close(get(pca.inverse_transform(put(X[:, :3]))), pca.inverse_transform(X[:, :3]))
+    assert ridge.score(put(X), put(y)) == pytest.approx(ridge.score(X, y), abs=1e-12)
+    assert get(pca.transform(put(X.astype(np.float32)))).dtype == np.float32
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.uint8, bool])
+def test_narrow_types_are_summed_in_double_precision(put, get, rng, assert_close, dtype):
+    X = (rng.integers(0, 2, (300_000, 3)) + (1e4 if dtype == np.float32 else 0)).astype(dtype)
+    before = X.copy()
+    assert_close(comoment.covariance(tensor := put(X)), np.cov(X.T.astype(float)))
+    for estimator in (comoment.StandardScaler(), comoment.PCA(2)):
+        assert_close(get(estimator.fit_transform(tensor)), estimator.transform(X), tolerance=1e-6)
+    np.testing.assert_array_equal(get(tensor), before)
+
+
+def test_ladder_is_climbed_on_the_device(put, assert_close, fetched_shapes):
+    X = np.vander(np.arange(900.0) % 30, 9, increasing=True)[:, 1:]
+    y = X.sum(axis=1) + 1
+    found = comoment.LinearRegression().fit(put(X), put(y))
+    assert "QR, refined" in found.diagnostics_.method
+    assert_close([*found.coef_, found.intercept_], np.ones(9))
+    cv = KFold(3, shuffle=True, random_state=0)
+    found, wanted = (comoment.RidgeCV([1e14], cv=cv).fit(rows, y) for rows in (put(X), X))
+    assert_close(found.curve_, wanted.curve_, ["by_fold"], 1e-5)
+    assert max(shape[0] for shape in fetched_shapes if shape) <= 10
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [
+        (comoment.PCA(5, standardize=True), "components_"),
+        (comoment.PCA(3, svd_solver="arpack"), "explained_variance_"),
+        (comoment.Ridge(), "coef_"),
+        (comoment.RidgeCV(), "coef_"),
+        (comoment.LassoCV(alphas=5, eps=0.1, cv=3), "coef_"),
+    ],
+)
+def test_wide_tables_take_their_own_routes(put, rng, assert_close, estimator, name):
+    X = rng.standard_normal((60, 400)) + 50
+    y = X[:, :3].sum(axis=1)
+    found = clone(estimator).fit(put(X), put(y))
+    assert found.diagnostics_.route != "summary"
+    assert_close(found, clone(estimator).fit(X, y), [name], 1e-9)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"kernel": name} for name in ("linear", "rbf", "poly", "cosine")),
+        {"kernel": "sigmoid", "gamma": 0.01},
+        {"kernel": "rbf", "n_landmarks": 40},
+    ],
+)
+def test_kernel_pca_equals_numpy(put, get, table, assert_close, fetched_shapes, options):
+    X = comoment.standardize(table[0][:300])
+    X[:2] += 200 * (options["kernel"] == "rbf")  # Far rows take their distances directly.
+    found, wanted = comoment.KernelPCA(3, **options), comoment.KernelPCA(3, **options).fit(X)
+    scores = found.fit_transform(put(X))
+    assert not {(300, 6), (300, 300)} & set(fetched_shapes)
+    assert_close(get(scores), wanted.transform(X), tolerance=1e-7)
+    found = pickle.loads(pickle.dumps(found))
+    assert_close(get(found.transform(put(X))), wanted.transform(X), tolerance=1e-7)
+    assert_close(found.transform(X), wanted.transform(X), tolerance=1e-7)
+
+
+def test_small_kernels_and_preimages(put, get, table, assert_close):
+    X, model = table[0][:50], comoment.KernelPCA(4, kernel="rbf", fit_inverse_transform=True)
+    found = get(model.inverse_transform(model.fit_transform(put(X))))
+    assert_close(found, model.inverse_transform(model.fit_transform(X)), tolerance=1e-9)
+
+
+@pytest.mark.parametrize("activation", ["elu", "relu", "tanh", "sigmoid"])
+def test_autoencoder_trains_as_in_numpy(put, get, table, assert_close, fetched_shapes, activation):
+    X = table[0][:200]
+    model = comoment.AutoEncoder(
+        hidden_layer_sizes=8, activation=activation, max_iter=2, early_stopping=activation == "elu"
+    )
+    found, wanted = clone(model).fit(put(X)), model.fit(X)
+    assert max(len(shape) for shape in fetched_shapes) == 1
+    assert_close(found, wanted, ["loss_curve_"], 1e-4)
+    codes = found.transform(put(X))
+    assert_close(get(codes), wanted.transform(X), tolerance=1e-3)
+    assert_close(get(found.inverse_transform(codes)), found.inverse_transform(get(codes)))
+    assert found.score(put(X)) == pytest.approx(found.score(X))
+
+
+def test_gaps_are_skipped_by_the_scaler_and_named_by_the_rest(put, get, table, assert_close):
+    X = table[0].copy()
+    X[17, 2] = np.nan
+    assert_close(comoment.StandardScaler().fit(put(X)).mean_, np.nanmean(X, axis=0))
+    with pytest.raises(InputError, match="X, column 2, row 17: found NaN"):
+        comoment.PCA().fit(put(X))
+
+
+def test_partial_fit_adds_batches_from_the_device(put, table, assert_close):
+    X, pca = table[0], comoment.PCA(3)
+    for batch in np.split(X, [2, 400]):
+        pca.partial_fit(put(batch))
+    assert_close(pca, comoment.PCA(3).fit(X), ["components_"])
+
+
+def test_what_does_not_run_on_a_device_says_so(table):
+    X = strict.asarray(table[0], device=strict.Device("device1"))
+    with pytest.raises(InputError, match="does not run on a device"):
+        comoment.design_matrix(X)
+    with pytest.raises(InputError, match="solver='batch'"):
+        comoment.GradientDescentRegressor("stochastic").fit(X, table[1])
+
+
+def test_tensors_with_gradients_or_half_precision_are_read(table, assert_close):
+    X = torch.tensor(table[0], dtype=torch.bfloat16, requires_grad=True)
+    exact = X.detach().double().numpy()
+    assert_close(comoment.PCA(2).fit_transform(X).numpy(), comoment.PCA(2).fit_transform(exact))
