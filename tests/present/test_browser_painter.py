@@ -36,7 +36,7 @@ def test_points_land_where_linear_and_log_scales_put_them(page, show):
     show(page, Chart([Points([1e9 + 1, 1e9 + 3.3], [10, 0.1], key="p")], x, y))
     assert centre(page, "p", 0) == pytest.approx(pixel(page, 0.25, 0.75), abs=0.2)
     assert centre(page, "p", 1) == pytest.approx(pixel(page, 0.825, 0.25), abs=0.2)
-    assert ticks(page)[-5:] == ["0.01", "0.1", "1", "10", "100"]
+    assert ticks(page)[-9:] == ["0.01", "0.03", "0.1", "0.3", "1", "3", "10", "30", "100"]
     assert len(set(ticks(page))) == len(ticks(page))
 
 

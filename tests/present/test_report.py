@@ -19,6 +19,24 @@ TARGETS = {
     "nci60.csv": "g1",
     "california_housing.csv": "median_house_value",
 }
+# The texts of a chart that leave its picture, or that run into another upright one.
+MISPLACED_TEXTS = """() => [...document.querySelectorAll(".cm-stage > svg")].flatMap((svg) => {
+  const frame = svg.getBoundingClientRect();
+  const texts = [...svg.querySelectorAll("text:not(:empty)")];
+  const upright = texts.filter((text) => !text.hasAttribute("transform"));
+  const common = (a, b) => Math.min(
+    Math.min(a.x + a.width, b.x + b.width) - Math.max(a.x, b.x),
+    Math.min(a.y + a.height, b.y + b.height) - Math.max(a.y, b.y),
+  );
+  const boxes = upright.map((text) => text.getBBox());
+  const colliding = upright.filter((_, i) => boxes.slice(0, i).some(b => common(boxes[i], b) > 2));
+  const clipped = texts.filter((text) => {
+    const { left, right, top, bottom } = text.getBoundingClientRect();
+    const beyond = [frame.left - left, right - frame.right, frame.top - top, bottom - frame.bottom];
+    return Math.max(...beyond) > 3;
+  });
+  return [...colliding, ...clipped].map((text) => text.textContent);
+})"""
 ANALYSES = {
     "describe": comoment.describe,
     "pca": comoment.reduce,
@@ -38,6 +56,7 @@ def opened(open_page, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
         assert page.locator("figure").count() == page.locator("figure .cm-plot").count()
+        assert page.evaluate(MISPLACED_TEXTS) == []
         return page
 
     yield open_report
@@ -282,6 +301,12 @@ def test_degenerate_tables_get_a_report_with_no_nan(columns, opened):
     for analysis in ANALYSES.values():
         page = opened(analysis(pl.DataFrame(columns)))
         assert not re.search(r"\b(nan|inf|None|undefined)\b", page.inner_text("main"), re.I)
+
+
+def test_a_column_with_no_values_is_drawn_as_empty(table, opened):
+    table = table.with_columns(empty=pl.lit(None, pl.Float64))
+    page = opened(comoment.describe(table, features=table.columns))
+    assert rows_of(page, "Numbers")["empty"] == ["300", *"––––"]
 
 
 def test_a_report_never_replaces_its_input(table, tmp_path):

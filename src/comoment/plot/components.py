@@ -13,7 +13,13 @@ from comoment.plot.inputs import colored, feature_names, learned, require_rows, 
 from comoment.present.charts import components as charts
 from comoment.present.focus import sampled, with_extremes
 from comoment.present.paper import paint
-from comoment.present.views.reduction import ScoreView, Spectrum, distances, linear_components
+from comoment.present.views.reduction import (
+    ScoreView,
+    Spectrum,
+    distances,
+    linear_components,
+    scored_rows,
+)
 from comoment.present.wording import percent
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.limits import control_limits
@@ -75,7 +81,8 @@ def outliers(
     model, _ = _linear(pca)
     limits = control_limits(model, arguments.number("alpha", alpha, 1e-12, 0.5), training=training)
     if isinstance(pca, Reduction):
-        (t2, q), shown, caption = distances(model, pca.sampled_rows), ScoreView.of(pca).shown, ""
+        view = ScoreView.of(pca)
+        (t2, q), shown, caption = distances(pca, model, view), view.shown, ""
     else:
         require_rows(pca, X=X)
         t2, q = pca.hotelling_t2(X), pca.q_residuals(X)
@@ -141,8 +148,8 @@ def _spectrum(pca: Any) -> Spectrum:
 
 def _score_view(pca: Any, X: Any, color: Any) -> tuple[ScoreView, str | None]:
     if isinstance(pca, Reduction):
-        view = ScoreView.of(pca)
-        shown, name = colored(view.shown, color, pca.sample.rows, pca.account.rows_read)
+        view, rows = ScoreView.of(pca), pca.sample.rows[scored_rows(pca)]
+        shown, name = colored(view.shown, color, rows, pca.account.rows_read)
         return replace(view, shown=shown), name
     transform = learned(pca, "transform", "a PCA, a KernelPCA or an AutoEncoder")
     require_rows(pca, X=X)

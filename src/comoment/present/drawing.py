@@ -19,7 +19,7 @@ Drawing = dict[str, Any]
 
 _COORDINATES = ("x", "y", "z", "x2", "y2", "z2")
 _MARGIN = 0.05
-_MOST_ANNOTATED_CELLS = 625
+_MOST_ANNOTATED_CELLS = 400
 _LARGEST = 1e300  # Leaves room to add margins to a domain.
 
 

@@ -88,7 +88,7 @@ class Lettering:
             self._place(words, spots, ax.transData, look, None if mark["anchor"] == "auto" else [])
 
     def _rule(self, mark: Drawing) -> None:
-        shares = (1, 0.88, 0.76, 0.64, 0)
+        shares = np.linspace(1, 0, 9)
         if mark["x"] is None:
             points, units = [(s, mark["y"][0]) for s in shares], self._ax.get_yaxis_transform()
         else:
@@ -97,7 +97,17 @@ class Lettering:
         look = {"color": mark["colors"][0], "size": self._size}
         drawn = [one for one in self._drawing["marks"] if one["kind"] in ("line", "points")]
         data = np.vstack([np.empty((0, 2)), *(np.c_[one["x"], one["y"]] for one in drawn)])
-        self._place(mark["text"][0], spots, units, look, self._ax.transData.transform(data))
+        keys = {one["key"] for one in self._drawing["marks"] if one["kind"] == "rule"} - {
+            mark["key"]
+        }
+        ends = [
+            one.get_transform().transform(one.get_xydata())
+            for one in self._ax.lines
+            if one.get_gid() in keys
+        ]
+        crossings = [np.linspace(start, end, 40) for start, end in ends]
+        busy = np.vstack([self._ax.transData.transform(data), *crossings])
+        self._place(mark["text"][0], spots, units, look, busy)
 
     def _place(self, words: str, spots: list[Any], units: Any, look: Drawing, busy: Any) -> None:
         """Put a text at the first spot inside the plot and clear of earlier texts.

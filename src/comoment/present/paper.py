@@ -105,7 +105,7 @@ def _key(ax: Any, drawing: Drawing, lettering: Lettering, *, outside: bool) -> N
         names = [item["name"] for item in items]
         beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
         crowded = len(items) > 4 or drawing["y"]["categories"]
-        place = beside if outside and crowded and not bar else {"edgecolor": "none"}
+        place = beside if outside and crowded and not bar else {"edgecolor": "#dde2e8"}
         legend = ax.legend(list(map(_swatch, items)), names, fontsize="small", **place)
         for text in legend.get_texts():
             text.set(**lettering.font)

@@ -114,13 +114,14 @@ def biplot(
     chart = scores(values, titles, labels, color, components)
     tips = weights[:, list(components)]
     shown = largest(np.hypot(*tips.T), _MOST_ARROWS)
-    reach = np.quantile(np.hypot(*values[:, list(components)].T), 0.98)
+    radii = np.hypot(*values[:, list(components)].T)
+    reach = max(np.quantile(radii, 0.98), 0.6 * radii.max())
     x, y = tips[shown].T * (reach / np.hypot(*tips[shown[0]]) if tips.any() else 0)
     texts = [names[index] for index in shown]
     marks = [
         replace(chart.marks[0], opacity=0.6),
         Segments(0, 0, x, y, key="columns", labels=texts, color="ink", width=1.25, arrow=True),
-        Segments(0, 0, 1.25 * x, 1.15 * y, key="room for names", width=0),
+        Segments(0, 0, 1.45 * x, 1.15 * y, key="room for names", width=0),
         Text(x, y, texts, key="names", anchor="auto"),
     ]
     caption = "Arrows are the columns' loadings, all stretched by one factor."
@@ -157,16 +158,21 @@ def outliers(
     t2: Vector, q: Vector, t2_limit: float, q_limit: float, labels: Sequence[str] = ()
 ) -> Chart:
     """Hotelling's T², the distance within the kept components, against Q, the distance off them."""
-    beyond = (t2 > t2_limit) | (q > q_limit)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        excess = np.where(beyond, np.fmax(t2 / t2_limit, q / q_limit), 0)
+    excess, within = np.maximum(t2 / t2_limit, q / q_limit), "T² (within the components)"
+    if not q.any():  # The components leave nothing out.
+        order = np.arange(1.0, len(t2) + 1)
+        rows = named(order, t2, labels, excess, "beyond the limit")
+        marks = [Rule(y=t2_limit, key="t2 limit", text="T² limit"), *rows]
+        return Chart(marks, Scale("order", format="integer"), Scale(within), title="T² of each row")
     marks = [
         Rule(x=t2_limit, key="t2 limit", text="T² limit"),
         Rule(y=q_limit, key="q limit", text="Q limit"),
         *named(t2, q, labels, excess, "beyond a limit"),
     ]
-    x, y = Scale("T² (within the components)"), Scale("Q (off the components)")
-    return Chart(marks, x, y, title="Unusual rows")
+    # A few wild rows would otherwise press all the rest into one corner.
+    log = bool(excess.max() > 8 and t2.all() and q.all())
+    x, y = Scale(within, log=log), Scale("Q (off the components)", log=log)
+    return Chart(marks, x, y, title="T² against Q")
 
 
 def images(

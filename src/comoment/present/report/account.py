@@ -26,8 +26,6 @@ def treatment(account: Account, steps: Sequence[str]) -> Section:
     if gappy := {c.name: c.gaps for c in used if c.gaps and c.levels is None}:
         gaps = counted(sum(gappy.values()), "gap")
         text.append(f"It filled {gaps} in {listed(list(gappy), 4)} with the column's mean.")
-    if any(column.levels is not None for column in used):
-        text.append("Each level of a category is compared with the commonest one.")
     # What was changed comes first, in case the table is cut short.
     columns = sorted(account.columns, key=lambda c: (not c.left_out, not c.gaps))
     cells = [(c.name, c.role, c.gaps, _fate(c)) for c in columns]

@@ -89,7 +89,9 @@ def _findings(
     else:
         yield "No cell is empty."
     if pairs:
-        yield "The columns that move together most are:"
+        some = "Of the few hundred columns most related to the rest, those"
+        among = some if found.correlation is None else "The columns"
+        yield f"{among} that move together most are:"
         yield [f"{a} and {b}, {_link(r)} ({correlation(r)})" for a, b, r, _ in pairs[:3]]
 
 

@@ -43,7 +43,7 @@ def figures(view: FitView) -> list[Figure]:
         error = Figure(number(found.choice.cv_mse**0.5), "typical error in cross-validation (RMSE)")
         return [error, used, Figure(f"{found.account.rows_used:,}", "rows")]
     return [
-        Figure(number(test.rmse), "typical error on unseen rows (RMSE)"),
+        Figure(number(test.rmse), "typical error on unseen rows"),
         Figure(number(test.baseline_mse**0.5), "typical error of guessing the mean"),
         Figure(percent(test.r2), "of the variance explained (R²)"),
         used,
@@ -58,12 +58,12 @@ def findings(view: FitView) -> Iterator[str | list[str]]:
     if test := found.test_in_units or found.test:
         text += (
             f" On {counted(test.rows, 'row')} that played no part in choosing or training it, its "
-            f"predictions missed by about {number(test.rmse)}. Always guessing the mean missed by "
-            f"{number(test.baseline_mse**0.5)}."
+            f"predictions missed by about {number(test.rmse)} (RMSE). Always guessing the mean "
+            f"missed by {number(test.baseline_mse**0.5)}."
         )
     yield text
     if not view.drivers:
-        yield "No feature helped, so the model gives every row the same prediction."
+        yield "The model uses no feature, so it gives every row the same prediction."
         return
     leading = view.drivers[:3]
     names = listed([driver.name for driver in leading])
@@ -92,7 +92,7 @@ def _effect(found: Analysis, driver: Driver) -> str:
         differ = common and common[0].effect < common[-1].effect
         low, *_, high = common if differ else driver.levels
         gap = amount(high.effect - low.effect)
-        return f"{driver.name} “{high.name}” is predicted {gap} higher than “{low.name}”."
+        return f"For {driver.name}, “{high.name}” is predicted {gap} higher than “{low.name}”."
     step = 10.0 ** math.floor(math.log10(driver.spread / abs(driver.slope)) + 0.3)
     dated = any(c.name == driver.name and c.role == "date" for c in found.account.columns)
     unit = f" day{'s' * (step != 1)}" if dated else ""

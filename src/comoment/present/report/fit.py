@@ -33,8 +33,10 @@ def _procedure(found: Analysis) -> str:
     steps = [
         f"The model was fitted to the logarithm of {found.model.target}."
     ] * found.model.log_target
+    if any(not category.shrunk for category in found.model.encoding.categories):
+        steps.append("Each level of a category is compared with the commonest one.")
     if found.test:
-        steps.append(f"First, {counted(found.test.rows, 'row')} were set aside for the test.")
+        steps.append(f"The test set aside {counted(found.test.rows, 'row')}.")
     steps.append(
         f"Models were scored by {found.split}, with means and scales learned inside each fold."
     )
@@ -52,7 +54,7 @@ def _errors(view: FitView) -> Section:
         for row in largest(np.abs(rows.errors), _MOST_MISSES).tolist()
     ]
     headings = ("row", "actual", "predicted", "residual")
-    table = Table("The largest misses among them", headings, misses, aligned=True)
+    table = Table(f"Their largest misses in {view.target}", headings, misses, aligned=True)
     charts = [rows.predicted(), rows.residuals(), rows.quantiles(), *filter(None, [influence])]
     return Section("How well it predicts", [text], charts, [table])
 

@@ -1,7 +1,7 @@
 """The report of `comoment pca`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from comoment.present.focus import largest
 from comoment.present.report.account import command, disclosure, treatment
 from comoment.present.report.document import Choice, Document, Figure, Section, Table, recolored
 from comoment.present.views.reduction import ScoreView, Spectrum, distances, linear_components
-from comoment.present.views.shown import Shown
 from comoment.present.wording import counted, how_chosen, listed, number, percent
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.limits import control_limits, has_limits
+from comoment.workflow.projection import KernelModel
 from comoment.workflow.reducers import Options
 from comoment.workflow.reduction import Reduction
 
@@ -42,7 +42,7 @@ def reduction_document(found: Reduction) -> Document:
     )
     sections = [treatment(account, [scaling]), _components(found, view, model)]
     if model is not None and has_limits(model):
-        sections.append(_unusual(found, model, view.shown))
+        sections.append(_unusual(found, model, view))
     return Document(
         found.method,
         account.source,
@@ -66,6 +66,8 @@ def _findings(found: Reduction, spectrum: Spectrum, model: Components | None) ->
     yield f"The analysis kept {kept}, {how_chosen(found.wanted)}.{others}"
     if model is None:
         yield "These components are not weighted sums of the columns, so they have no loadings."
+        if isinstance(found.model, KernelModel):
+            yield "Their variance is that of the kernel's feature space, not of the columns."
         return
     names = found.model.encoding.names
     for at, axis in enumerate(model.axes.T[:3]):
@@ -115,23 +117,25 @@ def _components(found: Reduction, view: ScoreView, model: Components | None) -> 
     return Section("The components", [text], charts, tables)
 
 
-def _unusual(found: Reduction, model: Components, shown: Shown) -> Section:
-    (t2, q), limits = (
-        distances(model, found.sampled_rows),
-        control_limits(model, _ALPHA, training=True),
-    )
+def _unusual(found: Reduction, model: Components, view: ScoreView) -> Section:
+    (t2, q), shown = distances(found, model, view), view.shown
+    limits = control_limits(model, _ALPHA, training=True)
     excess = np.maximum(t2 / limits.t2, q / limits.q)
     worst = [row for row in largest(excess, _MOST_UNUSUAL).tolist() if excess[row] > 1]
-    high_t2, high_q = np.count_nonzero(t2 > limits.t2), np.count_nonzero(q > limits.q)
-    text = (
-        "A high T² marks a row that is extreme in the usual ways, and a high Q one that breaks the "
-        f"usual pattern. Of the {counted(len(t2), 'row')} shown, {high_t2:,} exceeded the T² limit "
-        f"of {number(limits.t2)} and {high_q:,} the Q limit of {number(limits.q)}. Of normally "
-        f"distributed rows, {_ALPHA:.0%} would exceed each."
+    statistics = {"T²": (t2, limits.t2)} | ({"Q": (q, limits.q)} if q.any() else {})
+    counts = [
+        f"{np.count_nonzero(values > limit):,} exceeded the {name} limit of {number(limit)}"
+        for name, (values, limit) in statistics.items()
+    ]
+    text = "A high T² marks a row that is extreme in the usual ways"
+    text += ", and a high Q one that breaks the usual pattern." if q.any() else "."
+    text += (
+        f" Of the {counted(len(t2), 'row')} shown, {listed(counts)}. Of normally distributed rows, "
+        f"{_ALPHA:.0%} would exceed each limit."
     )
     if 3 * model.k > found.account.rows_used:
         text += " With so many components for so few rows, these limits are rough."
     chart = shown.noted(components.outliers(t2, q, *limits, shown.labels))
     cells = [(shown.labels[row], t2[row], q[row]) for row in worst]
     table = Table("The most unusual of them", ("row", "T²", "Q"), cells, aligned=True)
-    return Section("Unusual rows", [text], [replace(chart, title="T² against Q")], [table])
+    return Section("Unusual rows", [text], [chart], [table])

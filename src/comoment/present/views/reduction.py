@@ -7,14 +7,16 @@ import numpy as np
 
 from comoment.present.chart import Chart
 from comoment.present.charts import components
+from comoment.present.focus import sampled
 from comoment.present.views.shown import Shown
 from comoment.selection.dimension import elbow
-from comoment.shapes import Matrix, Vector
+from comoment.shapes import Indices, Matrix, Vector
 from comoment.solvers.pca.components import Components
 from comoment.workflow.projection import PCAModel
 from comoment.workflow.reduction import Reduction
 
 _FEWEST_BARS, _MOST_BARS = 20, 300
+_MOST_PRODUCTS, _FEWEST_ROWS = 2_000_000_000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class Spectrum:
 
     def scree(self) -> Chart:
         count = min(max(_FEWEST_BARS, self.kept + self.kept // 4 + 1), _MOST_BARS)
+        count = len(self.variances) if len(self.variances) < 1.3 * count else count
         variances = self.variances[:count]
         # A line that is lost in the axis, or is beyond the bars, would only mislead.
         kaiser = self.kaiser and variances[-1] < 1.5
@@ -63,8 +66,9 @@ class ScoreView:
     @classmethod
     def of(cls, found: Reduction) -> "ScoreView":
         titles = components.titled(found.model.score_names, found.explained_variance_ratio)
-        shown = Shown.of(found.sample, found.account.rows_used)
-        return cls(found.model.scores(found.sampled_rows), titles, shown)
+        rows = scored_rows(found)
+        shown = Shown.of(found.sample, found.account.rows_used).take(rows)
+        return cls(found.model.scores(found.sampled_rows[rows]), titles, shown)
 
     def scores(self, color: str | None = None, pair: Sequence[int] = (0, 1)) -> Chart:
         shown = self.shown
@@ -90,7 +94,13 @@ def linear_components(found: Reduction) -> Components | None:
     return found.model.components if isinstance(found.model, PCAModel) else None
 
 
-def distances(model: Components, rows: Matrix) -> tuple[Vector, Vector]:
-    """Each row's T² and Q."""
-    scores = model.transform(rows)
-    return model.t2(scores), np.asarray(model.q(rows, scores))
+def scored_rows(found: Reduction) -> Indices:
+    """Which of the sample's rows to show: fewer, where each costs a great deal to score."""
+    count, width = found.sampled_rows.shape
+    return sampled(count, max(_MOST_PRODUCTS // (width * found.model.k), _FEWEST_ROWS))
+
+
+def distances(found: Reduction, model: Components, view: ScoreView) -> tuple[Vector, Vector]:
+    """The T² and Q of each row that is shown."""
+    q = model.q(found.sampled_rows[scored_rows(found)], view.values)
+    return model.t2(view.values), q if model.residual_variance else np.zeros(len(q))

@@ -15,7 +15,7 @@ from comoment.shapes import Indices, Matrix
 from comoment.workflow.sample import Sample
 
 _LONGEST_LABEL = 48
-_MOST_TELLING_LEVELS = 16
+_MOST_DISTINCT_COLORS, _MOST_TELLING_LEVELS = 8, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +44,17 @@ class Shown:
 
     def groupings(self, values: Matrix) -> list[str]:
         """The categories with few levels, those that best separate the `values` first."""
-        deviations = np.nan_to_num(values - np.nanmean(values, axis=0))
-        strengths = {}
+        deviations = np.nan_to_num(values)  # They are centred, so a gap counts as the mean.
+        deviations -= deviations.mean(axis=0)
+        ranks = {}
         for name, column in self.columns.items():
             if column.dtype == object and 1 < len(set(column)) <= _MOST_TELLING_LEVELS:
                 groups = [deviations[column == level] for level in sorted(set(column))]
                 between = sum(len(group) * np.sum(group.mean(axis=0) ** 2) for group in groups)
                 # Each level explains about one row's share of the variance by chance.
                 chance = len(groups) * np.mean(np.sum(deviations**2, axis=1))
-                strengths[name] = (between - chance) / len(groups) ** 0.5  # Few colours read best.
-        return sorted(strengths, key=lambda name: -strengths[name])
+                ranks[name] = len(groups) > _MOST_DISTINCT_COLORS, chance - between
+        return sorted(ranks, key=ranks.__getitem__)
 
 
 def brief(labels: Sequence[str]) -> list[str]:

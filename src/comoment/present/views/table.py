@@ -32,27 +32,24 @@ class TableView:
         """Columns and their correlations. Those of a very wide table come from the sample."""
         if (whole := self.description.correlation) is not None:
             return np.arange(len(whole)), whole
-        scores = np.nan_to_num(self.standardized())
-        few = scores[sampled(len(scores), _ROWS_TO_CHOOSE_BY)]
+        rows = sampled(len(self.shown.labels), _ROWS_TO_CHOOSE_BY)
+        few = np.nan_to_num(self.standardized(slice(None), rows))
         # Each column's sum of squared correlations, without forming their matrix.
         columns = np.sort(largest(np.sum(few * (few @ few.T @ few), axis=0), _CANDIDATES))
         with np.errstate(invalid="ignore", divide="ignore"):
-            return columns, np.atleast_2d(np.corrcoef(scores[:, columns].T))
+            return columns, np.asarray(np.corrcoef(np.nan_to_num(self.standardized(columns)).T))
 
-    def standardized(self, columns: Indices | slice = slice(None)) -> Matrix:
+    def standardized(self, columns: Indices | slice, rows: Indices | slice = slice(None)) -> Matrix:
         found = self.description
         spreads = np.where(found.sd > 0, found.sd, np.inf)
-        return (found.sample.numbers[:, columns] - found.mean[columns]) / spreads[columns]
+        return (found.sample.numbers[rows][:, columns] - found.mean[columns]) / spreads[columns]
 
     def data_matrix(self, most: int = MOST_CELLS, *, standardize: bool = True) -> Chart:
         columns, names, _ = self._chosen(most)
         rows = sampled(len(self.shown.labels), _MOST_MATRIX_ROWS)
-        raw = self.description.sample.numbers
-        values, shown = (
-            self.standardized(columns) if standardize else raw[:, columns],
-            self.shown.take(rows),
-        )
-        chart = tables.data_matrix(values[rows], names, shown.labels, standardized=standardize)
+        raw, shown = self.description.sample.numbers[np.ix_(rows, columns)], self.shown.take(rows)
+        values = self.standardized(columns, rows) if standardize else raw
+        chart = tables.data_matrix(values, names, shown.labels, standardized=standardize)
         return shown.noted(chart, self._note(names))
 
     def scatter_matrix(self, color: str | None = None) -> Chart:

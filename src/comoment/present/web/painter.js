@@ -7,7 +7,7 @@ import { MARK_PAINTERS, pixelsOf } from "./marks.js";
 import { planeFrame } from "./plane.js";
 import { listenToPointer } from "./pointer.js";
 import { spaceFrame } from "./space.js";
-import { textShapes } from "./texts.js";
+import { ruleSpots, textShapes } from "./texts.js";
 import { chartBetween } from "./tween.js";
 
 /** @type {WeakMap<HTMLElement, View>} */
@@ -131,10 +131,15 @@ function pictureShape(chart, frame) {
   const busy = chart.marks
     .filter(({ kind }) => rules.length && (kind === "line" || kind === "points"))
     .flatMap((mark) => pixelsOf(mark, frame));
-  const ruleTexts = rules.map((mark) => textShapes(mark, frame, taken, busy));
+  const ruleTexts = rules.map((mark) => {
+    const others = rules.filter((other) => other !== mark);
+    const crossings = others.flatMap((other) => ruleSpots(other, frame, 40));
+    return textShapes(mark, frame, taken, [...busy, ...crossings]);
+  });
   const box = { x: left, y: top, width, height };
   const size = { viewBox: `0 0 ${frame.width} ${frame.height}`, class: chart.z && "cm-box" };
-  return shape("svg", { ...size, ...pictureRole(chart) }, [
+  // The font is pinned, so that text keeps its proportions when the picture is scaled for print.
+  return shape("svg", { ...size, "font-size": frame.em, ...pictureRole(chart) }, [
     shape("rect", { class: "cm-plot", ...box }),
     shape("g", { class: "cm-guides", "aria-hidden": "true" }, frame.guides),
     // An inner svg clips to its box, with no need of an id that is unique on the page.

@@ -72,9 +72,11 @@ export function planeFrame(chart, page) {
     labels.push(shape("text", { ...place, "text-anchor": slanted ? "end" : "middle" }, text));
     if (!x.categories.length) grid.push(`M${Math.round(at) + 0.5} ${plot.top}v${up}`);
   }
-  for (const { value, text } of yTicks(roughHeight)) {
+  const rows = yTicks(roughHeight);
+  const snug = Math.min(em, (0.92 * up) / rows.length);
+  for (const { value, text } of rows) {
     const at = project(x.domain[0], value, 0)[1];
-    const place = { x: plot.left - 0.5 * em, y: at + 0.35 * em };
+    const place = { x: plot.left - 0.5 * em, y: at + 0.35 * snug, "font-size": snug };
     labels.push(shape("text", { ...place, "text-anchor": "end" }, text));
     if (!y.categories.length) grid.push(`M${plot.left} ${Math.round(at) + 0.5}h${across}`);
   }

@@ -87,14 +87,14 @@ function cornersOf() {
 }
 
 /**
- * Points along a rule at which its text may go, from its top or right end.
+ * Evenly spaced pixels along a rule, from its top or right end.
  * @param {Mark} rule
  * @param {Frame} frame
  */
-function ruleSpots(rule, frame) {
+export function ruleSpots(rule, frame, steps = 8) {
   const [start, end] = ruleEnds(rule, frame);
-  return [0, 0.12, 0.24, 0.36, 1].map((share) =>
-    start.map((part, axis) => part + share * (end[axis] - part)),
+  return Array.from({ length: steps + 1 }, (_, step) =>
+    start.map((part, axis) => part + (step / steps) * (end[axis] - part)),
   );
 }
 
