@@ -24,7 +24,8 @@ def encoder(train, weights):
         def indicators(frame, name=name, shares=shares):
             cells, kept = frame[name].fillna(""), shares.drop(shares.round(12).idxmax())
             dense = cells.to_numpy()[:, None] == kept.index.to_numpy()
-            return (dense - kept.to_numpy()) * cells.isin(shares.index).to_numpy()[:, None]
+            scale = np.sqrt(kept * (1 - kept) / (1 - 1 / weights.sum())).clip(0.2).to_numpy()
+            return (dense - kept.to_numpy()) / scale * cells.isin(shares.index).to_numpy()[:, None]
 
         steps.append(indicators)
     return lambda frame: np.hstack([step(frame) for step in steps])

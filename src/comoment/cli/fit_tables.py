@@ -16,9 +16,9 @@ def print_analysis(analysis: Analysis) -> None:
     _print_comparison(analysis)
     if analysis.test:
         heading(f"Test of {analysis.model.name} on {counted(analysis.test.rows, 'unseen row')}")
-        _print_score(analysis.test, "log scale:  " if analysis.test_in_units else "")
+        _print_score(analysis.test, "log:   " if analysis.test_in_units else "")
     if analysis.test_in_units:
-        _print_score(analysis.test_in_units, "own units:  ")
+        _print_score(analysis.test_in_units, "units: ")
     _print_coefficients(analysis)
 
 
@@ -45,7 +45,7 @@ def _setting(setting: Setting) -> str:
 
 def _print_score(score: Score, start: str) -> None:
     errors = f"RMSE {number(score.rmse)}   MSE {number(score.mse)}   R² {number(score.r2, 4)}"
-    say(f" {start}{errors}   (guessing the mean: RMSE {number(score.baseline_mse**0.5)})")
+    say(f" {start}{errors}  (RMSE of the mean {number(score.baseline_mse**0.5)})")
 
 
 def _print_coefficients(analysis: Analysis) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from comoment.selection.folds import Fold
-from comoment.shapes import Mask, Matrix, Vector
+from comoment.shapes import Matrix, Vector
 from comoment.solvers.problem import Problem, Settings, pose
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
@@ -22,6 +22,8 @@ from comoment.workflow.supervised import SupervisedBatches
 
 # Up to this many rows × columns², a QR of the rows is so quick that every fold may have one.
 _QUICK_QR = 1e8
+# Standardising would magnify a rare level, and so its noise. This is the scale of a 4% share.
+_RAREST_SCALE = 0.2
 # Leverage costs a model file, and each predicted row, the square of this.
 _WIDEST_WHITENER = 1024
 
@@ -119,11 +121,10 @@ class Training:
         return replace(source, X=np.zeros_like(source.y))
 
     def _settings(self, forced: Sequence[str]) -> Settings:
-        """Indicators stay 0 or 1, so that the penalty shrinks rare levels the most."""
-        encoding, width = self.encoding, max(self.width, 1)
-        indicators: Mask = np.arange(width) >= len(encoding.numbers)
-        factors: Vector = np.ones(width)
+        encoding = self.encoding
+        factors: Vector = np.ones(max(self.width, 1))
         factors[: len(encoding.numbers)] = ~np.isin(encoding.numbers, forced)
         for category, span in zip(encoding.categories, encoding.spans, strict=True):
             factors[span] = category.name not in forced
-        return Settings(standardize=True, factors=factors, unscaled=indicators)
+        indicators = np.arange(len(factors)) >= len(encoding.numbers)
+        return Settings(standardize=True, factors=factors, least_scale=_RAREST_SCALE * indicators)
