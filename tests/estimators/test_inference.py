@@ -105,5 +105,10 @@ def test_column_names_stay_text_in_html(table):
 
 def test_robust_errors_refuse_other_rows(table):
     X, y = table
-    with pytest.raises(cm.InputError, match="differ"):
-        cm.LinearRegression().fit(X, y).summary(X, y + 1, cov_type="HC3")
+    for others in [(X, y + 1), (X, y[::-1]), (X, y, np.full(40, 5.0))]:
+        with pytest.raises(cm.InputError, match="differ"):
+            cm.LinearRegression().fit(X, y).summary(*others, cov_type="HC3")
+
+
+def test_constant_target_has_no_f_test(table):
+    assert np.isnan(cm.LinearRegression().fit(table[0], np.full(40, 5.0)).summary()["f_p"])

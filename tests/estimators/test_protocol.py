@@ -244,3 +244,49 @@ def test_covariance_matches_the_empirical_one(table):
 def test_bad_input_is_named(fit, message, table):
     with pytest.raises(cm.InputError, match=message):
         fit(*table)
+
+
+def test_names_settle_a_summarys_columns_and_the_penalty_factors(table):
+    X, y = table
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    scaler = cm.StandardScaler().partial_fit(frame[:30])
+    assert_allclose(scaler.partial_fit(cm.summarize(frame[30:][list("edcba")])).mean_, X.mean(0))
+    with pytest.raises(cm.InputError, match="4 features"):
+        scaler.partial_fit(cm.summarize(X[:, :4]))
+    for factors in ({"e": 0}, pd.Series([0, 1], index=["e", "a"])):
+        assert cm.Lasso(1e6, penalty_factor=factors).fit(frame, y).coef_.nonzero()[0].tolist() == [
+            4
+        ]
+
+
+def test_assigned_attributes_take_effect(table):
+    X = table[0]
+    model, scaler, pca = cm.LinearRegression(), cm.StandardScaler().fit(X), cm.PCA(2).fit(X)
+    model.coef_, model.intercept_ = [1, 0, 0, 0, 0], 2.0
+    assert_allclose(model.predict(X), X[:, 0] + 2)
+    scaler.mean_ = np.zeros(5)
+    assert_allclose(scaler.transform(X), X / X.std(axis=0))
+    scores, pca.components_ = pca.transform(X), -pca.components_
+    assert_allclose(pca.transform(X), -scores)
+
+
+def test_scorer_without_weights_is_used_with_a_notice(table):
+    options, weights = {"alphas": [1, 1e3], "scoring": "neg_max_error", "cv": 3}, np.arange(1, 61)
+    with pytest.warns(cm.Notice, match="no sample_weight"):
+        ours = cm.RidgeCV(**options).fit(*table, weights)
+    with pytest.warns(UserWarning, match="sample_weight"):
+        assert_allclose(
+            ours.best_score_, linear_model.RidgeCV(**options).fit(*table, weights).best_score_
+        )
+
+
+def test_path_of_several_targets_is_refused(table):
+    with pytest.raises(cm.InputError, match="multi-task"):
+        cm.lasso_path(table[0], np.c_[table[1], table[1]])
+
+
+@pytest.mark.parametrize("solver", ["batch", "mini-batch", "stochastic"])
+def test_unscaled_descent_that_neglects_a_column_says_so(solver, rng):
+    X = np.c_[rng.normal(5e7, 2e7, 200), rng.uniform(0, 0.1, 200)]
+    with pytest.warns(sklearn.exceptions.ConvergenceWarning, match="standardize=True"):
+        cm.GradientDescentRegressor(solver, standardize=False).fit(X, X @ [1e-7, 100])

@@ -146,3 +146,10 @@ def test_nothing_to_learn_gives_the_mean(model, width, rng):
     X, y = rng.normal(size=(20, width)), rng.normal(size=20)
     assert_allclose(model.fit(X, np.full(20, 0.7)).predict(X), 0.7)
     assert_allclose(model.fit(np.full_like(X, 0.1), y).predict(X), y.mean())
+
+
+@pytest.mark.parametrize("model", [cm.LassoCV(), cm.ElasticNetCV(), cm.RidgeCV()])
+def test_default_grid_reaches_a_column_in_small_units(model, rng):
+    X = np.c_[rng.normal(5e7, 2e7, 200), rng.uniform(0, 0.1, 200), rng.normal(0, 1e4, 200)]
+    y = X @ [1e-7, 100, 0] + 0.1 * rng.normal(size=200)
+    assert_allclose(model.fit(X, y).coef_[:2], [1e-7, 100], rtol=0.02)

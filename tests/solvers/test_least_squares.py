@@ -269,3 +269,29 @@ def test_redundancy_survives_an_offset_and_mixed_units(shape, seed, one_hot):
     model = cm.LinearRegression().fit(X, y)
     assert model.rank_ == np.linalg.matrix_rank(design) - 1
     assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [3, 90])
+@pytest.mark.parametrize(
+    "model", [cm.LinearRegression(), cm.Ridge(standardize=True), cm.Lasso(0.01, standardize=True)]
+)
+def test_column_that_varies_only_by_rounding_is_constant(model, width, rng):
+    k = np.arange(1, 61)
+    X, y = np.c_[(0.1 * k + 0.2 * k) / k, rng.normal(size=(60, width))], rng.normal(size=60)
+    assert len(set(X[:, 0])) > 1
+    assert_allclose(
+        model.fit(X, y).coef_.copy(), np.r_[0, model.fit(X[:, 1:], y).coef_], atol=1e-12
+    )
+    assert cm.StandardScaler().fit(X).scale_[0] == 1
+    assert sum(cm.summarize(row[None]) for row in X).constant[0]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_each_column_of_a_frame_keeps_its_own_precision(library, rng):
+    import narwhals
+
+    a, b, c = rng.normal(size=(3, 60))
+    columns = {name: v.astype(np.float32) for name, v in {"a": a, "b": b, "e": a / 3 + b}.items()}
+    columns |= {"c": c, "near c": c + 1e-9 * rng.normal(size=60)}
+    frame = narwhals.from_dict(columns, backend=library).to_native()
+    assert cm.LinearRegression().fit(frame, rng.normal(size=60)).rank_ == 4

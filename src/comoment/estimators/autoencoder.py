@@ -9,6 +9,7 @@ import numpy as np
 from comoment.archive import Archive, Location, write_archive
 from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
+from comoment.estimators.rowwise import rowwise
 from comoment.runtime.devices import on_device
 from comoment.runtime.progress import listening
 from comoment.shapes import Matrix
@@ -16,7 +17,7 @@ from comoment.solvers.descent.optimizers import Optimizer
 from comoment.solvers.descent.recipe import Recipe
 from comoment.solvers.descent.schedules import Schedule
 from comoment.solvers.descent.training import Trained, train, train_further
-from comoment.sources.inputs import AnyRows, in_one_place, rowwise
+from comoment.sources.inputs import AnyRows, in_one_place
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import column_moments

@@ -41,8 +41,12 @@ class Estimator(BaseEstimator):
 
     def _read_more(self, X: Any, y: Any, weights: Any) -> AnyRows | Summary:
         """The input of `partial_fit`, with a frame's columns in the order first seen."""
-        if not self.__sklearn_is_fitted__() or isinstance(X, Summary):
+        if not self.__sklearn_is_fitted__():
             return self._read(X, y, weights)
+        if isinstance(X, Summary):
+            self._read(X, y, weights)
+            self._require_width(X.n_features)
+            return X.in_order(self._names())
         rows = read_rows(X, y, weights, order=self._names())
         self._require_width(rows.n_features)
         if isinstance(rows, ArrayRows):

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from comoment.estimators.base import Estimator
+from comoment.estimators.rowwise import rowwise
 from comoment.runtime.devices import fetch, on_device
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.spectrum import balanced_spectrum
 from comoment.sources import arguments
-from comoment.sources.inputs import AnyRows, rowwise
+from comoment.sources.inputs import AnyRows
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan

@@ -79,7 +79,7 @@ class ElasticNetCV(ValidatedModel):
         self.alphas_ = np.array([c.grid for c in curves]) if own_grids else self.curve_.grid
         fit = fit_penalised(whole, self.alpha_, self.l1_ratio_, stopping)
         self.dual_gap_, self.n_iter_ = fit.diagnostics.duality_gap or 0.0, fit.iterations
-        return self._store(whole, fit, y)
+        return self._store(whole, fit, None)
 
 
 class LassoCV(ElasticNetCV):

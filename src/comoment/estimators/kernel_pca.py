@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
+from comoment.estimators.rowwise import rowwise
 from comoment.linalg.krylov import TOLERANCE
 from comoment.runtime.devices import beside, fetch, native
 from comoment.shapes import Matrix
@@ -21,7 +22,7 @@ from comoment.solvers.kernel.nystroem import nystroem_kernel_pca, require_few_la
 from comoment.solvers.kernel.preimages import learn_preimages, require_preimages_fit
 from comoment.sources import arguments
 from comoment.sources.arrays import float_type
-from comoment.sources.inputs import in_one_place, read_rows, rowwise
+from comoment.sources.inputs import in_one_place, read_rows
 from comoment.sources.rows import ArrayRows
 
 _NYSTROEM = "n_landmarks=1000"

@@ -17,7 +17,6 @@ from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.spectrum import feature_spectrum
 from comoment.sources import arguments
 from comoment.sources.arrays import as_weights
-from comoment.sources.inputs import in_one_place
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -127,15 +126,25 @@ class LinearRegression(IncrementalModel):
         wanted = "this needs the X, y and sample_weight that the model was fitted on"
         if X is None or y is None or isinstance(X, Summary):
             raise InputError(f"{wanted}: pass them.")
-        rows, seen = self._read_more(X, y, sample_weight), self._seen
-        rows = in_one_place(rows, "inference from the fitted rows")
+        rows, seen = self._read_more(self._read_new(X), y, sample_weight), self._seen
+        assert isinstance(rows, ArrayRows)
         assert seen is not None
-        given = scan(rows)
-        close = 1e-6 * np.sqrt(seen.variance(0)) + 1e-12 * np.abs(seen.mean)
-        same_shape = (given.count, given.n_targets) == (seen.count, seen.n_targets)
-        if not same_shape or (np.abs(given.mean - seen.mean) > close).any():
+        if not _same_rows(scan(rows), seen):
             raise InputError(f"{wanted}, but these differ from them.")
         return rows
+
+
+def _same_rows(given: Summary, seen: Summary) -> bool:
+    if (given.count, given.n_targets) != (seen.count, seen.n_targets):
+        return False
+    spread = np.sqrt(seen.variance(0))
+    return bool(
+        abs(given.weight - seen.weight) <= 1e-9 * seen.weight
+        and (np.abs(given.mean - seen.mean) <= 1e-6 * spread + 1e-12 * np.abs(seen.mean)).all()
+        and (
+            np.abs(given.covariance(0) - seen.covariance(0)) <= 1e-6 * np.outer(spread, spread)
+        ).all()
+    )
 
 
 def _runs(X: Matrix) -> Iterator[slice]:

@@ -9,12 +9,13 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from comoment.errors import InputError, Notice
 from comoment.estimators.base import Estimator
 from comoment.estimators.coefficient_table import CoefficientTable
+from comoment.estimators.rowwise import rowwise
 from comoment.functions.settings import read_settings
 from comoment.runtime.cluster import is_dask
 from comoment.runtime.devices import on_device
 from comoment.shapes import Matrix
 from comoment.solvers.problem import Fit, Problem, Settings, pose
-from comoment.sources.inputs import AnyRows, read_rows, rowwise
+from comoment.sources.inputs import AnyRows, read_rows
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -31,6 +32,9 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
 
     @rowwise
     def predict(self, X: Any) -> Matrix:
+        if "coef_" in self.__dict__ and not self.__sklearn_is_fitted__():
+            self.coef_ = np.asarray(self.coef_)  # It was assigned, not fitted.
+            self.n_features_in_ = self.coef_.shape[-1]
         predictions = project_rows(self._read_new(X), self.coef_.T)
         predictions += self.intercept_
         return predictions
@@ -76,10 +80,10 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
 
-    def _settings(self, n_features: int) -> Settings:
+    def _settings(self, source: AnyRows | Summary) -> Settings:
         given = self.__dict__
         return read_settings(
-            n_features,
+            source,
             self.fit_intercept,
             given.get("standardize", False),
             given.get("penalty_factor"),
@@ -113,7 +117,7 @@ class IncrementalModel(LinearModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to an array, a sparse matrix or a frame, or to a Summary alone."""
         source = self._read(X, y, sample_weight, self._solves_by_column)
-        return self._fit(pose(source, self._settings(source.n_features)), y)
+        return self._fit(pose(source, self._settings(source)), y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The model is then the one that `fit` gives on all the rows so far."""
@@ -127,7 +131,7 @@ class IncrementalModel(LinearModel):
                     "rows to. Use partial_fit from the first batch."
                 )
             summary = self._seen + summary
-        return self._fit(pose(summary, self._settings(summary.n_features)), y)
+        return self._fit(pose(summary, self._settings(summary)), y)
 
     def _fit(self, problem: Problem, y: Any) -> Self:
         fit = self._solve(problem)

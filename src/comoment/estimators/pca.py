@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
+from comoment.estimators.rowwise import rowwise
 from comoment.linalg.krylov import TOLERANCE
 from comoment.runtime.device_array import DeviceArray
 from comoment.selection.components import Request, checked_wanted, fit_components
@@ -18,7 +20,7 @@ from comoment.solvers.pca.limits import Limits, control_limits
 from comoment.solvers.pca.rotation import varimax_rotation
 from comoment.sources import arguments
 from comoment.sources.arrays import float_type
-from comoment.sources.inputs import AnyRows, rowwise
+from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
@@ -176,7 +178,12 @@ class PCA(Reducer):
         if "_components" not in self.__dict__:
             self._require_fitted()
             raise NotFittedError("the rows seen so far are all equal: call partial_fit with more.")
-        return self._components
+        model = self._components
+        if self.components_ is not self._published[0] or self.mean_ is not self._published[1]:
+            # They have been assigned, as people do to flip an axis.
+            columns = replace(model.columns, mean=np.asarray(self.mean_))
+            return replace(model, axes=np.asarray(self.components_).T, columns=columns)
+        return model
 
     @property
     def _n_features_out(self) -> int:
@@ -184,6 +191,8 @@ class PCA(Reducer):
 
     def _request(self, *, more_to_come: bool = False) -> Request:
         arguments.choice("svd_solver", self.svd_solver, _METHODS)
+        for name in ("standardize", "whiten"):
+            arguments.choice(name, vars(self)[name], (True, False))
         wanted = checked_wanted("n_components", self.n_components)
         tolerance = arguments.number("tol", self.tol, 0, 1) or TOLERANCE
         seed = self._seed() if wanted == "parallel" else 0
@@ -219,6 +228,7 @@ class PCA(Reducer):
         self.explained_variance_ratio_ = components.ratios
         self.singular_values_ = np.sqrt(components.variances * columns.divisor)
         self.mean_, self.scale_ = columns.mean, columns.scale
+        self._published = self.components_, self.mean_
         self.n_components_, self.n_samples_ = k, columns.count
         left_out = min(columns.n_samples, len(columns.mean)) - k
         self.noise_variance_ = components.residual_variance / left_out if left_out > 0 else 0.0

@@ -1,10 +1,12 @@
 """RidgeCV: exact leave-one-out, or any folds."""
 
+import functools
+import warnings
 from typing import Any, Self
 
 import numpy as np
 
-from comoment.errors import InputError
+from comoment.errors import InputError, Notice
 from comoment.estimators.penalised import Ridge, per_target
 from comoment.estimators.validated import ValidatedModel, is_summaries
 from comoment.functions.settings import read_alphas
@@ -71,6 +73,7 @@ class RidgeCV(ValidatedModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         alphas = None if self.alphas is None else read_alphas(self.alphas)
         cv = self.cv
+        self.__dict__.pop("cv_results_", None)
         if self.scoring is not None and (is_dask(X) or on_device(X) is not X):
             raise InputError("scoring needs X in this machine's memory. Leave it out, or copy X.")
         if cv is None and not is_summaries(X):
@@ -78,7 +81,7 @@ class RidgeCV(ValidatedModel):
             if params:
                 self._routed(sample_weight, params)
             if not (self.standardize or self.positive or plan_for(rows).route == "operator"):
-                whole = pose(rows, self._settings(rows.n_features))
+                whole = pose(rows, self._settings(rows))
                 return self._choose(whole, self._leave_one_out(whole, rows, alphas), y)
             count = rows.count
             cv = max(2, count) if count <= _MOST_REFITS and self.scoring is None else 5
@@ -148,9 +151,17 @@ class RidgeCV(ValidatedModel):
         one = 0 if len(coefficients) == 1 else slice(None)
         model = Ridge()
         model.coef_, model.intercept_ = coefficients[one], intercepts[one]
-        model.n_features_in_ = rows.n_features
-        weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-        return -get_scorer(self.scoring)(model, rows.X, rows.y[:, one], **weights)
+        score = functools.partial(get_scorer(self.scoring), model, rows.X, rows.y[:, one])
+        if rows.weights is None:
+            return -score()
+        try:
+            return -score(sample_weight=rows.weights)
+        except TypeError as error:
+            if "sample_weight" not in str(error):
+                raise
+        unweighted = "scoring takes no sample_weight, so every held-out row counts equally."
+        warnings.warn(unweighted, Notice, stacklevel=2)
+        return -score()
 
     def _choose(self, whole: Problem, curves: list[Curve], y: Any, perfect: float = 0) -> Self:
         best = [curve.best(one_standard_error=self.one_standard_error) for curve in curves]

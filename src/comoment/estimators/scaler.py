@@ -7,11 +7,12 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from comoment.errors import InputError
 from comoment.estimators.base import Estimator
+from comoment.estimators.rowwise import rowwise
 from comoment.runtime.devices import DENSE
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources import arguments
 from comoment.sources.arrays import as_rows, float_type
-from comoment.sources.inputs import AnyRows, rowwise
+from comoment.sources.inputs import AnyRows
 from comoment.summary.affine import standardize_rows
 from comoment.summary.comoments import Summary, safe_scale
 from comoment.summary.moments import Moments, column_moments
@@ -22,6 +23,8 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     A NaN is skipped in `fit` and kept in `transform`. `copy` has no effect: X is never changed.
     """
+
+    mean_: Any
 
     def __init__(
         self, *, copy: bool = True, with_mean: bool = True, with_std: bool = True, ddof: int = 0
@@ -43,7 +46,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         scale = self.scale_ if self.scale_ is not None else np.ones(self.n_features_in_)
         if not isinstance(matrix, DENSE):
             return self._scaled_sparse(X, matrix, 1 / scale)
-        return standardize_rows(matrix, self._moments.mean if self.with_mean else 0.0, scale)
+        return standardize_rows(matrix, self.mean_ if self.with_mean else 0.0, scale)
 
     @rowwise
     def inverse_transform(self, X: Any, copy: bool | None = None) -> Matrix | Sparse:
@@ -53,7 +56,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
             return self._scaled_sparse(X, matrix, scale)
         restored = matrix * scale
         if self.with_mean:
-            restored += self._moments.mean
+            restored += self.mean_
         return restored.astype(float_type(matrix), copy=False)
 
     def __sklearn_tags__(self) -> Any:

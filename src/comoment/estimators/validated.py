@@ -38,9 +38,9 @@ class ValidatedModel(LinearModel):
         if is_summaries(X):
             if y is not None or weights is not None or len(X) < 2:
                 raise InputError("pass two or more summaries alone: each is one fold.")
-            return summary_folds(X, self._settings(X[0].n_features))
+            return summary_folds(X, self._settings(X[0]))
         rows = self._rows(X, y, weights)
-        settings, for_splitter = self._settings(rows.n_features), self._routed(weights, params)
+        settings, for_splitter = self._settings(rows), self._routed(weights, params)
         if cv is None or isinstance(cv, int | Integral):
             return consecutive_folds(
                 rows, settings, arguments.count("cv", 5 if cv is None else cv, 2)

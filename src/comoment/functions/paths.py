@@ -66,6 +66,11 @@ def enet_path(
         arguments.number("eps", eps, 1e-300, 1),
     )
     problem = _pose(X, y, sample_weight, fit_intercept, standardize, penalty_factor, positive)
+    if problem.n_targets > 1:
+        raise InputError(
+            "y has several columns, for which scikit-learn's paths solve the multi-task lasso, and "
+            "comoment has none. Pass one at a time, or use Lasso or ElasticNet to fit each alone."
+        )
     grid = read_grid(n_alphas if alphas is None else alphas)
     if isinstance(grid, int):
         grid = elastic_net_grid(problem, ratio, grid, depth)
@@ -85,7 +90,7 @@ def _pose(X: Any, y: Any, sample_weight: Any, *settings: Any) -> Problem:
     if isinstance(X, Summary) != (y is None) or (y is None and sample_weight is not None):
         raise InputError("pass X and y, or a Summary alone.")
     source = X if y is None else read_rows(X, y, sample_weight)
-    return pose(source, read_settings(source.n_features, *settings))
+    return pose(source, read_settings(source, *settings))
 
 
 def _by_alpha(coefficients: Matrix, y: Any) -> Matrix:

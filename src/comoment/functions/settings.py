@@ -4,24 +4,37 @@ from typing import Any
 
 import numpy as np
 
+from comoment.errors import InputError
 from comoment.shapes import Vector
 from comoment.solvers.lasso.path import Stopping
 from comoment.solvers.problem import Settings
 from comoment.sources import arguments
 from comoment.sources.arrays import as_non_negative
+from comoment.sources.inputs import AnyRows
+from comoment.summary.comoments import Summary
 
 _FLAGS = (True, False)
 
 
 def read_settings(
-    n_features: int, fit_intercept: Any, standardize: Any, penalty_factor: Any, positive: Any
+    source: AnyRows | Summary,
+    fit_intercept: Any,
+    standardize: Any,
+    penalty_factor: Any,
+    positive: Any,
 ) -> Settings:
     flags = {"fit_intercept": fit_intercept, "standardize": standardize, "positive": positive}
     for name, flag in flags.items():
-        if not isinstance(flag, bool | np.bool_):
-            arguments.choice(name, flag, _FLAGS)
+        arguments.choice(name, flag, _FLAGS)
+    if hasattr(penalty_factor, "keys") and any(
+        isinstance(key, str) for key in dict(penalty_factor)
+    ):
+        named, names = dict(penalty_factor), source.names or ()
+        if unknown := [key for key in named if key not in names]:
+            raise InputError(f"penalty_factor names {unknown[0]!r}, which is not a column of X.")
+        penalty_factor = [named.get(name, 1.0) for name in names]
     if penalty_factor is not None:
-        penalty_factor = as_non_negative(penalty_factor, n_features, "penalty_factor")
+        penalty_factor = as_non_negative(penalty_factor, source.n_features, "penalty_factor")
     return Settings(bool(fit_intercept), bool(standardize), penalty_factor, bool(positive))
 
 

@@ -23,6 +23,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "divide": operator.truediv,
     "power": operator.pow,
 }
+_IN_PLACE = {"add": operator.iadd, "subtract": operator.isub, "multiply": operator.imul}
 _RENAMED = {"absolute": "abs", "invert": "bitwise_invert", "concatenate": "concat"}
 _RUN = 2048
 _REDUCTIONS = {"add": "sum", "minimum": "min", "maximum": "max"}
@@ -112,6 +113,11 @@ class DeviceArray(NDArrayOperatorsMixin):
         self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
     ) -> Any:
         name, xp = ufunc.__name__, self.xp
+        if name in _IN_PLACE and out and out[0] is inputs[0] is self:
+            own, other = self._operands(inputs, plain_numbers=True)
+            if own.dtype == self.native.dtype:
+                _IN_PLACE[name](self.native, other)
+                return self
         if method == "reduce":
             result = self._reduced(name, options.get("axis", 0))
         elif method == "outer":

@@ -52,6 +52,21 @@ def refine(curve: Curve, evaluate: Callable[[Vector], Curve], parts: int = 4) ->
     return Curve(*(getattr(joined, field.name)[order] for field in fields(Curve)))
 
 
+def explore(curve: Curve, evaluate: Callable[[Vector], Curve], limit: float) -> Curve:
+    """Carry a descending geometric grid on to `limit`. Keep the addition only if it is better."""
+    step, above = curve.grid[0] / curve.grid[1], limit > curve.grid[0]
+    if not (above or 0 < limit < curve.grid[-1]):
+        return curve
+    reach = limit / curve.grid[0] if above else curve.grid[-1] / limit
+    powers = np.arange(1, min(np.ceil(np.log(reach) / np.log(step)), 1000) + 1)
+    more = evaluate(
+        curve.grid[0] * step ** powers[::-1] if above else curve.grid[-1] / step**powers
+    )
+    if more.mean.min() >= curve.mean.min() * (1 - _FLAT):
+        return curve
+    return more.followed_by(curve) if above else curve.followed_by(more)
+
+
 def extend(curve: Curve, evaluate: Callable[[Vector], Curve]) -> Curve:
     """Grow a descending geometric grid, a decade at a time, while its least error is at an end.
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.selection.curve import Curve, extend, refine
+from comoment.selection.curve import Curve, explore, extend, refine
 from comoment.selection.folds import Fold
 from comoment.shapes import Indices, Matrix, Vector
 from comoment.solvers.lasso.path import Stopping, elastic_net_path, largest_alpha
@@ -99,14 +99,17 @@ def search_elastic_net(
     if not isinstance(alphas, int):
         return evaluate(alphas)
     curve = evaluate(elastic_net_grid(whole, l1_ratio, alphas, depth))
-    if l1_ratio > 0 and alphas > 1 and depth < 1 and curve.mean[0] < 1.5 * curve.mean.min():
-        # Folds keep features at penalties where all the rows keep none, and none may be best.
-        top = max(largest_alpha(fold.training, l1_ratio) for fold in folds)
-        step = curve.grid[0] / curve.grid[1]
-        if top > curve.grid[0]:
-            count = min(np.ceil(np.log(top / curve.grid[0]) / np.log(step)), 10 * alphas)
-            above = evaluate(curve.grid[0] * step ** np.arange(count, 0, -1))
-            curve = above.followed_by(curve) if above.mean.min() < curve.mean.min() else curve
+    if l1_ratio > 0 and alphas > 1 and depth < 1:
+        # The first grid can hold a false optimum, so look beyond both ends for a better one.
+        if curve.mean[0] < 1.5 * curve.mean.min():
+            # Folds keep features at penalties where all the rows keep none, and none may be best.
+            top = max(largest_alpha(fold.training, l1_ratio) for fold in folds)
+            curve = explore(curve, evaluate, max(top, curve.grid[0]))
+        if whole.summary is not None or curve.mean[-1] < 1.5 * curve.mean.min():
+            # A column in small units joins only at a penalty as much smaller.
+            sizes = _column_sizes(whole.squares, whole.l1_weights**2)
+            if (spread := (sizes.min() / sizes.max()) ** 0.5) < 0.1:
+                curve = explore(curve, evaluate, curve.grid[-1] * spread * 3)
     return extend(curve, evaluate)
 
 
@@ -149,9 +152,7 @@ def search_components(
 
 def ridge_grid(problem: Problem, count: int | None = None) -> Vector:
     """Descending penalties around the size of a typical column's sum of squares."""
-    weights = problem.l2_weights
-    sizes = problem.squares[weights > 0] / weights[weights > 0]
-    sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
+    sizes = _column_sizes(problem.squares, problem.l2_weights)
     # From where even the leading direction is nearly gone, to where the smallest column is whole.
     top, bottom = np.log10(100 * sizes.sum()), np.log10(sizes.min() / max(1e3, 10 * problem.count))
     return np.logspace(top, bottom, count or int(8 * (top - bottom)) + 2)
@@ -162,6 +163,12 @@ def elastic_net_grid(problem: Problem, l1_ratio: float, count: int, depth: float
         return ridge_grid(problem, count) / problem.weight
     top = largest_alpha(problem, l1_ratio) or 1.0  # With nothing to fit, any α gives zeros.
     return top * depth ** np.linspace(0, 1, count)
+
+
+def _column_sizes(squares: Vector, weights: Vector) -> Vector:
+    """The sums of squares of the penalised columns that vary, in the penalty's units."""
+    counted = (weights > 0) & (squares > 0)
+    return squares[counted] / weights[counted] if counted.any() else np.ones(1)
 
 
 def _curve(grid: Vector | Indices, losses: Sequence[Vector]) -> Curve:

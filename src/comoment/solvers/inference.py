@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from comoment.shapes import EPSILON, Mask, Matrix, Vector
+from comoment.shapes import Mask, Matrix, Vector
 from comoment.solvers.least_squares import LeastSquares
 from comoment.solvers.spectrum import Balanced, balanced_spectrum
 from comoment.sources.rows import ArrayRows, Rows
@@ -86,6 +86,8 @@ class Inference:
     def log_likelihood(self) -> float:
         """Under normal errors. With weights it omits ½ Σ log wᵢ, which no choice of model moves."""
         n = self.summary.count
+        if self.residual_df == 0:
+            return np.nan
         with np.errstate(divide="ignore"):
             return float(-n / 2 * (np.log(2 * np.pi * self.rss / n) + 1))
 
@@ -118,7 +120,7 @@ class Inference:
 
     def f_statistic(self, kind: CovarianceType, root: Matrix) -> float:
         """That every slope is zero: the classical ratio, or Wald's test on a robust covariance."""
-        if self.model_df == 0 or self.residual_df == 0:
+        if self.model_df == 0 or self.residual_df == 0 or self.total_squares == 0:
             return np.nan
         if kind == "classical":
             explained = (self.total_squares - self.rss) / self.model_df
@@ -177,9 +179,7 @@ class Inference:
         """Which rows obey the dependencies among the fitted columns, and so have one prediction."""
         null, features = self.balanced.null_space(), self._features(X)
         spread = np.sqrt(self.summary.variance(0)[: len(null)])
-        rounding = (
-            4 * max(self.summary.resolution, EPSILON) * np.abs(self.summary.mean[: len(null)])
-        )
+        rounding = 4 * self.summary.resolution * np.abs(self.summary.mean[: len(null)])
         slack = (1e-6 * (np.abs(features) + spread) + rounding) @ np.abs(null)
         return (np.abs(features @ null) <= slack).all(axis=1)
 

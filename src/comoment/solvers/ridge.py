@@ -11,7 +11,6 @@ from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
 from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum
-from comoment.sources.arrays import resolution
 from comoment.summary.comoments import safe_scale
 
 
@@ -117,7 +116,7 @@ def _rounding_directions(
 ) -> Matrix:
     """Combinations of the rows that differ from zero only by the rounding of the stored values."""
     own, (n_rows, n_columns) = problem.features, table.shape
-    stored = np.sqrt(own.squares + own.weight * own.mean**2) * resolution(problem.arrays.X)
+    stored = np.sqrt(own.squares + own.weight * own.mean**2) * problem.arrays.resolution
     rounding = np.minimum(stored, 1e-4 * np.sqrt(problem.squares)) * np.isfinite(table.scale)
     limit = 1 + n_columns / n_rows  # The most that columns of unit rounding add up to.
     if not found.rank or found.values[found.rank - 1] > 4 * ((rounding / table.scale) ** 2).sum():

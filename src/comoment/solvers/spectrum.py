@@ -156,7 +156,7 @@ def _rounding(summary: Summary, lengths: Vector, vectors: Matrix, penalty: Vecto
     if penalty is not None:
         sizes = sizes * (penalty == 0)
     # The cap keeps a column whose steps are coarse, such as float32 timestamps, from vanishing.
-    return np.minimum(summary.resolution * np.linalg.norm(vectors * sizes[:, None], axis=0), 1e-4)
+    return np.minimum(np.linalg.norm(vectors * (summary.resolution * sizes)[:, None], axis=0), 1e-4)
 
 
 def _without_noise(

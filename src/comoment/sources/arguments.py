@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from comoment.errors import InputError
 
 
@@ -25,6 +27,9 @@ def count(name: str, value: Any, least: int = 1) -> int:
 
 
 def choice(name: str, value: Any, options: Collection[Any]) -> None:
-    if not (value is None or isinstance(value, str | Real)) or value not in options:
+    if (
+        not (value is None or isinstance(value, str | int | np.bool_ | Real))
+        or value not in options
+    ):
         listed = ", ".join(map(repr, options))
         raise InputError(f"{name} must be one of {listed}, not {value!r}.")

@@ -15,7 +15,7 @@ from comoment.errors import InputError
 from comoment.runtime.cluster import is_dask
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE, beside, fetch, on_device
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.shapes import Mask, Matrix, Sparse, Vector
 from comoment.sources.rows import ArrayRows
 
 Names = tuple[str, ...] | None
@@ -37,7 +37,8 @@ def as_rows(
         matrix, names = as_matrix(X, order)
     n_rows = matrix.shape[0]
     targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows, matrix)
-    return ArrayRows(matrix, targets, as_weights(weights, n_rows), names)
+    singles = _single_columns(X, names) if names and matrix.dtype == np.float64 else None
+    return ArrayRows(matrix, targets, as_weights(weights, n_rows), names, singles=singles)
 
 
 def as_matrix(X: Any, order: Sequence[str] | None = None) -> tuple[Matrix | Sparse, Names]:
@@ -49,6 +50,11 @@ def as_matrix(X: Any, order: Sequence[str] | None = None) -> tuple[Matrix | Spar
 
 
 def _table(X: Any) -> Matrix | Sparse:
+    if X.ndim == 0 and X.dtype == object:
+        raise InputError(
+            f"X is a {type(X.item()).__name__}, and must be an array or a data frame in memory. "
+            "Build a frame from a dict, and collect a lazy one."
+        )
     if X.ndim != 2:
         raise InputError(
             f"X must be 2-D, rows by columns, but has shape {X.shape}. Reshape your data: "
@@ -101,9 +107,20 @@ def float_type(X: Matrix | Sparse) -> type[np.floating[Any]]:
     return np.float32 if X.dtype == np.float32 else np.float64
 
 
-def resolution(X: Matrix | Sparse) -> float:
-    """The relative spacing of X's numbers, below which differences are rounding."""
-    return 2.0**-23 if X.dtype == np.float32 else 2.0**-52
+def _single_columns(frame: Any, names: Sequence[str]) -> Mask | None:
+    """Which of a frame's columns were float32 before others beside them widened the array."""
+    if hasattr(frame, "dtypes"):
+        labels, kinds = frame.columns, list(frame.dtypes)
+    else:
+        import narwhals
+
+        schema = narwhals.from_native(frame).schema
+        labels, kinds = schema.names(), schema.dtypes()
+    single = {kind for kind in set(kinds) if str(kind).lower() == "float32"}
+    if not single:
+        return None
+    found = {label for label, kind in zip(labels, kinds, strict=True) if kind in single}
+    return np.array([name in found for name in names])
 
 
 def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> tuple[Any, Names]:
@@ -171,7 +188,8 @@ def _holds_times(data: Any) -> bool:
     polars = sys.modules.get("polars")
     if polars is None or not isinstance(data, polars.DataFrame):
         return False
-    return any(kind.is_temporal() for kind in set(map(type, data.dtypes)))
+    kinds: set[Any] = set(map(type, data.dtypes))
+    return any(kind.is_temporal() for kind in kinds)
 
 
 def _column(series: Any, label: Any, argument: str) -> Vector:

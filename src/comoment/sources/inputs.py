@@ -1,21 +1,18 @@
 """Rows wherever they are: in this process, on a device, or in Dask's partitions."""
 
-import copy
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.runtime.cluster import is_dask
-from comoment.runtime.devices import native, on_device
+from comoment.runtime.devices import on_device
 from comoment.sources.arrays import as_rows
-from comoment.sources.partitions import PartitionedRows, map_partitions
+from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows
 
 AnyRows: TypeAlias = ArrayRows | PartitionedRows
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def read_rows(
@@ -41,18 +38,3 @@ def in_one_place(rows: Any, job: str) -> ArrayRows:
             "pass X.compute()."
         )
     return rows
-
-
-def rowwise(method: Method) -> Method:
-    """For a method that answers each row of X by itself: lazily for Dask, or on X's device."""
-
-    @functools.wraps(method)
-    def where_rows_are(self: Any, X: Any, *others: Any, **options: Any) -> Any:
-        if type(X) is np.ndarray:
-            return method(self, X, *others, **options)
-        if is_dask(X):
-            fitted = copy.copy(self)  # A later fit must not change a result that is still lazy.
-            return map_partitions(X, lambda part: where_rows_are(fitted, part, *others, **options))
-        return native(method(self, on_device(X), *others, **options))
-
-    return cast(Method, where_rows_are)

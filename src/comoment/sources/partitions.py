@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +17,30 @@ from comoment.sources.arrays import as_non_negative, as_rows
 from comoment.sources.rows import ArrayRows, Result
 
 
+class _Part(NamedTuple):
+    """One partition's X, y and weights, and the steps that turn them into the rows wanted.
+
+    Every step runs in the task that does the work. Dask knows the size of the inputs alone, and
+    would think nothing of moving anything else to another worker.
+    """
+
+    inputs: tuple[Task, ...]
+    order: Sequence[str] | None
+    steps: tuple[Callable[[ArrayRows], ArrayRows], ...] = ()
+
+    def then(self, step: Callable[[ArrayRows], ArrayRows]) -> "_Part":
+        return self._replace(steps=(*self.steps, step))
+
+    def task(self, work: Callable[[ArrayRows], Any]) -> Task:
+        """Its result is None if there are no rows."""
+        return task(functools.partial(_on_rows, self.order, (*self.steps, work)), *self.inputs)
+
+
 @dataclass(frozen=True, eq=False)
 class PartitionedRows:
-    """Each of `parts` gives `ArrayRows`, or None if it is empty. `sample` has their columns."""
+    """`sample` is a made-up row with the same columns."""
 
-    parts: Sequence[Task]
+    parts: Sequence[_Part]
     sample: ArrayRows
     known_lengths: Sequence[int] | None
     weighted: bool
@@ -39,11 +58,10 @@ class PartitionedRows:
             elif is_dask(values) and not (lengths and _lengths(values)) and _same_cuts(X, values):
                 beside.append(partitions(values))
             else:
-                lengths = lengths or run([task(_length, part) for part in parts])
+                lengths = lengths or run([task(lambda own: own.shape[0], part) for part in parts])
                 beside.append(_cut(values, lengths, argument))
-        read = functools.partial(_read, order)
-        tasks = [task(read, *own) for own in zip(parts, *beside, strict=True)]
-        return cls(tasks, sample, lengths, weights is not None)
+        each = [_Part(inputs, order) for inputs in zip(parts, *beside, strict=True)]
+        return cls(each, sample, lengths, weights is not None)
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -64,7 +82,7 @@ class PartitionedRows:
     @functools.cached_property
     def lengths(self) -> Sequence[int]:
         """This costs a pass where Dask does not know them, so only folds ask."""
-        return self.known_lengths or run([task(_length, part) for part in self.parts])
+        return self.known_lengths or [n or 0 for n in run([part.task(len) for part in self.parts])]
 
     def __len__(self) -> int:
         return sum(self.lengths)
@@ -93,7 +111,7 @@ class PartitionedRows:
             rows = np.sort(rows)
             local += [rows[slice(*np.searchsorted(rows, span))] - span[0] for span in spans]
         kept = [(part, own) for part, own in zip(self.parts, local, strict=True) if len(own)]
-        parts = [task(functools.partial(_take, own), part) for part, own in kept]
+        parts = [part.then(functools.partial(_take, own)) for part, own in kept]
         return replace(self, parts=parts, known_lengths=[len(own) for _, own in kept])
 
     def without(self, rows: slice | Indices) -> "PartitionedRows":
@@ -106,7 +124,7 @@ class PartitionedRows:
     def with_weight(self) -> "PartitionedRows":
         if not self.weighted:
             return self
-        parts = [task(lambda rows: rows and rows.with_weight(), part) for part in self.parts]
+        parts = [part.then(ArrayRows.with_weight) for part in self.parts]
         return PartitionedRows(parts, self.sample, None, False)
 
     def counted(self) -> Mask:
@@ -118,13 +136,14 @@ class PartitionedRows:
         return self.sample.name(column)
 
     def require_finite(self, *, allow_nan: bool = False) -> None:
-        def fault(index: int, rows: ArrayRows | None) -> str | None:
+        def fault(index: int, rows: ArrayRows) -> str | None:
             try:
-                return rows.require_finite(allow_nan=allow_nan) if rows else None  # type: ignore[func-returns-value]
+                rows.require_finite(allow_nan=allow_nan)
             except InputError as error:
                 return f"partition {index:,} of {error}"
+            return None
 
-        faults = [task(fault, index, part) for index, part in enumerate(self.parts)]
+        faults = [part.task(functools.partial(fault, at)) for at, part in enumerate(self.parts)]
         if first := run([merged(faults, lambda earlier, _: earlier)])[0]:
             raise InputError(first)
 
@@ -136,10 +155,10 @@ def reduce_together(
 ) -> list[Result]:
     """Each subset's `reduce`, in one pass: a partition that several share is read once."""
 
-    def of_part(rows: ArrayRows | None) -> Result | None:
-        return rows.reduce(work, merge) if rows else None
+    def of_part(rows: ArrayRows) -> Result:
+        return rows.reduce(work, merge)
 
-    results = run([merged([task(of_part, part) for part in own.parts], merge) for own in subsets])
+    results = run([merged([part.task(of_part) for part in own.parts], merge) for own in subsets])
     if any(result is None for result in results):
         raise InputError("X has 0 sample(s) while a minimum of 1 is required.")
     return results
@@ -168,7 +187,8 @@ def partitions(data: Any) -> list[Task]:
     if not _is_array(data):
         return data.to_delayed()
     whole = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
-    return whole.to_delayed().ravel().tolist()
+    # Optimised apart, an X and a y cut from one array would each read it, on different workers.
+    return whole.to_delayed(optimize_graph=False).ravel().tolist()
 
 
 def sample_row(data: Any) -> Any:
@@ -215,8 +235,11 @@ def _cut(values: Any, lengths: Sequence[int], argument: str) -> list[Task]:
     return partitions(values.rechunk({0: tuple(lengths)}))
 
 
-def _length(part: Any) -> int:
-    return 0 if part is None else part.shape[0] if hasattr(part, "shape") else len(part)
+def _on_rows(order: Sequence[str] | None, steps: Sequence[Callable[..., Any]], *inputs: Any) -> Any:
+    found: Any = _read(order, *inputs)
+    for step in steps:
+        found = step(found) if found else None
+    return found
 
 
 def _read(order: Sequence[str] | None, X: Any, y: Any, weights: Any) -> ArrayRows | None:

@@ -43,6 +43,7 @@ class ArrayRows:
     weights: Vector | None = None
     names: tuple[str, ...] | None = None
     chosen: Indices | None = None
+    singles: Mask | None = None  # The columns of a float64 X that came as float32.
 
     def __len__(self) -> int:
         return len(self.y if self.chosen is None else self.chosen)
@@ -59,6 +60,13 @@ class ArrayRows:
     @property
     def n_columns(self) -> int:
         return self.X.shape[1] + self.y.shape[1]
+
+    @property
+    def resolution(self) -> Vector | float:
+        """The relative spacing of X's numbers, or of each column's."""
+        if self.singles is not None:
+            return np.where(self.singles, 2.0**-23, 2.0**-52)
+        return 2.0**-23 if self.X.dtype == np.float32 else 2.0**-52
 
     @property
     def sparse(self) -> bool:
@@ -165,4 +173,4 @@ class ArrayRows:
     def _at(self, rows: slice | Indices) -> "ArrayRows":
         weights = None if self.weights is None else self.weights[rows]
         X = row_run(self.X, rows) if self.sparse and isinstance(rows, slice) else self.X[rows]
-        return ArrayRows(X, self.y[rows], weights, self.names)
+        return ArrayRows(X, self.y[rows], weights, self.names, singles=self.singles)

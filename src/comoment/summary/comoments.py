@@ -28,8 +28,13 @@ class Summary:
     maximum: Vector
     n_targets: int = 0
     names: tuple[str, ...] | None = None
-    # The relative spacing of the numbers that X came as, below which differences are rounding.
-    resolution: float = EPSILON
+    # The relative spacing of X's numbers, or of each column's: a smaller difference is rounding.
+    resolution: Vector | float = EPSILON
+
+    def __post_init__(self) -> None:
+        if (flat := only_rounding(self.minimum, self.maximum)) is not None:
+            object.__setattr__(self, "comoments", self.comoments * np.outer(~flat, ~flat))
+            object.__setattr__(self, "maximum", np.where(flat, self.minimum, self.maximum))
 
     @classmethod
     def empty(cls, n_columns: int, n_targets: int = 0) -> "Summary":
@@ -106,8 +111,14 @@ class Summary:
             minimum=self.minimum[index],
             maximum=self.maximum[index],
             n_targets=n_targets,
+            resolution=self._resolution_of(features),
             names=tuple(self.names[i] for i in features) if self.names and named else None,
         )
+
+    def _resolution_of(self, columns: Indices) -> Vector | float:
+        if np.ndim(self.resolution) == 0:
+            return self.resolution
+        return np.append(self.resolution, [EPSILON] * self.n_targets)[columns]
 
     def __add__(self, other: "Summary") -> "Summary":
         if not isinstance(other, Summary):
@@ -133,7 +144,7 @@ class Summary:
             np.maximum(heavy.maximum, light.maximum),
             self.n_targets,
             names,
-            max(self.resolution, other.resolution),
+            np.maximum(self.resolution, other.resolution),
         )
 
     def __radd__(self, other: int) -> "Summary":
@@ -147,18 +158,33 @@ class Summary:
         """The other summary, with its named columns in this one's order."""
         if (self.n_features, self.n_targets) != (other.n_features, other.n_targets):
             raise InputError(f"cannot merge {self!r} with {other!r}: their columns differ.")
-        if self.names is None or other.names is None or self.names == other.names:
-            return other
-        place = {name: index for index, name in enumerate(other.names)}
-        if absent := [name for name in self.names if name not in place]:
+        return other.in_order(self.names)
+
+    def in_order(self, names: tuple[str, ...] | None) -> "Summary":
+        if names is None or self.names is None or self.names == names:
+            return self
+        place = {name: index for index, name in enumerate(self.names)}
+        if absent := [name for name in names if name not in place]:
             raise InputError(f"cannot merge summaries: only one has column {absent[0]!r}.")
         targets = range(self.n_features, len(self.origin))
-        return other.select([*(place[name] for name in self.names), *targets], self.n_targets)
+        return self.select([*(place[name] for name in names), *targets], self.n_targets)
 
 
 def variance_divisor(weight: Vector | float, count: Vector | int, ddof: int) -> Vector:
     """Weights count rows, so this is `weight − ddof`. Shares that average under one scale up."""
     return weight * (1 - ddof / np.maximum(weight, count))
+
+
+def only_rounding(least: Vector, greatest: Vector) -> Mask | None:
+    """The columns, if any, that vary only in their last digit, as 0.3 and 0.1 + 0.2 do.
+
+    They count as constant: scaled up, their rounding would be fitted as if it were signal.
+    """
+    span = greatest - least
+    narrow = span < 4 * EPSILON * np.abs(greatest)
+    if not np.count_nonzero(narrow) or not (flat := narrow & (span > 0)).any():
+        return None
+    return flat
 
 
 def safe_scale(variance: Vector) -> Vector:

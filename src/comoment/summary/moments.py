@@ -12,7 +12,7 @@ from comoment.shapes import Mask, Matrix, Sparse, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
-from comoment.summary.comoments import Summary, safe_scale, variance_divisor
+from comoment.summary.comoments import Summary, only_rounding, safe_scale, variance_divisor
 from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
@@ -32,6 +32,12 @@ class Moments:
     squares: Vector
     minimum: Vector
     maximum: Vector
+
+    def __post_init__(self) -> None:
+        on_host = isinstance(self.minimum, np.ndarray)
+        if on_host and (flat := only_rounding(self.minimum, self.maximum)) is not None:
+            object.__setattr__(self, "squares", self.squares * ~flat)
+            object.__setattr__(self, "maximum", np.where(flat, self.minimum, self.maximum))
 
     @classmethod
     def of(cls, summary: Summary) -> "Moments":

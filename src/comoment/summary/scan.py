@@ -14,7 +14,6 @@ from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Vector
-from comoment.sources.arrays import resolution
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
@@ -156,7 +155,7 @@ def _about_the_mean(
     excess = sums * weight**-0.5
     comoments = np.multiply.outer(excess, -excess)
     comoments += products
-    described = piece.y.shape[1], piece.names, resolution(piece.X)
+    described = piece.y.shape[1], piece.names, piece.resolution
     return Summary(
         len(piece), float(weight), origin, sums / weight, comoments, least, greatest, *described
     )

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from comoment.linalg.krylov import Effort, top_eigenpairs
-from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.shapes import Matrix, Vector
 from comoment.solvers.descent.settings import Settings
 from comoment.solvers.problem import Problem
 from comoment.summary.moments import Moments
@@ -67,6 +67,13 @@ class Objective:
         moved = theta - gradient / self.curvature
         return np.copysign(np.maximum(np.abs(moved) - self.lasso / self.curvature, 0.0), moved)
 
+    def neglects_a_column(self, theta: Vector) -> bool:
+        """Whether one coefficient alone could still cut J by 1%, however small its gradient is."""
+        slopes = np.maximum(np.abs(self.smooth(theta)[1]) - self.lasso, 0.0)
+        bends = 2 * self.z_squares + self.ridge
+        gains = slopes[bends > 0] ** 2 / (2 * bends[bends > 0])
+        return bool((gains > 0.01 * self.value(theta) + 1e-6 * self.at_zero).any())
+
     @cached_property
     def curvature(self) -> float:
         """L, the Hessian's greatest eigenvalue, or 1 where every column is constant."""
@@ -109,8 +116,4 @@ def column_moments_of(problem: Problem) -> tuple[Moments, Moments]:
 def _spread(moments: Moments, centred: bool) -> tuple[Vector, Vector]:
     """Each column's centre, and its mean square about it."""
     mean, variance = moments.mean, moments.squares / moments.weight
-    if not centred:
-        return np.zeros_like(mean), variance + mean**2
-    # Scaling up a column that varies only in its last digit would fit the rounding.
-    varies = moments.maximum - moments.minimum > 4 * EPSILON * np.abs(mean)
-    return mean, np.where(varies, variance, 0.0)
+    return (mean, variance) if centred else (np.zeros_like(mean), variance + mean**2)

@@ -71,6 +71,8 @@ def descend(
             settings = replace(settings, max_iter=10 * settings.n_epochs)
         run = stochastic_descent(Descent(piles, objective, settings, rng), stopping)
     if stopping is None or stopping.best is None:
+        if not settings.standardize and objective.neglects_a_column(run.theta):
+            run = run._replace(converged=False)
         return _result(run, objective, settings)
     best = _result(run._replace(theta=stopping.best), objective, settings)
     return replace(best, held_out_losses=stopping.losses)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from comoment.shapes import Matrix, Vector
+from comoment.shapes import EPSILON, Matrix, Vector
 
 
 def duality_gaps(
@@ -18,12 +18,15 @@ def duality_gaps(
     helps an unpenalised column, so it adds what a step along it would gain.
     """
     reach = np.maximum(correlations, 0.0) if positive else np.abs(correlations)
-    gaps = np.add.reduce(penalties * np.abs(weights), -1)
+    sizes = np.abs(weights)
+    gaps = np.vecdot(penalties, sizes)
     if not penalties.all():
         free = penalties == 0
         slack = np.where(weights != 0, correlations, reach) * free
         gaps += np.add.reduce(slack**2, -1) / 2
         reach, correlations, penalties = reach * ~free, correlations * ~free, penalties + free
-    shrink = 1 / np.maximum(np.maximum.reduce(reach / penalties, -1), 1.0)
+    # A column in large units can have a penalty below the rounding of its own correlation.
+    rounding = 4 * EPSILON * (np.add.reduce(sizes, -1) + np.sqrt(squares))
+    shrink = 1 / np.maximum(np.maximum.reduce((reach - rounding[:, None]) / penalties, -1), 1.0)
     gaps += (1 - shrink) ** 2 * squares / 2 - shrink * np.vecdot(weights, correlations)
     return np.maximum(gaps, 0.0)

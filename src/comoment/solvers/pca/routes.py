@@ -35,8 +35,8 @@ class SummaryRoute:
         d = summary.n_features
         moments = summary.mean[:d], summary.comoments.diagonal()[:d]
         columns = _columns(*moments, summary.count, summary.weight, standardize)
-        if summary.resolution != columns.resolution:
-            columns = replace(columns, resolution=summary.resolution)
+        if (coarsest := float(np.max(summary.resolution))) != columns.resolution:
+            columns = replace(columns, resolution=coarsest)
         return cls(summary, rows, columns)
 
     @property
