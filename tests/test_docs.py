@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import comoment
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,3 +27,12 @@ def test_python_blocks_run_top_to_bottom(page, tmp_path, monkeypatch):
 def test_links_lead_to_files_that_exist(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_listed_and_loads():
+    first_cells = re.findall(
+        r"^\| (.*?) \|", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE
+    )
+    listed = set(re.findall(r"`(\w+)`", " ".join(first_cells)))
+    assert listed == set(comoment.__all__)
+    assert all(getattr(comoment, name).__doc__ for name in listed)
