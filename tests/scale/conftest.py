@@ -32,6 +32,8 @@ def _cluster(folder, n_workers):
         command = [sys.executable, "-m", "dask", *words, *common]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        # Stealing would move rows at the scheduler's whim, and one test counts what moves.
+        environment["DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING"] = "False"
         started.append(subprocess.Popen(command, cwd=folder, env=environment, **quiet))
 
     try:

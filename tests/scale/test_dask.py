@@ -105,13 +105,14 @@ def test_any_scheduler_gives_the_same_bits(cluster, table):
 
 def test_only_summaries_travel(on_cluster):
     def moved(dask_worker):
-        return sum(entry["total"] for entry in dask_worker.transfer_incoming_log)
+        return sum(entry["compressed"] for entry in dask_worker.transfer_outgoing_log)
 
     data = da.random.default_rng(0).standard_normal((60_000, 9), chunks=(5_000, -1))
-    before = sum(on_cluster.run(moved).values())
+    on_cluster.run(lambda dask_worker: dask_worker.transfer_outgoing_log.clear())
     comoment.PCA(2).fit(data)
     comoment.Covariance().fit(data)
-    assert sum(on_cluster.run(moved).values()) - before < data.nbytes / 12 / 4
+    comoment.RidgeCV().fit(data, data[:, 0] ** 2)
+    assert 0 < sum(on_cluster.run(moved).values()) < data.nbytes / 12 / 4
 
 
 def test_folds_share_one_pass(table):
@@ -128,26 +129,33 @@ def test_folds_share_one_pass(table):
 
 def test_killing_a_worker_mid_fit_changes_nothing(start_cluster, table, assert_close):
     def slowly(block):
-        time.sleep(0.05)
+        time.sleep(0.04)
         return block
 
-    def summarised(dask_worker):
-        return sum(str(key).startswith("of_part") for key in dask_worker.data)
+    def holds_a_merge(dask_worker):
+        return any(str(key).startswith("merge_present") for key in dask_worker.data) and os.getpid()
+
+    def despite_a_kill(fit):
+        with ThreadPoolExecutor(1) as thread:
+            fitting = thread.submit(fit)
+            while not (pid := max(own.client.run(holds_a_merge).values())):
+                assert not fitting.done()
+            next(worker for worker in own.workers if worker.pid == pid).kill()
+            assert not fitting.done()
+            return fitting.result()
 
     (X, y), model = table, comoment.LassoCV(alphas=10)
-    lazy = da.from_array(X, chunks=(15, -1)).map_blocks(slowly, meta=X[:0])
-    with start_cluster(2) as own, dask.config.set(scheduler=own.client):
-        victim = own.workers[0]
-        address = next(at for at, pid in own.client.run(os.getpid).items() if pid == victim.pid)
-        with ThreadPoolExecutor(1) as thread:
-            fitting = thread.submit(clone(model).fit, lazy, y)
-            while not own.client.run(summarised, workers=[address])[address]:
-                assert not fitting.done()
-            victim.kill()  # It dies holding summaries that have not been merged.
-            assert not fitting.done()
-            found = fitting.result()
+    frame = pd.DataFrame(X, columns=list("abcdef")).assign(y=y, g=[*"pq"] * 300 + [*"rs"] * 150)
+    lazy = da.from_array(X, chunks=(12, -1)).map_blocks(slowly, meta=X[:0])
+    lazy_frame = dd.from_pandas(frame, 30).map_partitions(slowly, meta=frame[:0])
+    with start_cluster(3) as own, dask.config.set(scheduler=own.client):
+        found = despite_a_kill(lambda: clone(model).fit(lazy, y))
+        while any(own.client.run(holds_a_merge).values()):
+            time.sleep(0.01)
+        analysis = despite_a_kill(lambda: comoment.analyze(lazy_frame, "y"))
         assert len(own.client.nthreads()) == 1
     assert_close(found, model.fit(X, y), ["coef_", "intercept_", "mse_path_"])
+    assert_close(analysis.model, comoment.analyze(frame, "y").model, ["slopes", "intercept"])
 
 
 def test_results_stay_lazy_and_outlive_a_refit(on_cluster, table, assert_close):
@@ -195,6 +203,7 @@ def test_sparse_and_single_precision_partitions(table, assert_close):
         lambda X, y: comoment.LinearRegression().fit(X, y).influence(X, y),
         lambda X, y: comoment.LinearRegression().fit(X, y).predict_interval(X),
         lambda X, y: comoment.design_matrix(X),
+        lambda X, y: comoment.PCA().set_output(transform="pandas").fit_transform(X),
     ],
 )
 def test_what_needs_the_rows_in_one_place_says_so(table, call):

@@ -1,3 +1,3 @@
-"""Threads and progress: how work is run, whatever the work is.
+"""Threads, clusters, devices and progress: how work is run, whatever the work is.
 May import only errors, plan and shapes.
 """

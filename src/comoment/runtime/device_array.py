@@ -23,7 +23,11 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "divide": operator.truediv,
     "power": operator.pow,
 }
-_IN_PLACE = {"add": operator.iadd, "subtract": operator.isub, "multiply": operator.imul}
+_IN_PLACE: dict[str, Callable[..., Any]] = {
+    "add": operator.iadd,
+    "subtract": operator.isub,
+    "multiply": operator.imul,
+}
 _RENAMED = {"absolute": "abs", "invert": "bitwise_invert", "concatenate": "concat"}
 _RUN = 2048
 _REDUCTIONS = {"add": "sum", "minimum": "min", "maximum": "max"}
