@@ -33,7 +33,7 @@ def test_every_field_survives(tmp_path, table, empty):
     [
         {"count": -1},
         {"weight": 0.0},
-        {"n_targets": 9},
+        {"n_targets": -1},
         {"names": ("a",) * 6},
         {"offset": np.zeros(2)},
         {"origin": np.full(6, np.nan)},

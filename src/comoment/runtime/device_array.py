@@ -83,7 +83,9 @@ class DeviceArray(NDArrayOperatorsMixin):
 
     def fetch(self) -> Any:
         """A copy in NumPy."""
-        values = np.from_dlpack(self.native, device="cpu").copy()
+        # Older CuPy and PyTorch cannot leave a GPU through DLPack, so each uses its own way.
+        own_way = getattr(self.native, "get", None) or getattr(self.native, "cpu", None)
+        values = np.from_dlpack(own_way() if own_way else self.native, device="cpu").copy()
         return values if values.ndim else values[()]
 
     def beside(self, values: Any) -> "DeviceArray":
@@ -243,7 +245,7 @@ def _product(xp: Any, left: Any, right: Any) -> Any:
         return left @ right
     end = runs * _RUN
     firsts, seconds = (xp.reshape(one[:end, :], (runs, _RUN, -1)) for one in (left.T, right))
-    total = xp.sum(firsts.mT @ seconds, axis=0)
+    total = xp.sum(xp.matrix_transpose(firsts) @ seconds, axis=0)
     return total + left[:, end:] @ right[end:, :] if end < left.shape[1] else total
 
 
