@@ -41,14 +41,25 @@ export function listenToPointer(view) {
     reportDrag("start");
   });
 
-  svg.addEventListener("pointermove", (event) => {
+  /** @param {PointerEvent} event */
+  const follow = (event) => {
+    if (press?.id !== event.pointerId) return;
     const pixel = pixelOf(event);
+    const [dx, dy] = [pixel[0] - press.last[0], pixel[1] - press.last[1]];
+    press.last = pixel;
+    if (!press.held) turnBox(view, -0.5 * dx, 0.5 * dy);
+    else if (dx || dy) reportDrag("move");
+  };
+  // Chromium holds pointermove back until the next frame, by when an answer could have been ready.
+  svg.addEventListener("pointerrawupdate", (event) => {
+    if (press?.held) follow(/** @type {PointerEvent} */ (event));
+  });
+
+  svg.addEventListener("pointermove", (event) => {
     if (press?.id === event.pointerId && (press.held || view.chart.z)) {
-      const [dx, dy] = [pixel[0] - press.last[0], pixel[1] - press.last[1]];
-      press.last = pixel;
-      if (press.held) reportDrag("move");
-      else turnBox(view, -0.5 * dx, 0.5 * dy);
+      follow(event);
     } else if (event.pointerType !== "touch") {
+      const pixel = pixelOf(event);
       showTip(view, pixel);
       const grabbing = handleUnder(event) || view.chart.z;
       svg.style.cursor = grabbing ? "grab" : clickAt(view, pixel, 14) ? "pointer" : "";

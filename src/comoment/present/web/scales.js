@@ -92,6 +92,9 @@ export function shortNumber(value, largest, digits = 13) {
   return formatNumber(value / 1000 ** thousands, digits) + "kMB"[thousands - 1];
 }
 
+// Made once: toLocaleString makes one at each call, which is slow.
+const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 });
+
 /**
  * To `digits` significant figures, except that whole units are never rounded away.
  * @param {number} value
@@ -105,7 +108,7 @@ export function formatNumber(value, digits = 4) {
   const text =
     Math.abs(rounded) < 1e-4 || size >= 1e12
       ? rounded.toExponential().replace("e+", "e")
-      : rounded.toLocaleString("en-US", { maximumFractionDigits: 20 });
+      : GROUPED.format(rounded);
   return text.replaceAll("-", "−");
 }
 
