@@ -47,7 +47,7 @@ def scales(name: str) -> list[Scale]:
 @cache
 def _ground(name: str) -> list[Mark]:
     surface = surface_named(name)
-    across, up, losses = surface.grid(90 if name == "rosenbrock" else 50)
+    across, up, losses = surface.grid(90 if name == "rosenbrock" else 40)
     shares = np.linspace(0, 1, 11)[1:-1]
     # Levels at quantiles lie evenly over the map, however steep its sides are.
     levels = np.quantile(losses, shares**2 if surface.minimum else shares)

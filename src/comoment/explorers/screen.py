@@ -17,7 +17,7 @@ Json = dict[str, Any]
 def sentence(message: object) -> str:
     """An error's message, which is written to follow "error:", as one that stands alone."""
     first, space, rest = str(message).partition(" ")
-    return f"{first.capitalize() if first.isalpha() and len(first) > 1 else first}{space}{rest}"
+    return f"{first.capitalize() if first.isalpha() and first.islower() else first}{space}{rest}"
 
 
 class Screen:
@@ -41,7 +41,7 @@ class Screen:
                     old, old_json = self._charts.get(name, (None, {}))
                     charts[name] = chart, old_json if chart is old else to_json(chart)
                     if charts[name][1] != old_json:
-                        redrawn[name] = charts[name][1]
+                        redrawn[name] = _abridged(charts[name][1], old_json)
         changed = {name: part for name, part in parts.items() if part != self._parts.get(name)}
         self._parts, self._charts = parts, charts
         return {"parts": changed, "charts": redrawn}
@@ -55,6 +55,13 @@ class Screen:
         span = high - low
         value = min(max(value, low if scale["log"] else low - span), high + span)
         return round(value, 3 - math.floor(math.log10(value if scale["log"] else span)))
+
+
+def _abridged(chart: Json, old: Json) -> Json:
+    """With each mark that has not changed given by its key alone."""
+    known = {mark["key"]: mark for mark in old.get("marks", ())}
+    marks = [mark["key"] if mark == known.get(mark["key"]) else mark for mark in chart["marks"]]
+    return chart | {"marks": marks}
 
 
 def _controls(state: Explorer) -> Json:

@@ -84,7 +84,7 @@ class Session:
             logging.getLogger("comoment").exception("The explorer failed.")
             notice = "That could not be worked out. The details are where comoment is running."
         self._drop_upload()
-        self.state = replace(self.state, playing=False)
+        self.state = replace(self.state, playing=False).fitted()
         return {"type": "answer", "notice": notice, "failed": True} | self._screen.update(
             self.state
         )
@@ -122,7 +122,6 @@ class Session:
         if self._token is not None:
             quoted = _field(message, "token", str).encode(errors="replace")
             self._trusted = secrets.compare_digest(quoted, self._token.encode())
-        reply["trusted"] = self._trusted
         if "query" not in message:
             return self.state
         own = self._shelf.find(_field(message, "table", str)) if self._trusted else None

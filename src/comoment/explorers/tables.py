@@ -27,7 +27,7 @@ Cells = tuple[tuple[int, int, float], ...]  # Each is a row, a column and its ne
 
 MOST_CELLS = 50_000_000
 MOST_DRAWN = 600
-_MOST_REMEMBERED = 12
+_MOST_GROUPS, _MOST_REMEMBERED = 10, 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +55,10 @@ class Table:
     @cached_property
     def summary(self) -> "comoment.Summary":
         return comoment.summarize(self.X)
+
+    @cached_property
+    def pca(self) -> "comoment.PCA":
+        return comoment.PCA().fit(self.X)
 
     @cached_property
     def drawn(self) -> Indices:
@@ -211,6 +215,7 @@ def read_table(data: Any, **reading: Any) -> Table:
     title = PurePath(table.label).name if named else "Your table"
     size = f"{title}: {counted(len(X), 'row')} and {counted(int(usable.sum()), 'numeric column')}."
     levels = [*table.levels[grouping[0]], None] if grouping else []
+    grouped = 0 < len(levels) - 1 <= _MOST_GROUPS
     return Table(
         X if usable.all() else X[:, usable],
         tuple(name for name, used in zip(features.numbers, usable, strict=True) if used),
@@ -218,6 +223,6 @@ def read_table(data: Any, **reading: Any) -> Table:
         title,
         " ".join([size, *table.notices]),
         np.concatenate(texts) if texts else None,
-        np.array(levels, dtype=object)[np.concatenate(codes)[:, 0]] if grouping else None,
+        np.array(levels, dtype=object)[np.concatenate(codes)[:, 0]] if grouped else None,
         table.schema,
     )

@@ -6,7 +6,6 @@ from typing import Annotated, Self
 
 import numpy as np
 
-import comoment
 from comoment.explorers.controls import OWN, Column, Columns, Data, Edits, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer
 from comoment.explorers.formulas import Formula
@@ -23,7 +22,7 @@ from comoment.shapes import Matrix
 
 _DATA = {"generated": "Generated", "iris": "Iris", "custom": "Custom: place your own points"}
 _CUSTOM = Table.of(np.array([[-2, -1], [-1, -1.5], [0, 0.5], [1, 0], [2, 2]]))
-_MOST_DOTS = 600
+_MOST_DOTS = 3000
 
 
 @lru_cache(8)
@@ -57,7 +56,7 @@ class CovarianceAndCorrelation(Explorer):
     ] = ()
     x: Annotated[int, Column()] = 0
     y: Annotated[int, Column()] = 1
-    scale: Annotated[float, Slider("Rescale feature 1", 0.1, 10, 0.01, log=True)] = 1.0
+    scale: Annotated[float, Slider("Scale feature 1", 0.1, 10, 0.01, log=True)] = 1.0
     standardize: Annotated[bool, Toggle("Standardise")] = False
     edits: Annotated[Cells, Edits()] = ()
 
@@ -95,12 +94,13 @@ class CovarianceAndCorrelation(Explorer):
     def view(self) -> View:
         table = self.scaled.standardized if self.standardize else self.scaled
         covariance, correlation = table.summary.covariance(), table.summary.correlation()
-        pca = comoment.PCA().fit(table.summary)
+        pca = table.pca
         (j, i), variances = self.pair, pca.explained_variance_
-        rows = spaced(len(table.sample), _MOST_DOTS // max(len(table.names) ** 2 // 2, 1))
+        rows = spaced(len(table.sample), _MOST_DOTS // len(table.names) ** 2)
         pairs = tables.scatter_matrix(table.sample[rows], table.names)
+        cut = f"{len(rows):,} of the {len(table.X):,} rows." * (len(rows) < len(table.X))
         matrices = {
-            "pairs": replace(pairs, title="Scatter-plot matrix"),
+            "pairs": replace(pairs, title="Scatter-plot matrix", caption=cut),
             "covariance": tables.covariance(covariance, table.names),
             "correlation": tables.correlation(correlation, table.names),
         }
@@ -164,10 +164,11 @@ class CovarianceAndCorrelation(Explorer):
         if self.data in ("generated", "custom"):
             marks.append(links([-4.4, -3], [4.4, 3], key="room", width=0))
         x, y = (Scale(table.names[column]) for column in pair)
-        title = "The chosen pair"
-        return Chart(
-            marks, x, y, title=title, equal=True, aspect=0.9, clickable=self.data == "custom"
-        )
+        chart = Chart(marks, x, y, title="The chosen pair", aspect=0.9, equal=True)
+        if self.data == OWN and np.ptp(np.log10(table.summary.scale()[pair])) > 1:
+            caption = "The units are too unlike for equal axes, so right angles look bent."
+            return replace(chart, equal=False, caption=caption)
+        return replace(chart, clickable=self.data == "custom")
 
     def _remark(self, r: float) -> str:
         if np.isnan(r):

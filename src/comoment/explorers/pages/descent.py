@@ -44,7 +44,7 @@ _OPTIMIZERS = {
 }
 _SCHEDULES = {
     "constant": optimize.Constant(),
-    "step decay": optimize.Step(every=50),
+    "step decay": optimize.Step(every=25),
     "exponential": optimize.Exponential(0.98),
     "inverse time": optimize.InverseTime(0.05),
     "cosine": optimize.Cosine(MOST_STEPS),
@@ -173,8 +173,6 @@ class GradientDescent(Explorer):
             width=1,
             dash="dotted",
         )
-        losses = loss_curves({"loss": path.losses}, step="iteration", first=0)
-        x = replace(losses.x, domain=(0, max(whole.n_steps, 1)))
         batch = _BATCHES.get(self.optimizer)
         gradient = f"surface.sampled_gradient({batch}, 0)" if batch else "surface.gradient"
         options = "".join(
@@ -187,7 +185,7 @@ class GradientDescent(Explorer):
                     "surface": self._relief(path, np.array([at, tip])),
                     "map": contour_map(name, path, "red", [ahead, arrow], title="From above"),
                 },
-                {"loss": replace(losses, x=x, title="Loss at each iteration", aspect=0.2)},
+                {"loss": self._losses(path)},
             ],
             [
                 Reading("Step", path.n_steps, "path.n_steps"),
@@ -216,7 +214,7 @@ class GradientDescent(Explorer):
                 return (
                     "The path has stopped on the saddle itself. The least nudge would send it off."
                 )
-            return "The path drifts towards the saddle, then falls away. There is no minimum here."
+            return "A saddle has no minimum: sooner or later the path falls off one side."
         if self.optimizer in _BATCHES and whole.status != "diverging":
             rows = counted(_BATCHES[self.optimizer], "row")
             return f"Each step sees {rows} of 442, so the path jitters. A decaying rate calms it."
@@ -236,6 +234,15 @@ class GradientDescent(Explorer):
             worked: list[Vector | float] = [before, rate, (before - then) / (rate or 1), then]
             formulas.append(Formula(f"Step {step + 1}", r"? - ? \, ? & = ?", *worked))
         return formulas
+
+    def _losses(self, path: optimize.Path) -> Chart:
+        """A saddle's loss falls without end, so it is followed only to the edge of the map."""
+        last = self.whole.n_steps
+        if self.surface == "saddle":
+            last = int(np.isfinite(in_sight(self.surface, self.whole.points)[:, 0]).sum())
+        chart = loss_curves({"loss": path.losses[: last + 1]}, step="iteration", first=0)
+        x = replace(chart.x, domain=(0, max(last, 1)))
+        return replace(chart, x=x, title="Loss at each iteration", aspect=0.2)
 
     def _relief(self, path: optimize.Path, arrow: Matrix) -> Chart:
         name = self.surface

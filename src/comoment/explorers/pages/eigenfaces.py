@@ -6,7 +6,6 @@ from typing import Annotated, Self
 
 import numpy as np
 
-import comoment
 from comoment.explorers.controls import Slider
 from comoment.explorers.explorer import Explorer, Pointer, button
 from comoment.explorers.formulas import Formula
@@ -24,17 +23,12 @@ _FIXED = (1, 20, 40, 50, 80)
 _LEADING = 7
 
 
-@cache
-def _pca() -> "comoment.PCA":
-    return comoment.PCA().fit(example("faces").X)
-
-
 @lru_cache(4)
 def _rebuilt(face: int) -> tuple[Vector, Matrix, Vector]:
     """The face's scores, and for each K what its first K rebuild and their error."""
     original = example("faces").X[[face]]
-    scores = _pca().transform(original)
-    rebuilt = _pca().inverse_transform(np.tri(_FACES, _FACES, -1) * scores)
+    scores = example("faces").pca.transform(original)
+    rebuilt = example("faces").pca.inverse_transform(np.tri(_FACES, _FACES, -1) * scores)
     return scores[0], rebuilt, np.sqrt(np.mean((rebuilt - original) ** 2, axis=1)).round(9)
 
 
@@ -52,7 +46,7 @@ def _ladder(face: int) -> Chart:
 
 @cache
 def _basis() -> dict[str, Panel]:
-    pca = _pca()
+    pca = example("faces").pca
     shares = enumerate(pca.explained_variance_ratio_[:_LEADING], 1)
     captions = [f"{place} · {percent(share, 0)}" for place, share in shares]
     pictures = list(pca.components_[:_LEADING].reshape(-1, *_SHAPE))
@@ -95,7 +89,7 @@ class Eigenfaces(Explorer):
         faces, K = example("faces"), self.k
         original, (scores, rebuilt, errors) = faces.X[self.face - 1], _rebuilt(self.face - 1)
         saved = 1 - (K * (_FACES + _PIXELS) + _PIXELS) / (_FACES * _PIXELS)
-        kept = _pca().explained_variance_ratio_[:K].sum()
+        kept = faces.pca.explained_variance_ratio_[:K].sum()
         marks = [Line(np.arange(_FACES), errors, key="errors"), handle([K, errors[K]], "k")]
         x, y = Scale("components, K", format="integer"), Scale("RMS error, in grey levels")
         pair = _gallery(np.vstack([original, rebuilt[K]]), ["original", f"K = {K}"], "Rebuilt")

@@ -50,7 +50,7 @@ def _generated(name: str, noise: float) -> Table:
 class KernelComponents(Explorer):
     title = "Kernel PCA"
     summary = "Bend the components, and pull apart what no straight line can."
-    advice = "Slide the kernel's width. Between too narrow and too wide, the rings come apart."
+    advice = "Slide the kernel's width. Between too narrow and too wide, the shapes come apart."
     cover = "input", ""
     tour = (
         (

@@ -49,7 +49,7 @@ class DataMatrix(Explorer):
     features: Annotated[tuple[int, ...], Columns("Columns", 40, when=lambda s: s.data == OWN)] = ()
     standardize: Annotated[bool, Toggle("Standardise the columns")] = False
     ones: Annotated[bool, Toggle("Add a column of ones")] = False
-    row: Annotated[int, Slider("Row i", 1, lambda s: len(s.source.drawn))] = 3
+    row: Annotated[int, Slider("Row, of those drawn", 1, lambda s: len(s.source.drawn))] = 3
     column: Annotated[int, Slider("Column j", 1, lambda s: len(s.table.names) + s.ones)] = 2
 
     def built_in(self, name: str) -> Table:
@@ -60,7 +60,10 @@ class DataMatrix(Explorer):
         return self.source.select(self.features) if self.data == OWN else self.source
 
     def after(self, name: str) -> Self:
-        return replace(self, column=355) if (name, self.data) == ("data", "digit") else self
+        if name != "data":
+            return self
+        column = 355 if self.data == "digit" else self.column
+        return replace(self, column=column, standardize=self.data == OWN)
 
     def clicked(self, at: Pointer) -> Self:
         if at.panel == "picture":
@@ -89,7 +92,7 @@ class DataMatrix(Explorer):
         y = replace(grid.y, title=f"←  n = {counted(n, 'sample')}  →")
         title = "Design matrix" if self.ones else "Data matrix X"
         matrix = replace(grid, marks=marks, x=x, y=y, title=title, aspect=0.5)
-        vector = _profile(X[i], names, j, f"Row {i + 1}, a feature vector", "orange")
+        vector = _profile(X[i], names, j, f"Row {place + 1}, a feature vector", "orange")
         feature = _profile(X[:, j], labels, i, f"Column {j + 1}, over all samples", "green")
         side = {"picture": self._picture(X[i, self.ones :])} if digit else {"vector": vector}
         code = f"{table.code}\nX = comoment.design_matrix(X)" if self.ones else table.code
@@ -102,7 +105,7 @@ class DataMatrix(Explorer):
             [
                 Reading("Samples n", n, f"{rows}.shape[0]"),
                 Reading("Columns d", d, f"{rows}.shape[1]"),
-                Reading(f"Row {i + 1}, column {j + 1}", X[i, j], f"X[{place}, {j}]"),
+                Reading(f"Row {place + 1}, column {j + 1}", X[i, j], f"X[{place}, {j}]"),
             ],
             f"Across, in orange, is one sample: {labels[i]}. Down, in green, is one feature: "
             f"{names[j]}. The cell that they share holds {number(X[i, j])}."
@@ -125,7 +128,7 @@ class DataMatrix(Explorer):
         more = r"\cdots" * (d > 6)
         formulas = [
             Formula("The matrix", r"X \in \mathbb{R}^{? \times ?}", n, d),
-            Formula("The chosen row", rf"x_{{?}}^\top = ? {more}", self.row, vector[None, :6]),
+            Formula("The chosen row", rf"x_{{?}}^\top = ? {more}", place + 1, vector[None, :6]),
         ]
         if self.standardize and (j := self.column - 1 - self.ones) >= 0:
             whole = self.table.summary

@@ -123,7 +123,7 @@ class StepByStep(Explorer):
 
     def view(self) -> View:
         table, k = self.table, self.kept
-        pca = comoment.PCA().fit(table.summary)
+        pca = table.pca
         variances, total = pca.explained_variance_, float(pca.explained_variance_.sum())
         share, error = pca.explained_variance_ratio_[:k].sum(), pca.reconstruction_error()[k]
         across, aspect = (3, 1.0) if self.d == 2 else (2, 0.5)  # A box needs more room.

@@ -82,12 +82,12 @@ class Projection(Explorer):
 
     @button("Turn to the maximum")
     def maximise(self) -> Self:
-        best = self.table.remember(_first_component)[0]
+        best = _first_component(self.table)[0]
         return replace(self, angle=best + 180 * (self.angle > best + 90))
 
     def view(self) -> View:
         table, u = self.table, rotation(self.angle)[0]
-        best, greatest, total = table.remember(_first_component)
+        best, greatest, total = _first_component(table)
         variance = float(comoment.projected_variance(table.summary, u))
         variance *= variance > 1e-12 * total
         around = np.column_stack([np.cos(np.radians(_DEGREES)), np.sin(np.radians(_DEGREES))])
@@ -156,6 +156,5 @@ class Projection(Explorer):
 
 def _first_component(table: Table) -> tuple[float, float, float]:
     """Its angle and variance, and the total variance."""
-    pca = comoment.PCA().fit(table.summary)
-    (across, up), variances = pca.components_[0], pca.explained_variance_
+    (across, up), variances = table.pca.components_[0], table.pca.explained_variance_
     return float(np.degrees(np.arctan2(up, across)) % 180), variances[0], variances.sum()

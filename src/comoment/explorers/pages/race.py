@@ -131,7 +131,7 @@ class LearningRateRace(Explorer):
                 ),
                 Formula(
                     "A step multiplies the distance by at most this, for A, B and C",
-                    r"\max(\lvert 1 - \eta \mu \rvert, \lvert 1 - \eta L \rvert) & = ?",
+                    r"\max(\left|1 - \eta \mu\right|, \left|1 - \eta L\right|) & = ?",
                     _factor(np.array([[*rates.values()]])),
                 ),
             ],

@@ -18,7 +18,6 @@ from comoment.present.marks import Mark, Rects, Surface
 from comoment.present.wording import number
 from comoment.shapes import Matrix, Vector
 
-_RESIDUALS = {"none": "Off", "lines": "Lines", "squares": "Squares"}
 _ASPECT, _MESH = 0.9, 17
 _GRIPS = np.array([0.1, 0.9])  # Where the line's handles are, as shares of the plot's width.
 
@@ -42,6 +41,10 @@ def _weight(label: str, place: int, **options: Any) -> Slider:
     return Slider(label, end(0), end(1), end(2), soft=True, **options)
 
 
+def _residual_styles(state: "Regression") -> dict[str, str]:
+    return {"lines": "Lines", **({} if state.plane else {"squares": "Squares"}), "none": "Off"}
+
+
 def _ranges(table: Table) -> list[tuple[float, float, float]]:
     """The ends and step of each weight's slider, then of the intercept's."""
     spread, mean, best = table.summary.scale(), table.summary.mean, _least_squares(table)
@@ -53,8 +56,7 @@ def _ranges(table: Table) -> list[tuple[float, float, float]]:
 
 
 def _least_squares(table: Table) -> Vector:
-    summary = table.summary.select(range(len(table.names)), n_targets=1)
-    model = comoment.LinearRegression().fit(summary)
+    model = comoment.LinearRegression().fit(table.X[:, :-1], table.X[:, -1])
     return np.append(model.coef_, model.intercept_)
 
 
@@ -98,10 +100,10 @@ class Regression(Explorer):
     w: Annotated[float, _weight("Slope w", 0)] = 0.2
     w2: Annotated[float, _weight("Second slope w₂", 1, when=lambda s: s.plane)] = 0.0
     b: Annotated[float, _weight("Intercept b", -1)] = 3.5
-    residuals: Annotated[str, Choice("Residuals", _RESIDUALS)] = "squares"
     perpendicular: Annotated[
         bool, Toggle("Compare with the PCA line", when=lambda s: not s.plane)
     ] = False
+    residuals: Annotated[str, Choice("Residuals", _residual_styles)] = "squares"
     following: Annotated[bool, Toggle("Keep the fit at the optimum")] = False
 
     @property
@@ -130,7 +132,7 @@ class Regression(Explorer):
 
     @button("Fit OLS")
     def fit(self) -> Self:
-        *slopes, b = _least_squares(self.table).tolist()
+        *slopes, b = self.table.remember(_least_squares).tolist()
         return replace(self, w=slopes[0], w2=slopes[1] if self.plane else self.w2, b=b)
 
     def after(self, name: str) -> Self:
@@ -139,6 +141,10 @@ class Regression(Explorer):
             return replace(self, following=False)
         if name == "data" or (self.data == OWN and name in ("features", "x", "x2", "y")):
             state = replace(self, w=0.0, w2=0.0, b=float(self.unedited.summary.mean[-1]))
+        if name == "perpendicular" and self.perpendicular:
+            state = replace(state, residuals="lines")
+        if name == "data":
+            state = replace(state, residuals="squares" if len(self.source.X) <= 100 else "none")
         return state.fit() if state.following else state
 
     def dragged(self, at: Pointer) -> Self:
@@ -151,7 +157,7 @@ class Regression(Explorer):
 
     def view(self) -> View:
         table, line = self.table, self.line
-        best = _least_squares(table)
+        best = table.remember(_least_squares)
         loss, least = float(_losses(table, line)), float(_losses(table, best))
         variance, n = table.summary.variance(ddof=0)[-1], len(table.X)
         r2 = 1 - loss / variance if variance else np.nan
@@ -218,7 +224,7 @@ class Regression(Explorer):
         ends, (across, up) = np.array(x.domain), points.T
         fitted = np.column_stack([across, self.w * across + self.b])
         marks: list[Mark] = []
-        if self.residuals == "squares" and not self.perpendicular:
+        if self.residuals == "squares":
             side = (up - fitted[:, 1]) * _ASPECT * np.ptp(ends) / np.ptp(np.array(y.domain))
             side *= -1 if self.w >= 0 else 1
             tint = min(0.16, 8 / len(points))
@@ -236,9 +242,9 @@ class Regression(Explorer):
         if self.residuals != "none":
             marks.append(links(points, fitted, key="residuals", name="residuals", color="red"))
         if self.perpendicular and not table.summary.constant.all():
-            pca = comoment.PCA(1).fit(table.summary)
-            feet, reach = pca.inverse_transform(pca.transform(points)), np.ptp([ends, y.domain])
-            axis = pca.inverse_transform([[-2 * reach], [2 * reach]])
+            pca, reach = table.pca, np.ptp(ends) + np.ptp(np.array(y.domain))
+            feet = pca.inverse_transform(pca.transform(points) * [1, 0])
+            axis = pca.inverse_transform([[-reach, 0], [reach, 0]])
             marks.append(links(points, feet, key="distances", color="green", dash="dotted"))
             marks.append(curve(axis, key="pca", name="PCA line", color="green", dash="dashed"))
         marks += [

@@ -149,5 +149,5 @@ class Regularisation(Explorer):
             Rule(x=self.alpha, key="alpha", text="α", color="ink", draggable=True),
             Points(self.alpha, theta, key="now", color="red", shape="diamond", size=5),
         ]
-        x = Scale("strength α", (_LEAST, _MOST), log=True)
+        x = Scale("strength α", (0.8 * _LEAST, 1.25 * _MOST), log=True)
         return Chart(marks, x, Scale("weight"), title="The weights as α grows", aspect=1.1)

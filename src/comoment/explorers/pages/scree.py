@@ -6,7 +6,6 @@ from typing import Annotated, Self
 
 import numpy as np
 
-import comoment
 from comoment.explorers.controls import OWN, Columns, Data, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer
 from comoment.explorers.formulas import Formula
@@ -40,10 +39,6 @@ def _synthetic() -> Table:
     mixing = np.linalg.qr(rng.normal(size=(10, 3)))[0].T
     X = rng.normal(size=(300, 3)) * [3, 2.4, 1.9] @ mixing + rng.normal(0, 0.3, (300, 10))
     return Table(X, tuple(f"x{place}" for place in range(1, 11)), _SYNTHETIC)
-
-
-def _fit(table: Table) -> "comoment.PCA":
-    return comoment.PCA().fit(table.summary)
 
 
 class Scree(Explorer):
@@ -82,7 +77,7 @@ class Scree(Explorer):
 
     @property
     def reaching(self) -> int:
-        variances = self.table.remember(_fit).explained_variance_
+        variances = self.table.pca.explained_variance_
         return by_share(variances, variances.sum(), self.threshold)
 
     def after(self, name: str) -> Self:
@@ -101,7 +96,7 @@ class Scree(Explorer):
 
     def view(self) -> View:
         table, k, needed = self.table, self.k, self.reaching
-        pca = table.remember(_fit)
+        pca = table.pca
         variances, errors = pca.explained_variance_, pca.reconstruction_error()
         total, bend = float(variances.sum()), elbow(variances)
         kept, reached = variances[:k].sum(), variances[:needed].sum() / total
@@ -116,7 +111,7 @@ class Scree(Explorer):
                     "scree": replace(bars, clickable=True),
                     "cumulative": replace(running, marks=marks),
                 },
-                *([self._pictures(table, pca)] if self.rebuild else []),
+                *([self._pictures(table)] if self.rebuild else []),
                 {"error": _error_chart(errors, k)},
             ],
             [
@@ -154,8 +149,8 @@ class Scree(Explorer):
             table.footnote,
         )
 
-    def _pictures(self, table: Table, pca: "comoment.PCA") -> dict[str, Chart]:
-        first = table.sample[:_ROWS_SHOWN]
+    def _pictures(self, table: Table) -> dict[str, Chart]:
+        pca, first = table.pca, table.sample[:_ROWS_SHOWN]
         scores = pca.transform(first) * (np.arange(pca.n_components_) < self.k)
         versions = {"Original": first} if self.compare else {}
         versions[f"Rebuilt from {counted(self.k, 'component')}"] = pca.inverse_transform(scores)

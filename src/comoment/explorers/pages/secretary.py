@@ -36,7 +36,7 @@ class Secretary(Explorer):
     )
 
     candidates: Annotated[int, Slider("Candidates, N", 3, 100, clears=("seen", "hired"))] = 20
-    cutoff: Annotated[int, Slider("Reject the first n", 0, lambda s: s.candidates - 1)] = 7
+    cutoff: Annotated[int, Slider("Rejected, n", 0, lambda s: s.candidates - 1)] = 7
     trials: Annotated[int, Slider("Simulated games", 10, 20_000, log=True)] = 5000
     game: Annotated[int, Slider("", 0, 10**9)] = 0
     seen: Annotated[int, Slider("", 1, lambda s: s.candidates)] = 1

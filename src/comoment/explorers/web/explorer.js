@@ -187,7 +187,13 @@ export function mountExplorer(root, transmit, onAnswer = () => {}) {
       if (message.type === "progress") return banner.progress(message.stage, message.done);
       queue.answered(message, () => {
         Object.assign(parts, message.parts);
-        Object.assign(charts, message.charts);
+        for (const [name, chart] of Object.entries(message.charts ?? {})) {
+          const known = new Map(charts[name]?.marks.map((mark) => [mark.key, mark]));
+          const marks = chart.marks.flatMap((mark) =>
+            typeof mark === "string" ? (known.get(mark) ?? []) : mark,
+          );
+          charts[name] = { ...chart, marks };
+        }
         if (message.notice) banner.notice(message.notice);
         else if (!uploading) banner.finished();
         if (message.download) saveFile(message.download);

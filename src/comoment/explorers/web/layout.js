@@ -85,7 +85,7 @@ function tourShape(tour, stop) {
   });
   const words = tour[stop]?.[1] ?? `The idea in ${tour.length} steps, each set up for you.`;
   return shape("section", { class: "cx-tour", "aria-label": "Guided tour" }, [
-    shape("div", {}, [shape("h2", {}, "Guided tour"), ...stops, onward]),
+    shape("div", {}, [shape("h2", {}, "Tour"), ...stops, onward]),
     shape("p", { "aria-live": "polite" }, words),
   ]);
 }

@@ -26,7 +26,8 @@ function runExplorer(root) {
       if (parts?.query === undefined) return;
       query = parts.query;
       // Browsers refuse to rewrite the address on every frame.
-      pending ||= setTimeout(() => {
+      if (pending) return;
+      pending = setTimeout(() => {
         pending = 0;
         history.replaceState(null, "", query ? `?${query}` : location.pathname);
       }, ADDRESS_MILLISECONDS);

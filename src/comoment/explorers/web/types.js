@@ -1,5 +1,5 @@
 // What session.py and screen.py send, and what the page needs of a connection.
-/** @import { Chart } from "../../present/web/types.js" */
+/** @import { Chart, Mark } from "../../present/web/types.js" */
 
 /**
  * controls.py says which kinds have which of the optional properties.
@@ -45,11 +45,11 @@
  * @typedef {object} Answer
  * @property {"answer"} type
  * @property {Partial<Parts>} [parts] Those that have changed.
- * @property {Record<string, Chart>} [charts] Those that have changed.
+ * @property {Record<string, Omit<Chart, "marks"> & {marks: (Mark | string)[]}>} [charts] Those that
+ *   have changed. A mark that is as it was is given by its key.
  * @property {number} [glide]
  * @property {string} [notice]
  * @property {boolean} [failed]
- * @property {boolean} [trusted]
  * @property {string} [table]
  * @property {string[]} [download]
  */

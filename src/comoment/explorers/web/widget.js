@@ -12,6 +12,10 @@ import { mountExplorer } from "./explorer.js";
 export default {
   /** @param {{model: Model, el: HTMLElement}} view */
   render({ model, el }) {
+    // Jupyter takes the arrow keys for itself, unless the focused element says otherwise.
+    el.addEventListener("focusin", ({ target }) => {
+      /** @type {Element} */ (target).setAttribute("data-lm-suppress-shortcuts", "true");
+    });
     const explorer = mountExplorer(el, (message) => model.send(message));
     model.on("msg:custom", explorer.receive);
     explorer.connect({});
