@@ -249,3 +249,28 @@ def test_long_work_shows_a_progress_bar_on_a_terminal(folder):
         process.kill()
     os.close(screen)
     assert b"%" in shown
+
+
+def test_fit_gives_the_published_boston_and_diabetes_values(data, published):
+    def least_squares(name, target):
+        return json.loads(printed("fit", data / name, "-t", target, "--model", "ols", "--json"))
+
+    boston = least_squares("boston.csv", "medv")
+    values, digit = published("boston_ols", "coefficients")
+    found = [boston["intercept"], *boston["coefficients"].values()]
+    assert (np.abs(found - values) <= 0.51 * digit).all()
+    values, digit = published("boston_ols", "std_errors")
+    assert (np.abs([*boston["standard_errors"].values()] - values[1:]) <= digit[1:]).all()
+
+    slopes = [*least_squares("diabetes.tsv", "Y")["coefficients"].values()]
+    X = np.loadtxt(data / "diabetes.tsv", skiprows=1)[:, :-1]
+    norm = np.abs(slopes) @ np.linalg.norm(X - X.mean(axis=0), axis=0)
+    # The paper prints 3460.00 for what is 3459.98.
+    assert abs(norm - published("diabetes_lars", "ols_l1_norm")[0]) <= 0.03
+
+
+def test_a_score_in_units_says_when_it_is_from_a_sample(tmp_path, rng):
+    for n_rows in 100, 120_000:
+        np.save(tmp_path / "table.npy", rng.lognormal(size=(n_rows, 2)))
+        text = printed("fit", tmp_path / "table.npy", "-t", "column_2", "--log-target")
+        assert ("from a sample of" in text) == (n_rows > 100)

@@ -149,7 +149,7 @@ def test_groups_expose_a_model_that_only_recognises_its_rows(rng, role):
 def test_a_tie_goes_to_the_simpler_model_and_says_so(data):
     analysis = analyze(data / "california_housing.csv", "median_house_value")
     assert analysis.model.name == "ols"
-    assert noticed(analysis, "within noise", "ridge")
+    assert noticed(analysis, "within noise", "ridge", "least squares")
 
 
 def test_a_sparse_truth_among_many_columns_goes_to_the_lasso(rng):
@@ -206,3 +206,30 @@ def test_ames_needs_no_options(data):
 def test_bad_input_gets_a_message_that_names_the_cause(messy, change, options, words):
     with pytest.raises(InputError, match=words):
         analyze(messy(40).assign(**change), **({"target": "y"} | options))
+
+
+def test_true_and_false_are_one_and_zero_as_a_target(rng, tmp_path):
+    x = rng.standard_normal(50)
+    frame = pd.DataFrame({"x": x, "y": x + rng.standard_normal(50) > 0})
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    for table in frame, tmp_path / "table.csv":
+        for roles in {}, {"y": "number"}:
+            found = slopes(analyze(table, "y", model="ols", roles=roles))
+            np.testing.assert_allclose(found[::-1], np.polyfit(x, frame.y.astype(float), 1))
+
+
+def test_a_test_of_few_groups_gets_a_notice(rng):
+    frame = pd.DataFrame(rng.standard_normal((300, 2)), columns=["x", "y"])
+    for n_groups in 6, 60:
+        found = analyze(frame.assign(site=np.arange(300) % n_groups), "y", group="site")
+        assert noticed(found, "test rows hold only", "'site'") == (n_groups == 6)
+
+
+def test_a_negative_r2_that_beats_guessing_is_explained(rng, tmp_path):
+    t = np.arange(200.0)
+    y = t + 40 * (t >= 160) + rng.standard_normal(200)
+    found = analyze({"t": t, "x": t + rng.standard_normal(200), "y": y}, "y", time="t")
+    assert found.test.r2 < 0 < found.test.baseline_mse - found.test.mse
+    assert noticed(found, "R² is negative")
+    found.report(tmp_path / "report.html")
+    assert "better than the training mean, but worse" in (tmp_path / "report.html").read_text()

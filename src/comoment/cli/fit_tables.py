@@ -17,8 +17,10 @@ def print_analysis(analysis: Analysis) -> None:
     if analysis.test:
         heading(f"Test of {analysis.model.name} on {counted(analysis.test.rows, 'unseen row')}")
         _print_score(analysis.test, "log:   " if analysis.test_in_units else "")
-    if analysis.test_in_units:
-        _print_score(analysis.test_in_units, "units: ")
+        if in_units := analysis.test_in_units:
+            _print_score(in_units, "units: ")
+            if in_units.rows < analysis.test.rows:
+                say(f" The score in units is from a sample of {in_units.rows:,} of them.", "dim")
     _print_coefficients(analysis)
 
 
@@ -45,7 +47,7 @@ def _setting(setting: Setting) -> str:
 
 def _print_score(score: Score, start: str) -> None:
     errors = f"RMSE {number(score.rmse)}   MSE {number(score.mse)}   R² {number(score.r2, 4)}"
-    say(f" {start}{errors}  (RMSE of the mean {number(score.baseline_mse**0.5)})")
+    say(f" {start}{errors}  (RMSE of the training mean {number(score.baseline_mse**0.5)})")
 
 
 def _print_coefficients(analysis: Analysis) -> None:

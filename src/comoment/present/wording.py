@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 
+from comoment.plurals import counted as counted
+
 _RULES = {
     "mle": "by Minka's estimate",
     "kaiser": "by Kaiser's rule",
@@ -43,10 +45,6 @@ def percent(share: float, decimals: int = 1) -> str:
 
 def correlation(value: float) -> str:
     return f"r\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{fixed(value, 3)}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(words: Sequence[str], most: int | None = None) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from comoment.plurals import counted
 from comoment.sources.tables import Role
-from comoment.sources.tables.names import counted
 from comoment.workflow.design import Design
 
 

@@ -17,6 +17,13 @@ from comoment.solvers.ridge import Basis, ridge_basis
 from comoment.solvers.spectrum import balanced_spectrum
 from comoment.workflow.request import Request
 
+MODEL_NAMES = {
+    "ols": "least squares",
+    "ridge": "ridge",
+    "lasso": "lasso",
+    "elastic-net": "elastic net",
+    "pcr": "PC regression",
+}
 # Among models that are as good and as small as each other, the first is the easiest to explain.
 _PLAINEST_FIRST = ("ols", "lasso", "ridge", "elastic-net", "pcr")
 # Errors that differ by less than this share are the same for any purpose.

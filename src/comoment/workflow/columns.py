@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from comoment.errors import InputError
 from comoment.sources.tables import Schema
 from comoment.sources.tables.names import listing
+from comoment.sources.tables.schema import TRUTH
 
 Names = Sequence[str] | str
 
@@ -49,7 +50,7 @@ def choose_features(
     left_out = dict.fromkeys(find_columns(schema, drop, "--drop"), "named in --drop")
     left_out |= {name: why for name, why in (reserved or {}).items() if name not in asked}
     used: dict[bool, list[str]] = {False: [], True: []}
-    for name, role, reads_as, reason, *_ in schema.columns:
+    for name, role, reads_as, reason, _, unit in schema.columns:
         if name in left_out:
             continue
         if asked and name not in asked:
@@ -58,6 +59,8 @@ def choose_features(
             left_out[name] = f"{_UNUSED[role]}: {reason}"
         elif reads_as != "category" or categories:
             used[reads_as == "category"].append(name)
+        elif asked and unit == TRUTH:
+            used[False].append(name)
         elif asked:
             raise InputError(f"--features: column {name!r} holds text, and numbers are needed.")
         else:

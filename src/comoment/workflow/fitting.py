@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.runtime.progress import advance
 from comoment.runtime.threads import map_threads
 from comoment.selection.folds import Fold
@@ -14,7 +15,6 @@ from comoment.shapes import Vector
 from comoment.solvers.problem import Fit
 from comoment.solvers.ridge import ridge_basis
 from comoment.sources.tables import Table
-from comoment.sources.tables.names import counted
 from comoment.workflow import remarks
 from comoment.workflow.account import Account
 from comoment.workflow.analysis import Analysis, HeldOut, Score
@@ -94,6 +94,9 @@ def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analys
         test = _score(rounds[-1], coefficients[-1])
 
     notices = remarks.about_fit(design, model, fit, candidates, close, test)
+    in_units = _score_in_units(predicted, test_part) if request.log_target else None
+    if test:
+        notices += remarks.about_test(in_units or test, request.group, len(batches.tested_groups))
     given = {k: v for k, v in asdict(request).items() if v != getattr(Request, k, None)}
     return Analysis(
         Account.of(design, options | given, notices),
@@ -102,7 +105,7 @@ def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analys
         close[0],
         _split_in_words(design, request, len(candidates[0].by_fold), test_part),
         test,
-        _score_in_units(predicted, test_part) if request.log_target else None,
+        in_units,
         np.sqrt(final.problem.features.variance()[: final.width]),
         _standard_errors(final, model, fit) if setting.model == "ols" else None,
         remarks.named_diagnostics(fit, model),

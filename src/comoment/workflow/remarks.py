@@ -6,13 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from comoment.plan import Diagnostics
+from comoment.plurals import counted
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.problem import Fit
 from comoment.sources.tables.names import listing
 from comoment.workflow.analysis import Score
-from comoment.workflow.candidates import Candidate
+from comoment.workflow.candidates import MODEL_NAMES, Candidate
 from comoment.workflow.design import Design
 from comoment.workflow.regression import RegressionModel
+from comoment.workflow.supervised import FEW_GROUPS
 
 _LEAKING_CORRELATION = 0.99
 _FEWEST_PAIRS = 10
@@ -46,6 +48,19 @@ def about_fit(
     return notices + ([f"{fit.shortfall[0].upper()}{fit.shortfall[1:]}"] if fit.shortfall else [])
 
 
+def about_test(test: Score, group: str | None, n_groups: int) -> Iterator[str]:
+    if 0 < n_groups <= FEW_GROUPS:
+        yield (
+            f"The test rows hold only {counted(n_groups, 'value')} of {group!r}, so the test says "
+            "little about others. The cross-validated error rests on more of them."
+        )
+    if test.r2 < 0 and test.mse < test.baseline_mse:
+        yield (
+            "The model beats guessing the training rows' mean, and yet R² is negative. R² compares "
+            "it with the test rows' own mean, which is different and was not known in advance."
+        )
+
+
 def named_diagnostics(fit: Fit, model: RegressionModel) -> Diagnostics:
     names = {f"x{at}": name for at, name in enumerate(model.encoding.names)}
     redundant = tuple(names[column] for column in fit.diagnostics.redundant if column in names)
@@ -54,10 +69,10 @@ def named_diagnostics(fit: Fit, model: RegressionModel) -> Diagnostics:
 
 def _about_choice(candidates: Sequence[Candidate], close: Sequence[Candidate]) -> Iterator[str]:
     if len(close) > 1:
-        names = [candidate.model for candidate in candidates if candidate in close]
+        names = [MODEL_NAMES[candidate.model] for candidate in candidates if candidate in close]
         yield (
             f"The errors of {', '.join(names[:-1])} and {names[-1]} are within noise of each "
-            f"other, so the simplest was chosen: {close[0].model}."
+            f"other, so the simplest was chosen: {MODEL_NAMES[close[0].model]}."
         )
 
 

@@ -2,6 +2,7 @@
 
 import operator
 import zlib
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -13,14 +14,18 @@ from comoment.shapes import Indices, Mask, Vector
 from comoment.sources.tables import Block, Column, Schema, Table
 from comoment.sources.tables.cells import GAPS
 from comoment.sources.tables.levels import label_of
+from comoment.sources.tables.schema import TRUTH
 from comoment.workflow.batches import Batch, Batches, Columns
 from comoment.workflow.columns import Features, choose_features, find_columns, require_features
 from comoment.workflow.request import Request
 from comoment.workflow.sample import Sampler
 
+FEW_GROUPS = 2
+
 
 class SupervisedBatches(Batches):
     n_targets = 1
+    totals = (*Batches.totals, "tested_groups")
 
     def __init__(self, table: Table, request: Request) -> None:
         schema, self.log_target = table.schema, request.log_target
@@ -28,6 +33,7 @@ class SupervisedBatches(Batches):
         self._weights = _numeric(schema, request.weights, "--weights", "number")
         self._time = _numeric(schema, request.time, "--time", "number", "date")
         self._group = None if request.group is None else schema.find(request.group, "--group")
+        self.tested_groups: Counter[int] = Counter()  # Enough to tell if they are few.
         self.forced = find_columns(schema, request.force, "--force")
         super().__init__(table, self._features(table, request))
         self.split: RandomSplit | TimeSplit = (
@@ -100,6 +106,9 @@ class SupervisedBatches(Batches):
             unusable["no group"] = groups < 0
             parts = self.split.parts(np.maximum(groups, 0).astype(np.int64))
         usable = self._usable(unusable)
+        if "no group" in unusable and len(self.tested_groups) <= FEW_GROUPS:
+            tested = np.unique(groups[usable & (parts == self.n_parts - 1)])
+            self.tested_groups.update(tested[: FEW_GROUPS + 1].tolist())
         if self.log_target:
             problem = "--log-target needs every value above zero"
             self._refuse(usable & (target <= 0), target, block, self.target, problem)
@@ -143,7 +152,7 @@ def _numeric(schema: Schema, name: str | None, option: str, *readings: str) -> s
     if name is None:
         return None
     column = schema.find(str(name), option)
-    if column.reads_as not in readings:
+    if column.reads_as not in readings and column.unit != TRUTH:
         held = "dates" if column.reads_as == "date" else "text"
         raise InputError(
             f"{option}: column {column.name!r} holds {held}, and {'s or '.join(readings)}s are "

@@ -22,8 +22,11 @@ SPELLINGS = {
     "thousands points": EUROPEAN.replace("1200", "1.200").replace("4500000", "4.500.000"),
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("4500000", '"45,00,000"'),
     "thousands spaces": EUROPEAN.replace("1200", "1\u202f200").replace("4500000", "4 500 000"),
-    "currency": CLEAN.replace("1200", "$1200").replace("-2.25", "($2.25)").replace("35", "35 €"),
-    "percent and minus": CLEAN.replace("0.5", "50%").replace("-", "−"),
+    "currency": CLEAN.replace("1200", "€1200").replace("-2.25", "($2.25)").replace("35", "35 €"),
+    "percent and minus": CLEAN.replace("1.5,", "150%,")
+    .replace("-2.25", "−225%")
+    .replace("30,", "3000%,")
+    .replace("0.5", "50%"),
     "byte-order mark": "\ufeff" + CLEAN,
     "decomposed accents": CLEAN.replace("ü", "u\u0308").replace("New ", "New\u00a0"),
     "crlf": CLEAN.replace("\n", "\r\n"),

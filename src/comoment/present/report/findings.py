@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from comoment.present.report.document import Figure
-from comoment.present.views.fit import MODEL_NAMES, Driver, FitView
+from comoment.present.views.fit import Driver, FitView
 from comoment.present.wording import correlation, counted, listed, number, percent
 from comoment.workflow.analysis import Analysis
+from comoment.workflow.candidates import MODEL_NAMES
 
 _ROWS_FOR_A_PATTERN = 60
 _FEW_ROWS = 10
@@ -25,6 +26,8 @@ def headline(found: Analysis) -> str:
         return f"{start} {target} no better than guessing its mean"
     if _is_weak(found):
         return f"{start} {target} hardly better than guessing its mean"
+    if test.r2 < 0:
+        return f"{start} {target} better than the training mean, but worse than the test rows' own"
     gain = 1 - math.sqrt(test.mse / test.baseline_mse)
     less = "over 99%" if gain > 0.99 else percent(gain, 0)
     return f"{start} {target} with {less} less error than guessing its mean"
@@ -44,8 +47,8 @@ def figures(view: FitView) -> list[Figure]:
         return [error, used, Figure(f"{found.account.rows_used:,}", "rows")]
     return [
         Figure(number(test.rmse), "typical error on unseen rows"),
-        Figure(number(test.baseline_mse**0.5), "typical error of guessing the mean"),
-        Figure(percent(test.r2), "of the variance explained (R²)"),
+        Figure(number(test.baseline_mse**0.5), "typical error of guessing the training mean"),
+        Figure(percent(test.r2), "of the test rows' variance explained (R²)"),
         used,
     ]
 
@@ -56,10 +59,11 @@ def findings(view: FitView) -> Iterator[str | list[str]]:
     text = f"The model is {_model_in_words(found)}"
     text += f", chosen over {listed(rivals)}." if rivals else "."
     if test := found.test_in_units or found.test:
+        sample = "a sample of " if found.test and test.rows < found.test.rows else ""
         text += (
-            f" On {counted(test.rows, 'row')} that played no part in choosing or training it, its "
-            f"predictions missed by about {number(test.rmse)} (RMSE). Always guessing the mean "
-            f"missed by {number(test.baseline_mse**0.5)}."
+            f" On {sample}{counted(test.rows, 'row')} that played no part in choosing or training "
+            f"it, its predictions missed by about {number(test.rmse)} (RMSE). Always guessing the "
+            f"training rows' mean missed by {number(test.baseline_mse**0.5)}."
         )
     yield text
     if not view.drivers:

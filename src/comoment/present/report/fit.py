@@ -6,9 +6,10 @@ from comoment.present.focus import largest
 from comoment.present.report import findings
 from comoment.present.report.account import command, disclosure, treatment
 from comoment.present.report.document import Cell, Document, Section, Table
-from comoment.present.views.fit import MODEL_NAMES, FitView
+from comoment.present.views.fit import FitView
 from comoment.present.wording import counted
 from comoment.workflow.analysis import Analysis
+from comoment.workflow.candidates import MODEL_NAMES
 
 _MOST_MISSES = 15
 

@@ -13,15 +13,8 @@ from comoment.present.focus import spaced
 from comoment.present.views.shown import Shown, brief
 from comoment.shapes import Vector
 from comoment.workflow.analysis import Analysis
-from comoment.workflow.candidates import Candidate
+from comoment.workflow.candidates import MODEL_NAMES, Candidate
 
-MODEL_NAMES = {
-    "ols": "least squares",
-    "ridge": "ridge",
-    "lasso": "lasso",
-    "elastic-net": "elastic net",
-    "pcr": "PC regression",
-}
 _MOST_PATH_STEPS = 100
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from comoment.errors import InputError
-from comoment.sources.tables.names import NameIndex, counted, listing, quoted, unique_names
+from comoment.plurals import counted
+from comoment.sources.tables.names import NameIndex, listing, quoted, unique_names
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.roles import Conventions
-from comoment.sources.tables.schema import Column, Role, Schema
+from comoment.sources.tables.schema import CLOCK, SET_BY_ROLE, Column, Role, Schema
 from comoment.sources.tables.source import Source
 from comoment.sources.tables.survey import Survey
 
@@ -42,6 +43,12 @@ def infer(source: Source, survey: Survey, options: ReadOptions) -> Binding:
     for name, role in options.roles.items():
         at = index.find(name, "--role")
         columns[at] = _with_role(columns[at], role, options)
+    notices += [
+        f"Column {column.name!r} {column.reason}."
+        for column in columns
+        if column.reason not in ("", SET_BY_ROLE)
+        and (column.role == "date" or (column.role == "number" and column.unit == CLOCK))
+    ]
     binding = Binding(Schema(tuple(columns), tuple(options.missing), decimal), positions, notices)
     return _check_marks(binding, source, survey, options)
 
@@ -63,7 +70,10 @@ def match(
         at = index.get(column.name)
         # Of two names that differ only in case, each belongs to its own column.
         if at is not None and (column.name in exact or names[at] not in stored.index):
-            columns[at] = column._replace(date_order=options.date_order or column.date_order)
+            order = options.date_order or column.date_order
+            if order is None and column.reads_as == "date":
+                order = survey.date_order(at, stored.missing)
+            columns[at] = column._replace(date_order=order)
     present = {column.name for column in columns}
     if absent := [name for name in features if name not in present]:
         if len(absent) == 1:
@@ -100,7 +110,7 @@ def _check_marks(binding: Binding, source: Source, survey: Survey, options: Read
 
 
 def _with_role(column: Column, role: Role, options: ReadOptions) -> Column:
-    column = column._replace(role=role, reason="is set by --role")
+    column = column._replace(role=role, reason=SET_BY_ROLE)
     if role == "number" or role == "category" or role == "date":
         return column._replace(reads_as=role, date_order=column.date_order or options.date_order)
     return column

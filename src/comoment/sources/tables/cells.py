@@ -14,6 +14,7 @@ NUMBER_GAPS = (
     *GAPS,
     *("None", "none", "Null", "na", "N/a", "n.a.", "N.A.", "missing", "Missing"),
     *("-", "--", "–", "—", ".", ".."),
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
 _NO_CELLS = pl.Series(dtype=pl.String)
 

@@ -1,5 +1,6 @@
 """Tables that already have types: Parquet, Arrow and .npy files, and frames in memory."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from comoment.errors import InputError
 from comoment.sources.tables.source import Hint, Piece, Source, rows_at_a_time
 
 _BLOCKS_A_QUERY = 8
+# pandas stores a period as a count of these since 1970.
+_PERIODS = {"Y-DEC": "y", "Q-DEC": "q", "M": "mo", "D": "d", "h": "h", "min": "m", "s": "s"}
 
 
 def open_scan(
@@ -20,23 +23,37 @@ def open_scan(
 ) -> Source:
     """A Parquet or Arrow file. `constants` are columns that its folders name, as in year=2024."""
     with _reading(label), path.open("rb") as file:
-        stored = scan(file).collect_schema().names()
+        stored = scan(file).collect_schema()
         file.seek(0)
         n_rows = scan(file).select(pl.len()).collect().item()
     added = {name: pl.lit(text) for name, text in constants.items() if name not in stored}
+    # pandas stores an unnamed index last. In a CSV it comes first, where it is known for one.
+    index = [name for name in stored if name.startswith("__index_level_")]
+    named = [name for name in stored if name not in index]
 
     def pieces(_: Hint) -> Iterator[Piece]:
         # Polars' own batches read ahead without bound, so each slice is a query of its own.
         step = rows_at_a_time(len(stored))
         with _reading(label), path.open("rb") as file:
-            rows = scan(file).with_columns(**added)
+            rows = scan(file).with_columns(*_without_extensions(stored), **added)
             for start in range(0, n_rows, _BLOCKS_A_QUERY * step):
                 for frame in rows.slice(start, _BLOCKS_A_QUERY * step).collect().iter_slices(step):
                     start += frame.height
-                    yield Piece(frame, start / n_rows)
+                    yield Piece(frame[[*index, *named, *added]] if index else frame, start / n_rows)
 
-    names = ["" if name.startswith("__index_level_") else name.strip() for name in stored]
-    return Source(label, [*names, *added], pieces)
+    return Source(label, [*[""] * len(index), *map(str.strip, named), *added], pieces)
+
+
+def _without_extensions(schema: pl.Schema) -> Iterator[pl.Expr]:
+    """Periods as their first days, and other libraries' own types as what they are stored in."""
+    for at, (name, dtype) in enumerate(schema.items()):
+        if isinstance(dtype, pl.BaseExtension):
+            cells = pl.nth(at).ext.storage()
+            if dtype.ext_name() == "pandas.period" and (
+                unit := _PERIODS.get(json.loads(dtype.ext_metadata() or "")["freq"])
+            ):
+                cells = pl.datetime(1970, 1, 1).dt.offset_by(cells.cast(pl.String) + unit)
+            yield cells.alias(name)
 
 
 def open_arrow_stream(label: str, path: Path) -> Source:
@@ -62,6 +79,7 @@ def open_frame(label: str, data: Any) -> Source:
     with _reading(label):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else data
         frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame, strict=False)
+        frame = frame.with_columns(_without_extensions(frame.schema))
     return _sliced(label, frame.columns, frame.height, lambda rows: frame[rows])
 
 

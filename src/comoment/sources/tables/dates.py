@@ -1,4 +1,4 @@
-"""Dates and times, read as days since 1970."""
+"""Dates and times, read as days since 1970, and clock times, read as hours."""
 
 import re
 from collections.abc import Sequence
@@ -25,6 +25,28 @@ _DATES = (
     (rf"{_MONTH}([- ])\d{{4}}", "%B{0}%Y"),
 )
 _TIME = r"(?i)(T|,? )\d\d?:\d\d(:\d\d(?:\.\d+)?)?( ?[AP]M)?( ?(?:Z|UTC)| ?[+-]\d\d(?::?\d\d)?)?$"
+_CLOCK = r"(?i)^(-?)([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([AP]M)?$"
+MONTH_AND_NUMBER = rf"(?i)^({_MONTH})-(\d\d)$"
+
+
+def spelled_out(cells: pl.Series) -> pl.Series:
+    """Quarters such as 2000 Q1 and months such as Jan-15, in forms that strftime has."""
+    cells = cells.str.replace(r"(?i)^(Q[1-4])[-/ ]?(\d{4})$", "${2}${1}")
+    for quarter in range(4):
+        cells = cells.str.replace(
+            rf"(?i)^(\d{{4}})[-/ ]?Q{quarter + 1}$", f"$1-{3 * quarter + 1:02}"
+        )
+    return cells.str.replace(MONTH_AND_NUMBER, "01-$1-$2")
+
+
+def parse_clock(cells: pl.Series) -> Vector:
+    """The hours in 13:45, 1:45 PM or 85:30:00, and NaN for anything else."""
+    sign, *parts, half = cells.str.extract_groups(_CLOCK).struct.unnest()
+    hours, minutes, seconds = (part.cast(pl.Float64, strict=False) for part in parts)
+    afternoon = (half.str.to_uppercase() == "PM").cast(pl.Float64)
+    hours = (hours % 12 + 12 * afternoon).fill_null(hours)
+    total = (hours + minutes / 60 + seconds.fill_null(0) / 3600).to_numpy()
+    return np.where((sign == "-").fill_null(False), -total, total)
 
 
 def date_format(cell: str, order: DateOrder | None) -> str | None:
@@ -50,9 +72,16 @@ def parse_dates(
         return _days(column), np.zeros(len(column), dtype=bool)
     cells = as_text(column).str.strip_chars()
     words = ~is_among(cells, [*NUMBER_GAPS, *missing])
+    days = _read(cells, words, order)
+    if (left := words & np.isnan(days)).any():
+        days[left] = _read(spelled_out(cells), left, order)[left]
+    return days, words & np.isnan(days)
+
+
+def _read(cells: pl.Series, wanted: Mask, order: DateOrder | None) -> Vector:
     days = np.full(len(cells), np.nan)
     tried: set[str | None] = {None}
-    left = np.flatnonzero(words)
+    left = np.flatnonzero(wanted)
     while len(left):
         rest = cells.gather(left)
         # Cells of the same shape have the same format, so one of each is enough to look at.
@@ -64,7 +93,7 @@ def parse_dates(
         found = _days(rest.str.to_datetime(untried, time_unit="us", strict=False))
         days[left] = np.where(found >= _FIRST_DAY, found, np.nan)
         left = left[np.isnan(days[left])]
-    return days, words & np.isnan(days)
+    return days
 
 
 def _clock(time: re.Match[str] | None) -> str:

@@ -19,10 +19,11 @@ import numpy as np
 import polars as pl
 
 from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.sources.tables.decoding import Text, open_text
 from comoment.sources.tables.header import ROWS_EXAMINED, Row, find_start
 from comoment.sources.tables.limits import MOST_COLUMNS
-from comoment.sources.tables.names import counted
+from comoment.sources.tables.numbers import looks_numeric
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.records import quote_error, split_records
 from comoment.sources.tables.separator import close_up, find_separator, single_character
@@ -78,6 +79,7 @@ class _Parsed(NamedTuple):
     frame: pl.DataFrame
     n_lines: int
     blank_lines: int
+    note: Row | None = None  # A line of one cell, which is a footnote unless data follows it.
 
 
 @dataclass(frozen=True)
@@ -100,12 +102,13 @@ class _Body:
         return self._mark.join("0" * len(self.header)).encode() + b"\n"
 
     def pieces(self, hint: Hint) -> Iterator[Piece]:
-        line, unfinished = self.lines_above, ""
+        line, unfinished, note = self.lines_above, "", None
         for chunk, parsed, progress in self._chunks(hint):
-            if parsed is None or unfinished:
+            if parsed is None or unfinished or note:
                 text = unfinished + chunk[len(self._lead) :].decode()
                 rows, unfinished = split_records(self.label, text, self.separator, line)
-                parsed = self._tidy(rows, line)
+                parsed = self._tidy(rows, line, note)
+                note = parsed.note
             line += parsed.n_lines
             yield Piece(parsed.frame, progress, parsed.blank_lines)
         if unfinished:
@@ -167,26 +170,34 @@ class _Body:
             decimal_comma=hint.decimal == ",",
         ).slice(1)
 
-    def _tidy(self, rows: list[Row], lines_above: int) -> _Parsed:
+    def _tidy(self, rows: list[Row], lines_above: int, note: Row | None) -> _Parsed:
         width = len(self.header)
         named = max((i for i, name in enumerate(self.header, 1) if name), default=width)
         tidy, blank = io.StringIO(), 0
         writer = csv.writer(tidy, delimiter=self._mark, lineterminator="\n")
-        for line, _, cells in rows:
+        for row in rows:
+            cells = row.cells
+            if note and "".join(cells[1:]).strip():
+                raise self._width_error(note, named)
             if len(cells) != width:
                 if width > 1 and not "".join(cells).strip():
                     blank += 1
                     continue
-                if 0 < len(cells) < named or "".join(cells[width:]).strip():
-                    raise InputError(
-                        f"{self.label}, line {line:,}: {counted(len(cells), 'cell')} where the "
-                        f"table has {counted(named, 'column')}. Mend or remove the line, or pass "
-                        "--separator or --header-row if the columns were misjudged."
-                    )
+                if len(cells) == 1 < named and not looks_numeric(cells[0].strip()):
+                    note = note or row
+                elif 0 < len(cells) < named or "".join(cells[width:]).strip():
+                    raise self._width_error(row, named)
                 cells = cells[:width] + [""] * (width - len(cells))
             writer.writerow(cells)
         frame = self._read(self._lead + tidy.getvalue().encode(), Hint())
-        return _Parsed(frame, rows[-1].last_line - lines_above if rows else 0, blank)
+        return _Parsed(frame, rows[-1].last_line - lines_above if rows else 0, blank, note)
+
+    def _width_error(self, row: Row, width: int) -> InputError:
+        return InputError(
+            f"{self.label}, line {row.first_line:,}: {counted(len(row.cells), 'cell')} where the "
+            f"table has {counted(width, 'column')}. Mend or remove the line, or pass "
+            "--separator or --header-row if the columns were misjudged."
+        )
 
 
 def _count(data: bytes, character: str) -> int:

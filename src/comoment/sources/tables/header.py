@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.sources.tables.cells import NUMBER_GAPS
 from comoment.sources.tables.dates import date_format
-from comoment.sources.tables.names import counted, fold, quoted
+from comoment.sources.tables.names import fold, quoted
 from comoment.sources.tables.numbers import looks_numeric
 from comoment.sources.tables.options import ReadOptions
 

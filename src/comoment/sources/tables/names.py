@@ -62,10 +62,6 @@ def listing(names: Sequence[str], most: int = 5) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def quoted(cell: str) -> str:
     """A cell for a message: short, on one line, and with no control character left to act."""
     return f'"{repr(cell[:60])[1:-1]}{"…" if len(cell) > 60 else ""}"'

@@ -10,11 +10,11 @@ import polars as pl
 from comoment.shapes import Mask, Matrix, Vector
 from comoment.sources.tables.cells import NUMBER_GAPS, end_to_end
 
-_CURRENCY = "[$€£¥₹]"
+CURRENCY = "[$€£¥₹]"
 _SPACES = " \u00a0\u202f\u2009'’"  # Thousands marks that can be nothing else.
 _LOOSE = (
-    rf"[(+\-−]?{_CURRENCY}?\s?[+\-−]?[.,]?[0-9]+(?:[.,][0-9]*|[{_SPACES}][0-9]{{3}}){{0,8}}"
-    rf"(?:[eE][+\-−]?[0-9]+)?\s?(?:%|{_CURRENCY})?[)\-]?"
+    rf"[(+\-−]?{CURRENCY}?\s?[+\-−]?[.,]?[0-9]+(?:[.,][0-9]*|[{_SPACES}][0-9]{{3}}){{0,8}}"
+    rf"(?:[eE][+\-−]?[0-9]+)?\s?(?:%|{CURRENCY})?[)\-]?"
 )
 _loose = re.compile(_LOOSE)
 _with_unit = re.compile(r"([+\-−]?[0-9][0-9.,]* ?)([^\W\d_][\w/]{0,7}|°[CF]?)")
@@ -79,6 +79,12 @@ def parse_numbers(columns: list[pl.Series], decimal: str | None, missing: Sequen
     return Parsed(values, words)
 
 
+def parse_truth(cells: pl.Series) -> Vector:
+    """1 for true, 0 for false, and NaN for anything else."""
+    meanings = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
+    return cells.str.to_lowercase().replace_strict(meanings, default=np.nan).to_numpy()
+
+
 def _parse(cells: pl.Series, decimal: str | None, missing: Sequence[str]) -> tuple[Vector, Mask]:
     """Each step sees only the cells that the cheaper steps before it have left."""
     values = _cast(cells, decimal)
@@ -103,7 +109,7 @@ def _undress(cells: pl.Series, decimal: str | None) -> Vector:
     lakhs = "" if decimal == "," else r"(?:,[0-9]{2})*"
     grouped = rf"^[+-]?[1-9][0-9]{{0,2}}{lakhs}(?:{mark}[0-9]{{3}})+(?:[{decimal or '.'}]|$)"
     bare = (
-        cells.str.replace_all(rf"\s?(?:{_CURRENCY}|%)\s?", "")
+        cells.str.replace_all(rf"\s?(?:{CURRENCY}|%)\s?", "")
         .str.replace_all("−", "-", literal=True)
         .str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2")  # Accountants' negatives.
     )

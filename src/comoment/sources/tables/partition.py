@@ -31,8 +31,8 @@ class Partition(Table):
     def row_number(self, index: int) -> int:
         return self._numbering.number(index)
 
-    def _conclude(self, watch: Watch, levels: Sequence[Levels], end: int) -> None:
-        self.watch = watch.trimmed() if end > self._first_row else None
+    def _conclude(self, watch: Watch, levels: Sequence[Levels]) -> None:
+        self.watch = watch.trimmed() if watch.n_rows else None
 
 
 @dataclass(frozen=True)

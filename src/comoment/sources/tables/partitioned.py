@@ -93,7 +93,8 @@ class PartitionedTable(Table):
         self, work: Callable[[Table], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Call `count` first with the categories that `work` reads, so that their codes agree."""
-        n_rows, shared = self.count(), self._shared()
+        self.count()
+        shared = self._shared()
 
         def watched(rows: DataRows, first_row: int, length: int) -> tuple[Result, Any] | None:
             table = Partition(shared, rows, first_row)
@@ -104,7 +105,7 @@ class PartitionedTable(Table):
 
         each = self._tasks(watched, [0, *accumulate(self._lengths)], self._lengths)
         result, watch = run([merged(each, join)], self._address)[0]
-        self._conclude(watch, list(self._levels.values()), n_rows)
+        self._conclude(watch, list(self._levels.values()))
         return result
 
     def _shared(self) -> dict[str, Any]:

@@ -10,21 +10,30 @@ import numpy as np
 import polars as pl
 
 from comoment.sources.tables.cells import GAPS, NUMBER_GAPS
-from comoment.sources.tables.dates import date_format, parse_dates
+from comoment.sources.tables.dates import (
+    MONTH_AND_NUMBER,
+    date_format,
+    parse_clock,
+    parse_dates,
+    spelled_out,
+)
 from comoment.sources.tables.levels import label_of
 from comoment.sources.tables.limits import MOST_LEVELS
 from comoment.sources.tables.numbers import looks_numeric, parse_numbers, unit_of
-from comoment.sources.tables.schema import Column, DateOrder, Reading, Role
+from comoment.sources.tables.schema import CLOCK, TRUTH, Column, DateOrder, Reading, Role
 
 ZERO_PADDED = r"^\s*0[0-9]+\s*$"
 # Names that say "identifier" whatever the values are, and names that say so if no value repeats.
 _ID = re.compile(r"(?i:(?:^|[^a-z])(?:id|uuid|guid)$|^id[^a-z])|[a-z](?:Id|ID)$")
 _COUNTER = re.compile(
     r"(?i)(?:#|order|index|idx|obs|observation|case|record|serial|key|subject|patient|[cpsu]id"
-    r"|no|nr|row|row[ _.]?names?|unnamed: \d+|(?:row|user|customer|item|object)id"
+    r"|no|nr|row|row[ _.]?names?|(?:row|user|customer|item|object)id"
     r"|(?:row|serial|sl|sr|s|case|record|order|account|sample)[ _.]*(?:no|nr|num|number))\.?"
 )
 _POSTCODE = re.compile(r"(?i)(?:^|[^a-z])(?:zip|(?:zip|post|postal)[ _.-]?code|fips|plz)$")
+_INDEX = re.compile(r"(?i)unnamed: \d+")
+_DATE = re.compile(r"(?i)date|datum|fecha|(?:^|[^a-z])(?:day|dt|time|ymd|yyyymmdd)(?:$|[^a-z])")
+_BEYOND_LIMIT = r"^[<>≤≥]=? ?[0-9.,]+$"
 
 
 class Conventions(NamedTuple):
@@ -38,8 +47,14 @@ class Verdict(NamedTuple):
     settled: bool  # False when more rows could show something else.
 
 
-def sounds_like_code(name: str) -> bool:
-    return bool(_ID.search(name) or _COUNTER.fullmatch(name) or _POSTCODE.search(name))
+def name_matters(name: str) -> bool:
+    """Whether whole numbers under this name could be something else."""
+    return _sounds_like_code(name) or bool(_DATE.search(name))
+
+
+def _sounds_like_code(name: str) -> bool:
+    counts = _COUNTER.fullmatch(name) or _INDEX.fullmatch(name)
+    return bool(counts or _ID.search(name) or _POSTCODE.search(name))
 
 
 def judge(name: str, cells: Counter[str], conventions: Conventions) -> Verdict:
@@ -94,6 +109,16 @@ def _by_content(name: str, values: _Values) -> Verdict:
         return _of_numbers(name, values, numeric)
     if verdict := _of_dates(name, values):
         return verdict
+    if {*map(label_of, values.text.filter(values.filled).head(7))} == {"true", "false"}:
+        return Verdict(Column(name, "category", "category", unit=TRUTH), True)
+    if len(values.labels) > 5 and values.mostly(~np.isnan(parse_clock(values.text))):
+        return Verdict(
+            Column(name, reason="holds times, which are read as hours", unit=CLOCK), True
+        )
+    # However many lie beyond a limit, measurements are not labels such as 1, 2 and >2.
+    measured = numeric.sum() > (2 if (np.modf(values.numbers[numeric])[0]).any() else 10)
+    if measured and values.mostly(numeric | values.text.str.contains(_BEYOND_LIMIT).to_numpy()):
+        return Verdict(Column(name), True)
     # Numbers in the other convention are still numbers: reading them says how to settle it.
     if values.mostly(np.array([_other_convention(label) for label in values.labels]) | numeric):
         return Verdict(Column(name), True)
@@ -115,6 +140,9 @@ def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
     if (numbers != np.round(numbers)).any():
         return Verdict(Column(name), True)
     same_length = values.text.filter(numeric).str.len_bytes().n_unique() == 1
+    compact = (values.numbers > 1900_00_00) & (values.numbers < 2100_00_00)
+    if _DATE.search(name) and values.mostly(compact) and (verdict := _of_dates(name, values)):
+        return verdict
     if _ID.search(name) or _POSTCODE.search(name):
         column, settled = _of_labels(name, values)
         reading: Reading = "number" if column.role == "identifier" else "category"
@@ -122,13 +150,13 @@ def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
     if same_length and values.text.str.contains(ZERO_PADDED).any():
         column = _of_labels(name, values).column
         return Verdict(column._replace(reason="has zero-padded codes"), False)
-    if values.counts[numeric].max() == 1 and _COUNTER.fullmatch(name):
+    if _INDEX.fullmatch(name) or (values.counts[numeric].max() == 1 and _COUNTER.fullmatch(name)):
         return Verdict(Column(name, "identifier", reason="numbers the rows"), False)
     return Verdict(Column(name), True)
 
 
 def _of_dates(name: str, values: _Values) -> Verdict | None:
-    if not any(date_format(label, "dmy") for label in values.labels[:20]):
+    if not any(date_format(label, "dmy") for label in spelled_out(values.text.head(20))):
         return None
     given, missing = values.conventions.date_order, values.conventions.missing
     orders: list[DateOrder | None] = [None, given] if given else [None, "dmy", "mdy"]
@@ -141,14 +169,16 @@ def _of_dates(name: str, values: _Values) -> Verdict | None:
     tied = not given and best == "dmy" and read["dmy"] == read["mdy"]
     if tied and not values.text.str.contains(r"^\d+\.").any():
         return Verdict(Column(name, "date", "date"), False)
-    return Verdict(Column(name, "date", "date", date_order=given or best), True)
+    short = values.text.str.contains(MONTH_AND_NUMBER).any()
+    reason = "is read as months and years, so that Jan-15 is January 2015" if short else ""
+    return Verdict(Column(name, "date", "date", reason, given or best), True)
 
 
 def _of_labels(name: str, values: _Values) -> Verdict:
     """A category's values repeat. Where most do not, they name the rows or are prose."""
     n_cells = values.counts.sum()
     n_labels = len(values.labels)
-    named = sounds_like_code(name)
+    named = _sounds_like_code(name)
     unique = n_labels == n_cells and (n_cells > 5 or named)
     if not unique and n_labels <= min(max(n_cells / 2, 20), MOST_LEVELS):
         return Verdict(Column(name, "category", "category"), True)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.shapes import Mask
 from comoment.sources.tables.cells import GAPS, as_text, is_among
-from comoment.sources.tables.names import counted
 from comoment.sources.tables.source import Hint, Piece, Source
 
 

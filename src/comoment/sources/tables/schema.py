@@ -11,6 +11,8 @@ from comoment.sources.tables.names import NameIndex
 Role = Literal["number", "category", "date", "identifier", "constant", "text"]
 Reading = Literal["number", "category", "date"]
 DateOrder = Literal["dmy", "mdy"]
+CLOCK, TRUTH = "h:mm", "true/false"
+SET_BY_ROLE = "is set by --role"
 
 
 class Column(NamedTuple):
@@ -19,7 +21,7 @@ class Column(NamedTuple):
     reads_as: Reading = "number"  # How to use the column when it is asked for despite its role.
     reason: str = ""
     date_order: DateOrder | None = None
-    unit: str = ""  # What follows every number, as in "12 kg".
+    unit: str = ""  # What follows every number, as in "12 kg", or else CLOCK or TRUTH.
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """What to say of a cell that is not the number or the date that its column holds."""
 
+import re
+
 from comoment.errors import InputError
 from comoment.sources.tables.dates import date_format
 from comoment.sources.tables.names import quoted
 from comoment.sources.tables.numbers import looks_numeric
 from comoment.sources.tables.schema import Column
+from comoment.sources.tables.subtotals import TOTAL_LABEL
 
 
 def stray_error(
@@ -35,6 +38,8 @@ def stray_error(
             f'{place} is not a number where the decimal mark is "{decimal}". Correct it, or pass '
             f'--decimal, or --role "{column.name}=category" if these are labels.'
         )
+    if re.search(TOTAL_LABEL, cell) and not whole_row:
+        return InputError(f"{place} looks like a total. Pass --skip-row {row} to leave it out.")
     if whole_row:
         what = "a row of units" if row == 1 else "a note or a repeated header"
         return InputError(

@@ -6,8 +6,8 @@ or the table ends. Batches have a fixed number of rows, so storage and block siz
 """
 
 from collections import Counter
-from collections.abc import Container, Iterator
-from itertools import chain
+from collections.abc import Container, Iterator, Sequence
+from itertools import chain, takewhile
 
 import numpy as np
 import polars as pl
@@ -20,10 +20,10 @@ from comoment.sources.tables.roles import (
     Conventions,
     Verdict,
     judge,
-    sounds_like_code,
+    name_matters,
 )
 from comoment.sources.tables.rows import DataRows
-from comoment.sources.tables.schema import Column
+from comoment.sources.tables.schema import Column, DateOrder
 from comoment.sources.tables.source import CELLS_AT_A_TIME, Hint, rows_at_a_time
 
 FEWEST_HEAD_ROWS, MOST_HEAD_ROWS = 24, 10_000
@@ -45,6 +45,22 @@ class Survey:
     def gaps(self) -> tuple[str, ...]:
         """The usual missing marks that are in use. Each one to look for slows Polars' parser."""
         return tuple(self._cells.filter(self._cells.is_in(GAPS)).unique().sort())
+
+    def date_order(self, position: int, missing: Sequence[str]) -> DateOrder | None:
+        """The order that a column's first batch shows, if it shows one."""
+        if position not in self._texts:
+            return None
+        cells = Counter(self._head[position].drop_nulls().to_list())
+        return judge("", cells, Conventions(None, missing, None)).column.date_order
+
+    def like_codes(self) -> frozenset[int]:
+        """The columns of whole numbers of one length, among which zeros may come to pad one."""
+        wholes = self._cells.cast(pl.UInt64, strict=False).to_numpy()
+        wholes = wholes.reshape(len(self._texts), len(self._head[0]))
+        low, high = np.fmin.reduce(wholes, axis=1), np.fmax.reduce(wholes, axis=1)
+        digits = np.floor(np.log10(np.fmax([low, high], 1)))
+        alike = (low >= 100) & (digits[0] == digits[1]) & (np.isnan(wholes).mean(axis=1) < 0.5)
+        return frozenset(self._texts[i] for i in np.flatnonzero(alike))
 
     def first_match(self, pattern: str, positions: Container[int]) -> tuple[int, int, str] | None:
         """The position, row index and text of a cell of the first batch that fits a pattern."""
@@ -74,7 +90,8 @@ class _Evidence:
         self._conventions = conventions
         self.columns = [Column(name) for name in header]
         # R and pandas leave the column of row numbers unnamed.
-        self._names = [header[0] or ("row" if any(header) else ""), *header[1:]]
+        unnamed = len(list(takewhile(lambda name: not name, header))) if any(header) else 0
+        self._names = [*["Unnamed: 0"] * unnamed, *header[unnamed:]]
         self.open = set(range(len(header)))
         self._tallies: dict[int, Counter[str]] = {}
         self._judged = False
@@ -84,7 +101,7 @@ class _Evidence:
         for at, (name, column) in enumerate(zip(self._names, head, strict=True)):
             dtype = column.dtype
             if isinstance(dtype, pl.String) or dtype.is_numeric():
-                if sounds_like_code(name):
+                if name_matters(name):
                     self._tallies[at] = Counter()
             elif not has_text(column):
                 self._record(at, Verdict(Column(name, "text", "category", f"holds {dtype}"), True))

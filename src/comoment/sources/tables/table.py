@@ -1,7 +1,7 @@
 """A table that knows its columns, and can be read as typed blocks any number of times."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import filterfalse, islice
+from itertools import compress, filterfalse, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,15 +14,15 @@ from comoment.runtime.devices import find_device
 from comoment.shapes import Mask, Matrix
 from comoment.sources.tables.binding import infer, match
 from comoment.sources.tables.blocks import Block, resized
-from comoment.sources.tables.cells import as_text
-from comoment.sources.tables.dates import parse_dates
+from comoment.sources.tables.cells import NUMBER_GAPS, as_text, is_among
+from comoment.sources.tables.dates import parse_clock, parse_dates
 from comoment.sources.tables.levels import Levels
 from comoment.sources.tables.locate import open_source
 from comoment.sources.tables.names import listing
-from comoment.sources.tables.numbers import looks_numeric, parse_numbers
+from comoment.sources.tables.numbers import looks_numeric, parse_numbers, parse_truth
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.rows import DataRows
-from comoment.sources.tables.schema import Schema
+from comoment.sources.tables.schema import CLOCK, SET_BY_ROLE, TRUTH, Column, Schema
 from comoment.sources.tables.source import Hint, rows_at_a_time
 from comoment.sources.tables.strays import stray_error
 from comoment.sources.tables.survey import Survey
@@ -90,6 +90,7 @@ class Table:
         self._for_model = stored is not None
         # A model keeps a last row of NAs and drops an empty one, so it must tell them apart.
         self._gaps = () if self._for_model else survey.gaps()
+        self._like_codes = frozenset[int]() if self._for_model else survey.like_codes()
         self._levels = {
             name: Levels(name, self.schema.missing, known) for name, known in levels.items()
         }
@@ -143,7 +144,13 @@ class Table:
             self._levels.setdefault(names[at], Levels(names[at], missing)) for at in categories
         ]
         hint = self._hint(numbers, {*categories, *texts}, verbatim=bool(texts))
-        watch, done = Watch([names[at] for at in numbers], self._first_row), self._first_row
+        done, described = self._first_row, self.schema.columns
+        watch = Watch([described[at] for at in numbers], done)
+        naming = [
+            at
+            for at, column in enumerate(described)
+            if column.reads_as == "category" and column.reason != SET_BY_ROLE
+        ]
         for frame, progress, _ in self._rows.pieces(hint):
             everything = frame.get_columns()
             columns = [everything[position] for position in self._positions]
@@ -151,7 +158,8 @@ class Table:
             low, high = np.fmin.reduce(values), np.fmax.reduce(values)
             if words.any() or np.isinf(low).any() or np.isinf(high).any():
                 raise self._first_stray(numbers, columns, values, words, done)
-            watch.add(values, low, high, frame)
+            watch.spellings.add([columns[at] for at in numbers], values, low, high, done)
+            watch.add(values, low, high, frame, [columns[at] for at in naming])
             codes = np.empty((frame.height, len(categories)), dtype=np.int32, order="F")
             for i, at in enumerate(categories):
                 codes[:, i] = levels[i].encode(columns[at])
@@ -159,18 +167,17 @@ class Table:
             cells = [as_text(columns[at]).alias(names[at]) for at in texts]
             yield Block(done, values, codes, cells, progress)
             done += frame.height
-        self._conclude(watch, levels, done)
+        self._conclude(watch, levels)
 
-    def _conclude(self, watch: Watch, levels: Sequence[Levels], end: int) -> None:
-        ends = self.row_number(0), self.row_number(end - 1)
-        notices = watch.notices(*ends, refuse_totals=not self._for_model)
+    def _conclude(self, watch: Watch, levels: Sequence[Levels]) -> None:
+        notices = watch.notices(self.row_number, refuse_totals=not self._for_model)
         notices += [notice for column in levels for notice in column.notices()]
         self._notices |= dict.fromkeys(notices)
 
     def _hint(self, numbers: list[int], labels: set[int], *, verbatim: bool) -> Hint:
         columns = self.schema.columns
         plain = {at for at in numbers if columns[at].reads_as != "date" and not columns[at].unit}
-        floats = frozenset(self._positions[at] for at in plain - labels)
+        floats = frozenset(self._positions[at] for at in plain - labels) - self._like_codes
         return Hint(floats, self.schema.decimal, () if verbatim else self._gaps)
 
     def _check_still_labels(self, at: int, labels: list[str]) -> None:
@@ -191,22 +198,25 @@ class Table:
 
     def _numbers(self, chosen: list[int], columns: list[pl.Series]) -> tuple[Matrix, Mask]:
         schema = self.schema
-        is_date = np.array([schema.columns[at].reads_as == "date" for at in chosen], dtype=bool)
+        odd = np.array([_has_notation(schema.columns[at]) for at in chosen], dtype=bool)
         plain = [
-            _without_unit(columns[at], schema.columns[at].unit)
-            for at, date in zip(chosen, is_date, strict=True)
-            if not date
+            _without_unit(columns[at], schema.columns[at].unit) for at in compress(chosen, ~odd)
         ]
-        if plain and not is_date.any():
+        if plain and not odd.any():
             return parse_numbers(plain, schema.decimal, schema.missing)
         values = np.empty((len(columns[0]), len(chosen)), order="F")
         words = np.zeros_like(values, dtype=bool)
         if plain:
-            parsed = parse_numbers(plain, schema.decimal, schema.missing)
-            values[:, ~is_date], words[:, ~is_date] = parsed
-        for i in np.flatnonzero(is_date).tolist():
-            order = schema.columns[chosen[i]].date_order
-            values[:, i], words[:, i] = parse_dates(columns[chosen[i]], order, schema.missing)
+            values[:, ~odd], words[:, ~odd] = parse_numbers(plain, schema.decimal, schema.missing)
+        for i in np.flatnonzero(odd).tolist():
+            column, cells = schema.columns[chosen[i]], columns[chosen[i]]
+            if column.reads_as == "date":
+                values[:, i], words[:, i] = parse_dates(cells, column.date_order, schema.missing)
+            else:
+                cells = as_text(cells).str.strip_chars()
+                values[:, i] = parse_clock(cells) if column.unit == CLOCK else parse_truth(cells)
+                gaps = is_among(cells, [*NUMBER_GAPS, *schema.missing])
+                values[gaps, i], words[:, i] = np.nan, np.isnan(values[:, i]) & ~gaps
         return values, words
 
     def _first_stray(
@@ -221,6 +231,10 @@ class Table:
             whole_row=len(chosen) > 1 and bool(np.isnan(values[row]).all()),
             decimal=self.schema.decimal,
         )
+
+
+def _has_notation(column: Column) -> bool:
+    return column.reads_as == "date" or column.unit in (CLOCK, TRUTH)
 
 
 def _without_unit(column: pl.Series, unit: str) -> pl.Series:

@@ -1,22 +1,34 @@
 """Excel and OpenDocument sheets."""
 
+import functools
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
 from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.sources.tables.header import ROWS_EXAMINED, Row, find_start
 from comoment.sources.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
+from comoment.sources.tables.merged import column_number, fill_merged, merged_ranges
 from comoment.sources.tables.names import fold, listing
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Piece, Source
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, pl.exceptions.PanicException)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    KeyError,
+    ParseError,
+    pl.exceptions.PanicException,
+)
 
 
 def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequence[str]) -> Source:
@@ -26,7 +38,8 @@ def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequen
         _check_size(label, path)
         book = fastexcel.read_excel(path.read_bytes())
         sheet, notices = _choose_sheet(label, book, options.sheet)
-        grid = _cells(book, sheet)
+        grid, margin = _cells(book, sheet)
+        merged = list(merged_ranges(path, sheet))
     except (fastexcel.FastExcelError, *_DAMAGE) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
@@ -34,8 +47,13 @@ def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequen
             "If it is a zip archive, unpack it; if it has a password, save it without."
         ) from None
     start = find_start(label, _first_rows(grid, options.header_row or 1), options, expected)
-    body = pl.DataFrame([_typed(column) for column in grid.slice(start.lines_above)])
+    top = start.lines_above + 1
+    ranges = [(column - margin - 1, first - top, last - top) for column, first, last in merged]
+    cells, n_filled = fill_merged(grid.slice(start.lines_above), ranges)
+    body = pl.DataFrame([_typed(column) for column in cells])
     notices += start.notices
+    if n_filled:
+        notices.append(f"Merged cells give their value to {counted(n_filled, 'cell')} below them.")
     return Source(label, start.header, lambda _: iter([Piece(body, 1)]), notices, hand_made=True)
 
 
@@ -61,8 +79,7 @@ def _span(book: zipfile.ZipFile, name: str) -> int:
 
     def area(cells: list[tuple[bytes, bytes]]) -> int:
         letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"")
-        width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
-        return width * max((int(row) for _, row in cells), default=0)
+        return column_number(letters) * max((int(row) for _, row in cells), default=0)
 
     with book.open(name) as sheet:
         xml = sheet.read(4096)
@@ -95,17 +112,34 @@ def _choose_sheet(label: str, book: Any, wanted: str | int | None) -> tuple[str,
     return chosen, [notice] if others else []
 
 
-def _cells(book: Any, sheet: str) -> pl.DataFrame:
-    """Every cell as text. fastexcel rounds the numbers that it writes, so those are read twice."""
-    texts, numbers = (
-        pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
-        for dtype in ("string", "float")
-    )
-    columns = []
-    for text, number in zip(texts, numbers, strict=True):
+def _cells(book: Any, sheet: str) -> tuple[pl.DataFrame, int]:
+    """Every cell as text, and the number of empty columns left out before them."""
+
+    @functools.cache
+    def load(dtype: str) -> tuple[pl.DataFrame, int]:
+        loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+        margin = min((column.absolute_index for column in loaded.selected_columns), default=0)
+        return pl.DataFrame(loaded), margin
+
+    (texts, margin), columns = load("string"), []
+    for text, number in zip(texts, load("float")[0], strict=True):
+        # fastexcel rounds the numbers that it writes, and writes times as dates from 1899 on.
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        columns.append(number.cast(pl.String).zip_with(rounded, text))
-    return pl.DataFrame(columns)
+        cells = number.cast(pl.String).zip_with(rounded, text)
+        years = text.str.extract(r"^(\d{4})-\d\d-\d\d \d\d:").cast(pl.Int32)
+        if years.min() == 1899 or years.max() == 1900:
+            times = _as_clock(load("duration")[0][text.name])
+            cells = times.zip_with(times.is_not_null() & (years < 1910).fill_null(False), cells)
+        columns.append(cells)
+    return pl.DataFrame(columns), margin
+
+
+def _as_clock(durations: pl.Series) -> pl.Series:
+    """As a sheet shows them: 85:30:00."""
+    size = durations.abs()
+    rest = (size.dt.total_nanoseconds() % (3600 * 10**9)).cast(pl.Time).dt.to_string(":%M:%S%.f")
+    sign = (durations != size).replace_strict({True: "-", False: ""}, default=None)
+    return sign + size.dt.total_hours().cast(pl.String) + rest
 
 
 def _first_rows(grid: pl.DataFrame, first: int) -> list[Row]:
