@@ -32,6 +32,9 @@ class Spellings:
             for at, cells in enumerate(columns)
             if isinstance(cells.dtype, pl.String) and self._columns[at].reads_as != "date"
         ]
+        if not texts:
+            self._bare |= bare
+            return
         marked = end_to_end([columns[at] for at in texts]).str.contains(f"{_SIGNED}|{_PADDED}")
         rows = marked.fill_null(False).to_numpy().reshape(len(texts), len(values))
         for at in (texts[i] for i in np.flatnonzero(rows.any(axis=1))):
