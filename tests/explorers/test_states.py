@@ -124,6 +124,13 @@ def test_an_awkward_table_gets_a_sentence_and_never_nan(case):
         ("descent", "surface=rosenbrock&rate=1", "diverges"),
         ("regularisation", "first=0&second=0", "nothing to shrink"),
         ("regression", "edits=" + "_".join(f"{row}_0_5" for row in range(20)), "never varies"),
+        ("regression", "edits=" + "_".join(f"{row}_1_5" for row in range(20)), "slope of 0 fits"),
+        ("race", "a=1&b=0.8&c=0.6", "none leads"),
+        ("race", "x=0&y=0", "nowhere to go"),
+        ("race", "y=0", "C leads, at η = 0.5. It survives"),
+        ("descent", "x=0&y=0", "nowhere to go"),
+        ("eigenfaces", "k=1", "1 number,"),
+        ("pseudorandom", "c=2", "missing here: c and m share no factor"),
     ],
 )
 def test_a_degenerate_state_is_explained(name, query, words):
@@ -144,6 +151,53 @@ def test_an_invalid_setting_in_a_link_is_named_and_the_rest_are_kept(query):
 def test_a_setting_out_of_range_is_brought_within_it():
     state, notices = from_query(EXPLORERS["pca"], "points=1000000000&kept=9&shape=<b>", None)
     assert (state.points, state.kept, state.shape, len(notices)) == (200, 2, "long", 3)
+
+
+def view_at(name, query):
+    return from_query(EXPLORERS[name], query, None)[0].view()
+
+
+def mark_of(chart, key):
+    return next(mark for mark in chart.marks if mark.key == key)
+
+
+@pytest.mark.parametrize("rotation", [-80, 30, 90])
+def test_pca_formula_code_and_picture_agree_in_sign(rotation):
+    view, scope = view_at("pca", f"rotation={rotation}&kept=2"), {"print": lambda *_: None}
+    exec(view.script, scope)
+    (mean,), (axes,) = view.formulas[0].values, view.formulas[-1].values
+    drawn = mark_of(view.rows[1]["projected"], "rows")
+    assert np.c_[drawn.x, drawn.y] == pytest.approx((scope["X"] - mean) @ axes.T)
+    assert np.c_[drawn.x, drawn.y] == pytest.approx(scope["scores"])
+
+
+def test_standardised_data_is_not_called_raw_and_has_a_mean_of_zero():
+    view = view_at("pca", "data=iris&standardize=1")
+    assert view.rows[0]["raw"].title == "Standardised data"
+    assert not view.formulas[0].values[0].any()
+
+
+def test_a_first_step_far_off_the_map_is_drawn_leaving_it():
+    path = mark_of(view_at("descent", "surface=rosenbrock&rate=1").rows[0]["map"], "path")
+    assert path.x[1] > 2
+    assert (path.y[1] - path.y[0]) / (path.x[1] - path.x[0]) == pytest.approx(88 / 215.6)
+
+
+def test_the_lasso_is_offered_no_closed_form():
+    for model, offered in [("ridge", True), ("lasso", False)]:
+        state, _ = from_query(EXPLORERS["pipeline"], f"model={model}", None)
+        assert ("Closed form" in state.controls()["solver"].offered(state).values()) == offered
+        assert ("solved directly" in state.outcome.script) == offered
+
+
+def test_the_secretarys_rank_formula_works_out_with_its_numbers():
+    a, b, c, d, rank = view_at("secretary", "cutoff=4").formulas[1].values
+    assert a / 2 * (1 / b + c / d) == pytest.approx(rank)
+
+
+def test_the_footnote_names_the_columns_that_are_not_used():
+    frame = pl.DataFrame({"a": np.sin(STEPS), "flat": np.ones(30), "kind": ["u", "v"] * 15})
+    assert "Not used as numbers: flat and kind." in read_table(frame).footnote
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch, own_table):

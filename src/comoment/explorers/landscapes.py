@@ -70,13 +70,22 @@ def contour_map(
     points = in_sight(name, path.points, margin=50)
     marks = [
         *_ground(name),
-        curve(points, key="path", color=color),
+        curve(_with_exit(points, path.points), key="path", color=color),
         dots(points[:_MOST_DOTS], key="steps", color=color, size=2.6),
         *extra,
         handle(path.points[0], "start", "ink", hollow=True),
         dots(points[-1], key="current", color=color, size=6, shape="diamond"),
     ]
     return Chart(marks, *scales(name), equal=True, clickable=True, **rest)
+
+
+def _with_exit(seen: Matrix, points: Matrix) -> Matrix:
+    """A leap far out of sight is still drawn, for long enough to leave the map."""
+    gone = int(np.isnan(seen[:, 0]).argmax())
+    if not gone:
+        return seen
+    leap = points[gone] - points[gone - 1]
+    return np.insert(seen, gone, points[gone - 1] + leap * min(1, 50 / np.abs(leap).max()), axis=0)
 
 
 def in_sight(name: str, points: Matrix, margin: float = 0.0) -> Matrix:

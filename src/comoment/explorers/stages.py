@@ -155,7 +155,8 @@ def _choose(job: Job) -> str:
 
 
 def _optimise(job: Job) -> str:
-    steps = '"steps:", model.n_iter_' if job.solver == "iterative" else '"solved directly"'
+    exact = '"no closed form, so solved by search"' if job.model == "lasso" else '"solved directly"'
+    steps = '"steps:", model.n_iter_' if job.solver == "iterative" else exact
     return f"""
         model.fit(Z_train, y[train])
         print({steps})

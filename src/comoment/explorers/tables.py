@@ -15,7 +15,7 @@ from comoment.datasets import load_example
 from comoment.errors import InputError
 from comoment.present.colors import Color, ColorBy
 from comoment.present.focus import sampled
-from comoment.present.wording import counted
+from comoment.present.wording import counted, listed
 from comoment.runtime.progress import advance
 from comoment.shapes import Indices, Matrix
 
@@ -208,17 +208,20 @@ def read_table(data: Any, **reading: Any) -> Table:
     usable = (~np.isnan(X)).sum(axis=0) > 1
     if not usable.any():
         raise InputError(f"{table.label} needs a column with numbers in at least 2 rows.")
+    names = tuple(name for name, used in zip(features.numbers, usable, strict=True) if used)
     named = isinstance(data, str | os.PathLike)
     arguments = [repr(os.fspath(data)) if named else "data"]
     arguments += [f"{name}={value!r}" for name, value in reading.items()]
     code = f"from comoment.explorers import read_table\n\nX = read_table({', '.join(arguments)}).X"
     title = PurePath(table.label).name if named else "Your table"
     size = f"{title}: {counted(len(X), 'row')} and {counted(int(usable.sum()), 'numeric column')}."
+    unused = [name for name in table.schema.names if name not in names]
+    size += f" Not used as numbers: {listed(unused, 6)}." * bool(unused)
     levels = [*table.levels[grouping[0]], None] if grouping else []
     grouped = 0 < len(levels) - 1 <= _MOST_GROUPS
     return Table(
         X if usable.all() else X[:, usable],
-        tuple(name for name, used in zip(features.numbers, usable, strict=True) if used),
+        names,
         code if named else f"{code}  # data is what you gave to comoment.explore",
         title,
         " ".join([size, *table.notices]),

@@ -157,7 +157,7 @@ class AutoEncoding(Explorer):
             [
                 Formula("Layers", rf"? {hidden} \to 2 {hidden} \to ?", d, *units, *units, d),
                 Formula(
-                    "Loss of decoding with g what f encoded",
+                    "The loss, where f encodes and g decodes",
                     r"\frac{1}{n d} \sum_i \|x_i - g(f(x_i))\|^2 & = ?",
                     now.error,
                 ),

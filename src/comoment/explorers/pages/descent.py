@@ -50,10 +50,20 @@ _SCHEDULES = {
     "cosine": optimize.Cosine(MOST_STEPS),
 }
 _BATCHES = {"stochastic": 1, "mini-batch": 16}
+_PLAIN = Formula("The rule, for the loss J", r"\theta \leftarrow \theta - \eta \nabla J(\theta)")
 _RULES = {
-    "momentum": r"v \leftarrow \beta v + \nabla J, \quad & \theta \leftarrow \theta - \eta v",
-    "rmsprop": r"\theta \leftarrow \theta - \eta \nabla J / \sqrt{s}",
-    "adam": r"\theta \leftarrow \theta - \eta \, m / \sqrt{s}",
+    "momentum": Formula(
+        "The rule, where v is the velocity",
+        r"v \leftarrow \beta v + \nabla J, \quad & \theta \leftarrow \theta - \eta v",
+    ),
+    "rmsprop": Formula(
+        "The rule, where s is a running mean of (∇J)²",
+        r"\theta \leftarrow \theta - \eta \nabla J / \sqrt{s}",
+    ),
+    "adam": Formula(
+        "The rule, where m and s are running means of ∇J and (∇J)²",
+        r"\theta \leftarrow \theta - \eta \, m / \sqrt{s}",
+    ),
 }
 
 
@@ -215,6 +225,8 @@ class GradientDescent(Explorer):
                     "The path has stopped on the saddle itself. The least nudge would send it off."
                 )
             return "A saddle has no minimum: sooner or later the path falls off one side."
+        if whole.status == "converged" and not whole.n_steps:
+            return "The start is the minimum, so there is nowhere to go. Click the map to move it."
         if self.optimizer in _BATCHES and whole.status != "diverging":
             rows = counted(_BATCHES[self.optimizer], "row")
             return f"Each step sees {rows} of 442, so the path jitters. A decaying rate calms it."
@@ -226,8 +238,7 @@ class GradientDescent(Explorer):
         }[whole.status]
 
     def _formulas(self, whole: optimize.Path, step: int) -> list[Formula]:
-        rule = _RULES.get(self.optimizer, r"\theta \leftarrow \theta - \eta \nabla J(\theta)")
-        formulas = [Formula("The rule", rule)]
+        formulas = [_RULES.get(self.optimizer, _PLAIN)]
         if step < whole.n_steps:
             rate = self.rate * _SCHEDULES[self.schedule](step)  # type: ignore[operator]
             before, then = whole.points[step : step + 2]

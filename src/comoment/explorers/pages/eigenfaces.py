@@ -15,7 +15,7 @@ from comoment.explorers.view import Panel, Reading, View
 from comoment.present.chart import Chart, Scale
 from comoment.present.charts.components import images
 from comoment.present.marks import Line
-from comoment.present.wording import percent
+from comoment.present.wording import counted, percent
 from comoment.shapes import Matrix, Vector
 
 _SHAPE, _FACES, _PIXELS = (56, 46), 248, 56 * 46
@@ -47,11 +47,12 @@ def _ladder(face: int) -> Chart:
 @cache
 def _basis() -> dict[str, Panel]:
     pca = example("faces").pca
-    shares = enumerate(pca.explained_variance_ratio_[:_LEADING], 1)
-    captions = [f"{place} · {percent(share, 0)}" for place, share in shares]
+    captions = [percent(share, 0) for share in pca.explained_variance_ratio_[:_LEADING]]
     pictures = list(pca.components_[:_LEADING].reshape(-1, *_SHAPE))
     leading = images(pictures, captions, columns=_LEADING, signed=True)
-    caption = "Red pixels get lighter as the component's score rises, and blue ones darker."
+    caption = (
+        "Each has its share of the variance. As its score rises, red lightens and blue darkens."
+    )
     mean = images([pca.mean_.reshape(_SHAPE)], columns=1)
     return {
         "mean": Panel(replace(mean, title="Mean face"), 0.137),
@@ -105,8 +106,9 @@ class Eigenfaces(Explorer):
                 Reading("Variance kept", kept, "pca.explained_variance_ratio_[:K].sum()", percent),
                 Reading("Storage saved", saved, "1 - (K * (n + d) + d) / (n * d)", percent),
             ],
-            f"Each face is now {K} numbers, in place of {_PIXELS:,} pixels. With the mean and the "
-            f"components, which all {_FACES} faces share, the set takes {percent(1 - saved)} "
+            f"Each face is now {counted(K, 'number')}, in place of {_PIXELS:,} pixels. "
+            f"With the mean and the components, "
+            f"which all {_FACES} faces share, the set takes {percent(1 - saved)} "
             "of its first size.",
             [
                 Formula(

@@ -17,7 +17,7 @@ from comoment.present.chart import Chart
 from comoment.present.charts.components import cumulative, scree
 from comoment.present.marks import Mark
 from comoment.present.wording import percent
-from comoment.shapes import Matrix
+from comoment.shapes import Matrix, Vector
 
 _DATA = {"generated": "A generated cloud", "iris": "Iris"}
 _SHAPES = {"long": "Elongated", "round": "Round", "two": "Two clusters", "curved": "Curved"}
@@ -96,6 +96,17 @@ class StepByStep(Explorer):
         table = self.source.select([self.x, self.y, self.z][: self.d])
         return table.standardized if self.standardize else table
 
+    @property
+    def signs(self) -> Vector:
+        """A component's sign is arbitrary. With these, none flips as the cloud turns."""
+        components = self.table.pca.components_
+        steady = rotation(self.rotation * (self.data == "generated"), self.d)[: len(components)]
+        return np.where(np.vecdot(components, steady) < 0, -1.0, 1.0)
+
+    @property
+    def standardized(self) -> bool:
+        return self.standardize and self.data != "generated"
+
     @button("Center")
     def center(self) -> Self:
         return replace(self, step=0, playing=True)
@@ -123,7 +134,9 @@ class StepByStep(Explorer):
 
     def view(self) -> View:
         table, k = self.table, self.kept
-        pca = table.pca
+        pca, signs = table.pca, self.signs[:k]
+        axes = pca.components_[:k] * signs[:, None]
+        mean = np.zeros(self.d) if self.standardized else pca.mean_  # Not its rounding error.
         variances, total = pca.explained_variance_, float(pca.explained_variance_.sum())
         share, error = pca.explained_variance_ratio_[:k].sum(), pca.reconstruction_error()[k]
         across, aspect = (3, 1.0) if self.d == 2 else (2, 0.5)  # A box needs more room.
@@ -154,16 +167,16 @@ class StepByStep(Explorer):
             ],
             _REMARKS[self.step] if self.step < 3 else remark,
             [
-                Formula("Centre", r"\tilde{x} = x - ?", pca.mean_),
+                Formula("Centre", r"\tilde{x} = x - ?", mean),
                 Formula(
                     "Find the components: Σv = λv",
                     r"? \, ? & = ? \, ?",
-                    *(table.summary.covariance(), pca.components_[0], variances[0]),
-                    pca.components_[0],
+                    *(table.summary.covariance(), axes[0], variances[0], axes[0]),
                 ),
-                Formula("Project", r"z = ? \, \tilde{x}", pca.components_[:k]),
+                Formula("Project", r"z = ? \, \tilde{x}", axes),
             ],
-            f"{table.code}\npca = comoment.PCA().fit(X)\nscores = pca.transform(X)[:, :{k}]",
+            f"{table.code}\npca = comoment.PCA().fit(X)\nscores = pca.transform(X)[:, :{k}]"
+            + f" * {signs.tolist()}  # Either sign will do." * bool(signs.min() < 0),
             table.footnote,
         )
 
@@ -173,9 +186,7 @@ class StepByStep(Explorer):
         near = max(reach_of(X, mean), 4.2 * made)
         # A generated cloud is centred within one view, so that it is seen to move.
         middle, reach = (_OFFSET[: self.d] / 2, max(near + 0.8, 5)) if made else (mean, near)
-        # A component's sign is arbitrary. This one never flips as the cloud turns.
-        steady = rotation(self.rotation * made, self.d)[: len(pca.components_)]
-        axes = pca.components_ * np.where(np.vecdot(pca.components_, steady) < 0, -1, 1)[:, None]
+        axes = pca.components_ * self.signs[:, None]
         scores = np.zeros_like(X)
         scores[:, : self.kept] = comoment.project(X - mean, axes[: self.kept])
         tips = axes * (0.85 * near * pca.explained_variance_ / pca.explained_variance_[0])[:, None]
@@ -200,8 +211,9 @@ class StepByStep(Explorer):
         raw = [cloud(X, 0, draggable=made and self.d == 2), centre(mean)]
         centred = [cloud(X - mean + shift, 1), centre(shift)]
         projected = [cloud(scores if done else X - mean, 3)]
+        start = "Standardised data" if self.standardized else "Raw data and its mean"
         return {
-            "raw": square(raw, names, middle, reach, title="Raw data and its mean"),
+            "raw": square(raw, names, middle, reach, title=start),
             "centred": square(
                 centred, names, middle if made else shift, reach, title="1 · Centred"
             ),

@@ -17,7 +17,6 @@ from comoment.explorers.view import Console, Panel, Reading, View
 
 _DATA = {"diabetes": "Diabetes", "housing": "Housing"}
 _MODELS = {"ols": "OLS", "ridge": "Ridge", "lasso": "Lasso"}
-_SOLVERS = {"exact": "Closed form", "iterative": "Iterative"}
 _FLOW = Flow(
     "Stages",
     {name: stage.title for name, stage in STAGES.items()},
@@ -26,6 +25,12 @@ _FLOW = Flow(
         for at, (name, stage) in enumerate(STAGES.items(), 1)
     },
 )
+
+
+def _solvers(state: "Pipeline") -> dict[str, str]:
+    """The lasso has no closed form."""
+    exact = "Exact solver" if state.model == "lasso" else "Closed form"
+    return {"exact": exact, "iterative": "Iterative"}
 
 
 @cache
@@ -62,7 +67,7 @@ class Pipeline(Explorer):
     alpha: Annotated[
         float, Slider("Penalty α", 0.001, 1000, 0.001, log=True, when=lambda s: s.model != "ols")
     ] = 1.0
-    solver: Annotated[str, Choice("Optimisation", _SOLVERS)] = "exact"
+    solver: Annotated[str, Choice("Optimisation", _solvers)] = "exact"
     stage: Annotated[str, _FLOW] = "evaluate"
 
     def built_in(self, name: str) -> Table:

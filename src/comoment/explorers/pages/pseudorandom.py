@@ -71,7 +71,7 @@ class Pseudorandom(Explorer):
         theirs = np.random.default_rng(self.seed).random(self.draws)
         remark = f"The sequence repeats after {counted(period, 'number')}"
         remark += (
-            f". It falls short of m, as this is not so: {listed(failed)}."
+            f". A full period of m needs what is missing here: {listed(failed)}."
             if failed
             else ", the most that m allows."
         )
@@ -93,7 +93,10 @@ class Pseudorandom(Explorer):
                 Reading("Your mean", ours.mean(), "ours.mean()"),
                 Reading("PCG64's mean", theirs.mean(), "theirs.mean()"),
                 Reading(
-                    "Test rows", _test_rows(generator), "test_rows", lambda rows: str(rows)[1:-1]
+                    f"Test rows, of {_ROWS}",
+                    _test_rows(generator),
+                    "test_rows",
+                    lambda rows: str(rows)[1:-1],
                 ),
             ],
             remark,

@@ -14,7 +14,7 @@ from comoment.explorers.landscapes import STATUS_COLORS, TOLERANCE, contour_map,
 from comoment.explorers.view import Panel, Reading, View
 from comoment.present.chart import Chart, Scale
 from comoment.present.marks import DASHES, Line, Points, Rects, Rule, Text
-from comoment.present.wording import counted, number
+from comoment.present.wording import counted, listed, number
 from comoment.shapes import Vector
 from comoment.teaching import SURFACES
 
@@ -107,8 +107,6 @@ class LearningRateRace(Explorer):
             )
             for lane, path in paths.items()
         }
-        leader = min(paths, key=lambda lane: (paths[lane].n_steps, paths[lane].losses[-1]))
-        wild = " and ".join(lane.upper() for lane, rate in rates.items() if rate > _LIMIT)
         return View(
             [lanes, {"losses": _losses(paths), "rates": _rates(np.array([*rates.values()]))}],
             [
@@ -119,9 +117,7 @@ class LearningRateRace(Explorer):
                 Reading("Best rate", _BEST, "rates.best"),
                 Reading("Stable below", _LIMIT, "rates.limit"),
             ],
-            (f"{leader.upper()} leads, at η = {number(rates[leader])}." if self.steps else "Ready.")
-            + f" Past 2/L, each step overshoots by more than the last: that is {wild}."
-            * bool(wild),
+            self._remark(rates, paths),
             [
                 Formula("Stable", r"\eta < \frac{2}{L} = \frac{2}{?} = ?", _CURVATURES[1], _LIMIT),
                 Formula(
@@ -143,6 +139,26 @@ class LearningRateRace(Explorer):
             "rates = optimize.learning_rates(surface.hessian)",
             f"The loss is {_SURFACE.formula}. L and μ are its greatest and least curvature.",
         )
+
+    def _remark(self, rates: dict[str, float], paths: dict[str, optimize.Path]) -> str:
+        if not self.steps:
+            return "All three are at the start. Press Run All."
+        if not any(path.n_steps for path in paths.values()):
+            return "The start is the minimum, so there is nowhere to go. Click a map to move it."
+        wild = [lane for lane, path in paths.items() if path.status == "diverging"]
+        if len(wild) == len(paths):
+            return "All three diverge, so none leads. Bring a rate below 2/L."
+        leader = min(
+            (lane for lane in paths if lane not in wild),
+            key=lambda lane: (paths[lane].n_steps, paths[lane].losses[-1]),
+        )
+        remark = f"{leader.upper()} leads, at η = {number(rates[leader])}."
+        if rates[leader] > _LIMIT and not self.y:
+            remark += " It survives past 2/L only because it starts on the floor of the valley."
+        if wild:
+            names = listed([lane.upper() for lane in wild])
+            remark += f" Past 2/L, each step overshoots by more than the last: that is {names}."
+        return remark
 
 
 def _losses(paths: dict[str, optimize.Path]) -> Chart:

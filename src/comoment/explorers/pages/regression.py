@@ -193,8 +193,10 @@ class Regression(Explorer):
         )
 
     def _remark(self, table: Table, loss: float, least: float, r2: float) -> str:
-        if table.summary.constant.any():
-            return "A column never varies, so there is no slope to find and the bowl has no bottom."
+        if table.summary.constant[:-1].any():
+            return "A feature never varies, so any slope can fit as well as any other."
+        if table.summary.constant[-1]:
+            return "The target never varies, so a slope of 0 fits exactly, and R² is not defined."
         if self.perpendicular and not self.plane:
             return (
                 "Least squares blames only y for the errors, and measures them vertically. The PCA "

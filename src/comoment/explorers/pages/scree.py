@@ -135,7 +135,7 @@ class Scree(Explorer):
             [
                 Formula(
                     "Share of the variance kept",
-                    r"\frac{\lambda_1 + \cdots + \lambda_{?}}{\lambda_1 + \cdots + \lambda_{?}}"
+                    r"\frac{\sum_{i \le ?} \lambda_i}{\sum_{i \le ?} \lambda_i}"
                     r" & = \frac{?}{?} = ?",
                     *(k, len(variances), kept, total, kept / total),
                 ),

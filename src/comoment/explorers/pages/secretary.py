@@ -137,8 +137,9 @@ class Secretary(Explorer):
                 else Formula("Chance of the best", r"P = \frac{1}{N} = ?", chance[0]),
                 Formula(
                     "Expected rank",
-                    r"\frac{N + 1}{2} \left(\frac{1}{n + 1} + \frac{n}{N}\right) & = ?",
-                    rank[n],
+                    r"\frac{N + 1}{2} \left(\frac{1}{n + 1} + \frac{n}{N}\right)"
+                    r" & = \frac{?}{2} \left(\frac{1}{?} + \frac{?}{?}\right) = ?",
+                    *(N + 1, n + 1, n, N, rank[n]),
                 ),
             ],
             "from comoment.teaching import secretary, simulate_secretary\n\n"
