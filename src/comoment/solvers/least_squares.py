@@ -56,6 +56,10 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         coefficients = factored.solve(problem.cross)
     else:
         coefficients = balanced.whitener() @ balanced.targets
+    if balanced is not None and penalty is not None and "QR" not in method:
+        # Eigenvectors mix columns, which costs its own digits to one that the penalty crushes.
+        fitted = problem.gram_times(coefficients) + penalty[:, None] * coefficients
+        coefficients += factored.solve(problem.cross - fitted)
     total = problem.target_squares
     rss = np.maximum(total - np.add.reduce(coefficients * problem.cross), 0.0)
     solution = Solution(coefficients, problem.intercepts(coefficients.T), rss)
