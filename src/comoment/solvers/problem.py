@@ -102,6 +102,8 @@ class Problem:
     @property
     def squares(self) -> Vector:
         """The diagonal of XᵀX."""
+        if self.summary:
+            return self.products.diagonal()[: self.n_features]
         own = self.features
         return own.squares if self.settings.centred else own.squares + own.weight * own.mean**2
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.runtime.devices import fetch
-from comoment.shapes import Mask, Matrix, Sparse, Vector
+from comoment.runtime.threads import map_threads
+from comoment.shapes import Mask, Sparse, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
@@ -86,16 +87,15 @@ class Moments:
 
 def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
     """One pass over X. A column with no values has count zero and mean zero."""
-    moments, compiled = None, False
+    moments = None
     if isinstance(rows, ArrayRows) and rows.sparse:
         moments = _compiled_sparse_moments(rows)
         rows = rows if moments else rows.by_rows()
-    elif isinstance(rows, ArrayRows):
-        compiled = rows.X.size >= _COMPILED_CELLS and len(rows) >= _COMPILED_ROWS
-    elif isinstance(rows, PartitionedRows):
-        compiled = True
+    elif isinstance(rows, ArrayRows) and rows.X.size >= _COMPILED_CELLS:
+        moments = _compiled_moments(rows)
     if moments is None:
-        moments = rows.reduce(lambda part: _part_moments(part, allow_nan, compiled), operator.add)
+        on_workers = isinstance(rows, PartitionedRows)
+        moments = rows.reduce(lambda part: _part_moments(part, allow_nan, on_workers), operator.add)
     if checked:
         check_spread(moments.squares, moments.minimum, moments.maximum, rows, allow_nan=allow_nan)
     return moments
@@ -131,14 +131,9 @@ def shift_sparse(X: Sparse, origin: Vector) -> Sparse:
 
 
 @np.errstate(all="ignore")
-def _part_moments(rows: ArrayRows, allow_nan: bool, compiled: bool) -> Moments:
-    plain = rows.weights is None and rows.chosen is None and kernel_reads(rows.X)
-    if (
-        compiled
-        and plain
-        and rows.X.size >= _PIECE_CELLS // 2
-        and (moments := _compiled_moments(rows.X))
-    ):
+def _part_moments(rows: ArrayRows, allow_nan: bool, on_worker: bool) -> Moments:
+    # A worker lives on, so much smaller tables repay its importing numba.
+    if on_worker and rows.X.size >= _PIECE_CELLS // 2 and (moments := _compiled_moments(rows)):
         return moments
     cells = len(rows) * rows.n_columns if rows.sparse else _PIECE_CELLS
     method = _sparse_moments if rows.sparse else _dense_moments
@@ -150,18 +145,20 @@ def _part_moments(rows: ArrayRows, allow_nan: bool, compiled: bool) -> Moments:
     return functools.reduce(operator.add, found, first)
 
 
-def _compiled_moments(X: Matrix) -> Moments | None:
-    """None for a layout that the kernel does not read, a NaN, or an origin that cancels digits."""
+@np.errstate(all="ignore")
+def _compiled_moments(rows: ArrayRows) -> Moments | None:
+    """None for rows that the kernels do not read, a NaN, or an origin that cancels digits."""
+    X = rows.X
+    plain = rows.weights is None and rows.chosen is None and len(rows) >= _COMPILED_ROWS
+    if not (plain and kernel_reads(X) and (X.flags.c_contiguous or X.strides[0] == X.itemsize)):
+        return None
     from comoment.kernels.columns import column_totals, totals_by_columns
 
+    kernel = column_totals if X.flags.c_contiguous else totals_by_columns
     origin, X = sampled_origin(X), read_only(X)
-    if X.flags.c_contiguous:
-        totals = column_totals(X, origin)
-    elif X.strides[0] == X.itemsize:
-        totals = totals_by_columns(X, origin)
-    else:
-        return None
-    sums, squares, least, greatest = totals
+    totals = np.array(map_threads(lambda part: kernel(X[part], origin), rows.parts()))
+    sums, squares = totals[:, :2].sum(axis=0)
+    least, greatest = totals[:, 2].min(axis=0), totals[:, 3].max(axis=0)
     count, offset = np.full(len(origin), float(len(X))), sums / len(X)
     if not (sums * offset <= 0.8 * squares).all():
         return None

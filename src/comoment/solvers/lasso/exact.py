@@ -38,7 +38,9 @@ def exact_path(
 
 def solve_exactly(problem: Quadratic, penalty: Penalty, alpha: float, start: Vector) -> Vector:
     if penalty.l2 is not None:
-        problem = problem._replace(gram=problem.gram + np.diag(alpha * penalty.l2))
+        gram = problem.gram.copy()
+        gram.flat[:: len(gram) + 1] += alpha * penalty.l2
+        problem = Quadratic(gram, problem.cross, problem.positive)
     penalties = alpha * penalty.l1
     guessed = _guess_signs(problem, penalties, start)
     if guessed is not None:
@@ -54,28 +56,27 @@ def _guess_signs(problem: Quadratic, penalties: Vector, start: Vector) -> Vector
     """
     gram, cross, positive = problem
     weights, last_changes, setbacks = start, len(cross) + 1, 0
-    signs = np.sign(start)
-    correlations = cross - gram @ start
+    signs, correlations = np.sign(start), cross - gram.dot(start)
     for guess in range(_MOST_GUESSES):
         reach = correlations if positive else np.abs(correlations)
-        joining = (reach > penalties) & (signs == 0)
-        kept = weights * signs > 0
-        changes = int(np.count_nonzero(joining) + np.count_nonzero(signs) - np.count_nonzero(kept))
+        # An active column stays while its sign holds, and another joins if pulled hard enough.
+        chosen = np.where(signs, weights * signs > 0, reach > penalties)
+        guessed = np.copysign(chosen, np.where(signs, signs, correlations))
+        changes = int(np.count_nonzero(guessed != signs))
         if guess and not changes:
             # A singular system has huge solutions, whose rounding can pass for the right signs.
             return weights if np.abs(weights).max() <= 1e3 * np.abs(cross).max() else None
         setbacks, last_changes = setbacks + (changes >= last_changes), changes
         if setbacks > 2:
             return None
-        signs = np.copysign(joining, correlations) + signs * kept
-        active = signs.nonzero()[0]
+        signs, active = guessed, chosen.nonzero()[0]
         pull = (cross - signs * penalties)[active]
         weights = np.zeros(len(cross))
         try:
             weights[active] = np.linalg.solve(gram.take(active, 0).take(active, 1), pull)
         except np.linalg.LinAlgError:
             return None
-        correlations = cross - gram @ weights
+        correlations = cross - gram.dot(weights)
     return None
 
 

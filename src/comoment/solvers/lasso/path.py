@@ -49,7 +49,7 @@ def elastic_net_path(
     l2 = weight * (1 - l1_ratio) * problem.l2_weights / lengths**2 if l1_ratio < 1 else None
     penalty = Penalty(weight * l1_ratio * problem.l1_weights / lengths, l2)
     crosses = problem.cross.T / lengths
-    starts = np.zeros_like(crosses) if start is None else start * lengths * (squares > 0)
+    starts = np.zeros(crosses.shape) if start is None else start * lengths * (squares > 0)
     if positive:
         starts = np.maximum(starts, 0.0)
     aim, method, iterations = min(stopping.tolerance, _AIM), "homotopy", 1
