@@ -116,10 +116,10 @@ def _single_columns(frame: Any, names: Sequence[str]) -> Mask | None:
 
         schema = narwhals.from_native(frame).schema
         labels, kinds = schema.names(), schema.dtypes()
-    single = {kind for kind in set(kinds) if str(kind).lower() == "float32"}
+    single = {kind for kind in set(map(type, kinds)) if kind.__name__.startswith("Float32")}
     if not single:
         return None
-    found = {label for label, kind in zip(labels, kinds, strict=True) if kind in single}
+    found = {label for label, kind in zip(labels, kinds, strict=True) if type(kind) in single}
     return np.array([name in found for name in names])
 
 

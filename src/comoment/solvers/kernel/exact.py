@@ -10,6 +10,7 @@ from comoment.linalg.krylov import TOLERANCE, Effort, top_eigenpairs
 from comoment.linalg.tiles import TiledSymmetric
 from comoment.plan import Diagnostics
 from comoment.runtime.devices import fetch
+from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
@@ -83,7 +84,8 @@ def _directly(matrix: TiledSymmetric, means: Vector, k: int | None) -> tuple[Vec
     # LAPACK finds a few pairs in a third of the time, which would never repay importing SciPy.
     if k and k < n // 8 and (lapack := sys.modules.get("scipy.linalg.lapack")):
         wanted = {"range": "I", "il": n - k + 1, "iu": n}
-        values, vectors, count, _, status = lapack.dsyevx(centred.T, lower=1, **wanted)
+        with one_blas_thread():  # SciPy's threads would wait on NumPy's, which are still spinning.
+            values, vectors, count, _, status = lapack.dsyevx(centred.T, lower=1, **wanted)
         if status == 0 and count == k:  # It can miss members of a large cluster.
             return values[:k][::-1], vectors[:, ::-1]
     values, vectors = np.linalg.eigh(centred)
