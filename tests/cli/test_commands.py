@@ -274,3 +274,26 @@ def test_a_score_in_units_says_when_it_is_from_a_sample(tmp_path, rng):
         np.save(tmp_path / "table.npy", rng.lognormal(size=(n_rows, 2)))
         text = printed("fit", tmp_path / "table.npy", "-t", "column_2", "--log-target")
         assert ("from a sample of" in text) == (n_rows > 100)
+
+
+INTERRUPTED_WHILE_CLEANING_UP = """
+import time
+from comoment.cli.app import app, main
+
+class Interrupted:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+@app.command()
+def work():
+    Interrupted()
+    time.sleep(30)
+
+main()
+"""
+
+
+def test_an_interrupt_during_clean_up_still_stops_the_command():
+    command = [sys.executable, "-c", INTERRUPTED_WHILE_CLEANING_UP, "work"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (130, "")

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 import warnings
 from typing import Annotated, Any
 
@@ -46,6 +47,7 @@ def _overview(
 def main() -> None:
     # A kill unwinds like Ctrl-C, so that half-written files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _repeat_interrupt
     # Imports make many objects and little garbage, so collecting less often starts faster.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -66,6 +68,14 @@ def main() -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
         fail(f"{error.filename or 'cannot finish'}: {error.strerror or error}.")
+
+
+def _repeat_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python discards a Ctrl-C that lands while an object is being cleaned up, so send it again."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
