@@ -5,6 +5,11 @@ import numpy as np
 from comoment.shapes import EPSILON, Matrix, Vector
 
 
+def reach_of(correlations: Matrix, positive: bool) -> Matrix:
+    """How hard each coefficient is pulled away from zero, in a direction that it may go."""
+    return np.maximum(correlations, 0.0) if positive else np.abs(correlations)
+
+
 def duality_gaps(
     weights: Matrix,
     correlations: Matrix,
@@ -17,7 +22,7 @@ def duality_gaps(
     The dual point is the residual, shrunk until no correlation exceeds its penalty. No shrinking
     helps an unpenalised column, so it adds what a step along it would gain.
     """
-    reach = np.maximum(correlations, 0.0) if positive else np.abs(correlations)
+    reach = reach_of(correlations, positive)
     sizes = np.abs(weights)
     gaps = np.vecdot(penalties, sizes)
     if not penalties.all():

@@ -11,8 +11,8 @@ _SWEEPS_PER_EXTRAPOLATION = 5
 class Descent:
     """Descends on a table whose columns have unit length."""
 
-    def __init__(self, table: Standardized, target: Vector, positive: bool) -> None:
-        self.table, self.target, self.positive = table, target, positive
+    def __init__(self, table: Standardized, positive: bool) -> None:
+        self.table, self.positive = table, positive
         self.sweeps = 0
         self._unit_length = float(np.linalg.norm(table.root_weights))
         self._stored = table.by_columns if table.sparse else None

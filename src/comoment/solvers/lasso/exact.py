@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.shapes import Indices, Matrix, Vector
+from comoment.solvers.lasso.certificate import reach_of
 from comoment.solvers.lasso.homotopy import Homotopy, Quadratic
 
 _MOST_GUESSES = 16
@@ -58,7 +59,7 @@ def _guess_signs(problem: Quadratic, penalties: Vector, start: Vector) -> Vector
     weights, last_changes, setbacks = start, len(cross) + 1, 0
     signs, correlations = np.sign(start), cross - gram.dot(start)
     for guess in range(_MOST_GUESSES):
-        reach = correlations if positive else np.abs(correlations)
+        reach = reach_of(correlations, positive)
         # An active column stays while its sign holds, and another joins if pulled hard enough.
         chosen = np.where(signs, weights * signs > 0, reach > penalties)
         guessed = np.copysign(chosen, np.where(signs, signs, correlations))

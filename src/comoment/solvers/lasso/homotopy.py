@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.shapes import EPSILON, Indices, Matrix, Vector
+from comoment.solvers.lasso.certificate import reach_of
 
 
 class Quadratic(NamedTuple):
@@ -42,7 +43,7 @@ class Homotopy:
     def settle(self, penalties: Vector) -> Vector:
         """Go from the start to the solution, via penalties under which the start is optimal."""
         correlations = self.cross - self.gram @ self._start
-        reach = correlations if self.positive else np.abs(correlations)
+        reach = reach_of(correlations, self.positive)
         # The margin keeps the columns that must join from all doing so at once.
         opening = np.where(self._inactive, penalties + 2 * np.maximum(reach - penalties, 0), 0.0)
         opening += self._signs * correlations

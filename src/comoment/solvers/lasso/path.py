@@ -7,7 +7,7 @@ import numpy as np
 
 from comoment.linalg.operators import Standardized
 from comoment.shapes import Matrix, Vector
-from comoment.solvers.lasso.certificate import duality_gaps
+from comoment.solvers.lasso.certificate import duality_gaps, reach_of
 from comoment.solvers.lasso.exact import Penalty, exact_path, solve_exactly
 from comoment.solvers.lasso.homotopy import Quadratic
 from comoment.solvers.lasso.working_set import WorkingSet
@@ -114,8 +114,8 @@ def largest_alpha(problem: Problem, l1_ratio: float = 1.0) -> float:
         beyond = 2 * lengths.max() * total / (problem.weight * l1_ratio)
         forced = fit_elastic_net(problem, beyond or 1.0, l1_ratio).coefficients
         cross = cross - problem.gram_times(forced.T)
-    reach = cross if problem.settings.positive else np.abs(cross)
-    steepest = max(0.0, (reach[penalised] / weights[penalised, None]).max())
+    reach = reach_of(cross, problem.settings.positive)
+    steepest = (reach[penalised] / weights[penalised, None]).max()
     return float(steepest / (problem.weight * l1_ratio))
 
 

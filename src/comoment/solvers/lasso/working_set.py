@@ -5,7 +5,7 @@ import numpy as np
 from comoment.linalg.operators import Standardized
 from comoment.plan import LARGEST_SPARSE_SQUARE
 from comoment.shapes import Indices, Mask, Matrix, Vector
-from comoment.solvers.lasso.certificate import duality_gaps
+from comoment.solvers.lasso.certificate import duality_gaps, reach_of
 from comoment.solvers.lasso.descent import Descent
 from comoment.solvers.lasso.exact import Penalty, exact_path
 from comoment.solvers.lasso.homotopy import Quadratic
@@ -45,16 +45,16 @@ class WorkingSet:
             if exact:
                 tried, residuals = self._solve_exactly(columns, batch, weights)
             else:
-                batch, precision = (
-                    batch[:1],
-                    wanted_gap / np.linalg.norm(self.target) / 10 ** (rounds // 4),
-                )
+                batch = batch[:1]
+                precision = wanted_gap / np.linalg.norm(self.target) / 10 ** (rounds // 4)
                 tried, residuals = self._descend(
                     columns, batch[0], weights, residual, precision, most_sweeps
                 )
             found = self._correlations(residuals)
             found_gaps = self._gaps(batch, tried, residuals, found)
-            outside = self._reach(found) > batch[:, None] * self.penalty.l1 * (1 + 1e-12)
+            outside = reach_of(found, self.positive) > batch[:, None] * self.penalty.l1 * (
+                1 + 1e-12
+            )
             outside[:, columns] = False
             rounds += 1
             spent = rounds >= _MOST_ROUNDS or (
@@ -62,10 +62,8 @@ class WorkingSet:
             )
             good = (found_gaps <= wanted_gap) | (~outside.any(axis=1) & exact) | spent
             count = len(good) if good.all() else int(good.argmin())
-            solutions[done : done + count], gaps[done : done + count] = (
-                tried[:count],
-                found_gaps[:count],
-            )
+            solutions[done : done + count] = tried[:count]
+            gaps[done : done + count] = found_gaps[:count]
             done, rounds = done + count, 0 if count else rounds
             suspects = outside[count:].any(axis=0) | (suspects & (count == 0))
             last = min(count, len(batch) - 1)
@@ -77,7 +75,9 @@ class WorkingSet:
     ) -> Indices:
         """The support, and the columns nearest to joining it: first any that failed a check."""
         kept = ((weights != 0) | (self.penalty.l1 == 0)) & self.live
-        nearness = self._reach(correlations) / np.maximum(alpha * self.penalty.l1, 1e-200)
+        nearness = reach_of(correlations, self.positive) / np.maximum(
+            alpha * self.penalty.l1, 1e-200
+        )
         nearness = np.where(kept | ~self.live, -1.0, nearness * (1 + suspects) + suspects)
         n_kept = int(np.count_nonzero(kept))
         n_new = max(_LEAST_NEW_COLUMNS, n_kept)
@@ -109,7 +109,7 @@ class WorkingSet:
         precision: float,
         most_sweeps: int,
     ) -> tuple[Matrix, Matrix]:
-        self.descent = self.descent or Descent(self.table, self.target, self.positive)
+        self.descent = self.descent or Descent(self.table, self.positive)
         l1, l2 = self.penalty.on(columns)
         penalties = alpha * np.stack([l1, np.zeros_like(l1) if l2 is None else l2])
         solution = np.zeros((1, len(start)))
@@ -123,9 +123,6 @@ class WorkingSet:
 
     def _correlations(self, residuals: Matrix) -> Matrix:
         return self.table.transposed_times(residuals.T).T * self.live
-
-    def _reach(self, correlations: Matrix) -> Matrix:
-        return np.maximum(correlations, 0.0) if self.positive else np.abs(correlations)
 
     def _gaps(self, alphas: Vector, weights: Matrix, residuals: Matrix, found: Matrix) -> Vector:
         squares = np.vecdot(residuals, residuals)
