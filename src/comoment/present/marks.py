@@ -173,11 +173,6 @@ def bars(
     return Rects(near, 0.0, far, lengths, **style)
 
 
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, **style: Any) -> Polygon:
-    along, lower, upper = np.broadcast_arrays(x, low, high)
-    return Polygon(np.r_[along, along[::-1]], np.r_[lower, upper[::-1]], **style)
-
-
 def contours(x: ArrayLike, y: ArrayLike, z: ArrayLike, levels: ArrayLike, **style: Any) -> Line:
     """The curves on which `z[i, j]`, sampled at `x[j]` and `y[i]`, equals each of `levels`."""
     import contourpy

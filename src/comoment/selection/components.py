@@ -54,12 +54,6 @@ def checked_wanted(name: str, value: Any) -> Wanted:
     )
 
 
-def principal_components(
-    source: ArrayRows | Summary, wanted: Wanted = None, *, standardize: bool = False
-) -> Components:
-    return fit_components(source, Request(wanted, standardize))[0]
-
-
 def fit_components(
     source: AnyRows | Summary, request: Request, rows: Rows | None = None
 ) -> tuple[Components, History | None]:
