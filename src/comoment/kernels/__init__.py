@@ -1,3 +1,9 @@
-"""Compiled loops. Importing one imports numba, so callers do it only for large jobs.
-A kernel shares a file with its callees, or numba's cache goes stale. May import runtime.
+"""Compiled loops: numba compiles each once per machine, and later processes load it without numba.
+May import runtime and archive. Only `compiler` and `intrinsics` import numba.
 """
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    # A kernel names `kernels.intrinsics.x`, which is looked up only once `compiler` has loaded it.
+    from comoment.kernels import intrinsics as intrinsics

@@ -1,12 +1,12 @@
 """Coordinate descent over the columns of a sparse matrix that is centred only by algebra."""
 
 import numpy as np
-from numba import njit
 
+from comoment.kernels.kernel import kernel
 from comoment.shapes import Indices, Matrix, Vector
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def sweep_columns(
     values: Vector,
     rows: Indices,
@@ -23,7 +23,8 @@ def sweep_columns(
     A column is its stored values times `scale`, less `centre` times a unit vector u. The true
     residual is `residual + drift·u`. `constants` has the rows scale, centre, l1 and l2.
     """
-    for k, column in enumerate(columns):
+    for k in range(len(columns)):
+        column = columns[k]
         scale, centre, l1, l2 = constants[0, k], constants[1, k], constants[2, k], constants[3, k]
         stored = values[starts[column] : starts[column + 1]]
         places = rows[starts[column] : starts[column + 1]]

@@ -6,17 +6,12 @@ and a coordinate that a sparse row does not touch needs no work.
 """
 
 import math
-import zlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
-
+from comoment import kernels
+from comoment.kernels.kernel import kernel
 from comoment.shapes import Indices, Matrix, Vector
 
 # The rows of a `work` matrix, which has one column per coordinate.
@@ -24,9 +19,9 @@ THETA, FIRST, SECOND, RIDGE, LASSO, CENTRE, FACTOR, STEPS, RATES, PENDING, SCRAT
 WORK_ROWS = 11
 
 _ROWS_AHEAD, _CELLS_AHEAD = 16, 600
-_CACHE_LINE = 64
 # Sums may be reordered, but NaN and infinity must survive to show a diverged run.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_FASTMATH = {"reassoc", "contract", "arcp", "nsz"}
+_loop, _inlined = kernel(fastmath=_FASTMATH), kernel(fastmath=_FASTMATH, forceinline=True)
 
 
 class Epoch(NamedTuple):
@@ -39,19 +34,17 @@ class Epoch(NamedTuple):
     step: int
 
 
-@njit(cache=True, nogil=True, **_OPTIONS)
-def squared_norms(X: Matrix, centre: Vector, factor: Vector) -> Vector:
-    """‖(x − centre) · factor‖² for each row x."""
-    norms = np.empty(len(X))
+@_loop
+def squared_norms(X: Matrix, centre: Vector, factor: Vector, norms: Vector) -> None:
+    """Fill `norms` with ‖(x − centre) · factor‖² for each row x."""
     for i in range(len(X)):
         total = 0.0
         for j in range(X.shape[1]):
             total += ((X[i, j] - centre[j]) * factor[j]) ** 2
         norms[i] = total
-    return norms
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def shuffle(order: Indices, uniforms: Vector) -> None:
     """Fisher and Yates's shuffle. With the draws made beforehand it is far faster than NumPy's."""
     for i in range(1, len(order)):
@@ -71,8 +64,8 @@ def dense_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., None
             last = min(start + size, n_visits) - 1
             for visit in range(start, last + 1):
                 ahead = order[min(visit + lead, n_visits - 1)]
-                _fetch(X, ahead, ahead + 1)
-                _fetch(targets, ahead, ahead + 1)
+                kernels.intrinsics.prefetch(X, ahead, ahead + 1)
+                kernels.intrinsics.prefetch(targets, ahead, ahead + 1)
                 i, prediction = order[visit], 0.0
                 for j in range(d):
                     work[SCRATCH, j] = (X[i, j] - work[CENTRE, j]) * work[FACTOR, j]
@@ -87,7 +80,7 @@ def dense_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., None
                 gradient = work[PENDING, j] + slope * work[SCRATCH, j]
                 move(work, j, gradient, rate, share, step, constants)
 
-    return _compile(run, rule, penalised)
+    return _loop(run)
 
 
 @cache
@@ -97,14 +90,16 @@ def sparse_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., Non
 
     def run(X: Any, epoch: Epoch, work: Matrix, constants: Any) -> None:
         (starts, columns, values), (order, targets, size, rates, step) = X, epoch
-        n_visits, at_centre = len(order), (work[CENTRE] * work[THETA]).sum()
+        n_visits, at_centre = len(order), 0.0
+        for j in range(work.shape[1]):
+            at_centre += work[CENTRE, j] * work[THETA, j]
         for start in range(0, n_visits, size):
             stop = min(start + size, n_visits)
             for visit in range(start, stop):
                 ahead = order[min(visit + _ROWS_AHEAD // 4, n_visits - 1)]
-                _fetch(targets, ahead, ahead + 1)
-                _fetch(columns, starts[ahead], starts[ahead + 1])
-                _fetch(values, starts[ahead], starts[ahead + 1])
+                kernels.intrinsics.prefetch(targets, ahead, ahead + 1)
+                kernels.intrinsics.prefetch(columns, starts[ahead], starts[ahead + 1])
+                kernels.intrinsics.prefetch(values, starts[ahead], starts[ahead + 1])
                 i, prediction = order[visit], -at_centre
                 for k in range(starts[i], starts[i + 1]):
                     prediction += values[k] * work[THETA, columns[k]]
@@ -124,13 +119,13 @@ def sparse_epoch(rule: Callable[..., Any], penalised: bool) -> Callable[..., Non
                         at_centre += work[CENTRE, j] * (work[THETA, j] - before)
                         work[SCRATCH, j] = 0.0
 
-    return _compile(run, rule, penalised)
+    return _loop(run)
 
 
 @cache
 def update_in_place(rule: Callable[..., Any]) -> Callable[..., None]:
     """One optimiser step on a long vector, in a single pass."""
-    _register(rule)
+    rule = _inlined(rule)
 
     def run(theta: Vector, gradient: Vector, state: Any, rate: float, constants: Any) -> None:
         first, second, step = state
@@ -140,11 +135,11 @@ def update_in_place(rule: Callable[..., Any]) -> Callable[..., None]:
             )
             theta[j] -= rate * direction
 
-    return _compile(run, rule)
+    return _loop(run)
 
 
 def _mover(rule: Callable[..., Any], penalised: bool) -> Callable[..., None]:
-    _register(rule)
+    rule = _inlined(rule)
 
     def move(
         work: Matrix, j: int, gradient: float, rate: float, share: float, step: int, constants: Any
@@ -163,36 +158,4 @@ def _mover(rule: Callable[..., Any], penalised: bool) -> Callable[..., None]:
         else:
             work[THETA, j] -= rate * direction
 
-    return _register(move)
-
-
-@cache
-def _register(function: Callable[..., Any]) -> Callable[..., Any]:
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
-
-
-def _compile(loop: Any, rule: Callable[..., Any], *variant: bool) -> Callable[..., None]:
-    """numba does not watch the rule's file, so the rule's code goes into the cache's name."""
-    code = rule.__code__
-    identity = rule.__qualname__, code.co_code, code.co_consts, code.co_names, variant
-    loop.__qualname__ += f"_{zlib.crc32(repr(identity).encode()):x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(loop)
-
-
-@intrinsic
-def _fetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
-    """Ask for `array[start:stop]` early: shuffled rows defeat the processor's own guesses."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        fields = context.make_array(array)(context, builder, values[0])
-        stride = builder.extract_value(fields.strides, 0)
-        first, last = (builder.mul(row, stride) for row in values[1:])
-        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(flag.type for flag in flags)])
-        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        end, line = builder.add(last, last.type(_CACHE_LINE - 8)), last.type(_CACHE_LINE)
-        with cgutils.for_range_slice(builder, first, end, line) as (offset, _):
-            address = cgutils.pointer_add(builder, fields.data, offset, cgutils.voidptr_t)
-            builder.call(prefetch, [address, *flags])
-
-    return types.void(array, types.intp, types.intp), emit
+    return _inlined(move)

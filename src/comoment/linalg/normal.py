@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from comoment.kernels.sparse import normal_pair, normal_single
 from comoment.linalg.operators import Standardized
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.threads import map_threads, thread_count
@@ -50,12 +51,12 @@ def _dense_share(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tu
 def _sparse_share(
     X: Sparse, weights: Vector, block: Matrix, shift: Vector
 ) -> tuple[Matrix, Vector]:
-    from comoment.kernels.sparse_normal import normal_pair
-
-    product, sums = np.empty(block.shape), np.empty(len(block))
-    for first in range(0, len(block), 2):
-        pair = [first, min(first + 1, len(block) - 1)]
-        columns = np.column_stack([block[row] for row in pair])
-        result, sums[pair] = normal_pair(X.data, X.indices, X.indptr, weights, columns, shift[pair])
-        product[pair] = result.T
+    layout = X.data, X.indices, X.indptr, weights
+    product, sums = np.zeros(block.shape), shift.copy()
+    for first in range(0, len(block) - 1, 2):
+        pair, result = slice(first, first + 2), np.zeros(2 * block.shape[1])
+        normal_pair(*layout, np.column_stack([*block[pair]]).ravel(), sums[pair], result)
+        product[pair] = result.reshape(-1, 2).T
+    if len(block) % 2:
+        sums[-1] = normal_single(*layout, np.ascontiguousarray(block[-1]), shift[-1], product[-1])
     return product, sums

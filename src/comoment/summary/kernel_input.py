@@ -11,13 +11,6 @@ def kernel_reads(X: Matrix) -> bool:
     return isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.aligned
 
 
-def read_only(array: Matrix) -> Matrix:
-    """numba would compile one version for writeable arrays and another for the rest."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 def sampled_origin(X: Matrix) -> Vector:
     """Near the mean and among the values, so that a constant column's is exact."""
     sample = X[:: 1 + len(X) // _ORIGIN_SAMPLE].astype(np.float64, order="C")

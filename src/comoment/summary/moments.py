@@ -3,10 +3,13 @@
 import functools
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.kernels.columns import column_totals
+from comoment.kernels.sparse import stored_totals
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Mask, Sparse, Vector
@@ -14,7 +17,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, only_rounding, safe_scale, variance_divisor
-from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
+from comoment.summary.kernel_input import kernel_reads, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
@@ -152,11 +155,8 @@ def _compiled_moments(rows: ArrayRows) -> Moments | None:
     plain = rows.weights is None and rows.chosen is None and len(rows) >= _COMPILED_ROWS
     if not (plain and kernel_reads(X) and (X.flags.c_contiguous or X.strides[0] == X.itemsize)):
         return None
-    from comoment.kernels.columns import column_totals, totals_by_columns
-
-    kernel = column_totals if X.flags.c_contiguous else totals_by_columns
-    origin, X = sampled_origin(X), read_only(X)
-    totals = np.array(map_threads(lambda part: kernel(X[part], origin), rows.parts()))
+    origin = sampled_origin(X)
+    totals = np.array(map_threads(lambda part: column_totals(X[part], origin), rows.parts()))
     sums, squares = totals[:, :2].sum(axis=0)
     least, greatest = totals[:, 2].min(axis=0), totals[:, 3].max(axis=0)
     count, offset = np.full(len(origin), float(len(X))), sums / len(X)
@@ -171,11 +171,11 @@ def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
     X, (n_rows, d) = rows.X, rows.X.shape
     if X.nnz < _COMPILED_CELLS // 2 or rows.count < n_rows or rows.chosen is not None:
         return None
-    from comoment.kernels.sparse import stored_totals
-
     weights = np.ones(n_rows) if rows.weights is None else rows.weights
     layout = X.data.astype(np.float64, copy=False), X.indices, X.indptr, X.format == "csc"
-    stored, sums, squares, least, greatest = stored_totals(*layout, weights, d).T
+    totals: Any = np.tile([0.0, 0.0, 0.0, np.inf, -np.inf], (d, 1))
+    stored_totals(*layout, weights, totals)
+    stored, sums, squares, least, greatest = totals.T
     count, weight = np.full(d, float(n_rows)), np.full(d, weights.sum())
     mean, has_zeros = sums / weight, stored < count
     if not (sums * mean <= 0.8 * squares).all():

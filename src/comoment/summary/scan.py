@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.kernels.sparse import upper_products
 from comoment.plan import LARGEST_SQUARE
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
@@ -18,7 +19,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
-from comoment.summary.kernel_input import kernel_reads, read_only, sampled_origin
+from comoment.summary.kernel_input import kernel_reads, sampled_origin
 from comoment.summary.moments import check_spread, column_moments, shift_sparse
 
 # Smaller tables take a few milliseconds in NumPy, which would never repay importing numba.
@@ -106,8 +107,7 @@ def _by_kernel(piece: ArrayRows) -> Summary:
     if not kernel_reads(X):
         X = (X.toarray() if piece.sparse else X).astype(np.float64)
     root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
-    # Always read-only, so that numba compiles one version for both kinds of array.
-    inputs = read_only(X), read_only(np.ascontiguousarray(piece.y)), root_weights
+    inputs = X, np.ascontiguousarray(piece.y), root_weights
 
     def about(origin: Vector) -> Summary:
         products, least, greatest = shifted_products(*inputs, origin)
@@ -132,10 +132,9 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
     if shifted.nnz**2 < 2 * _COMPILED_CELLS * len(piece):
         upper = np.triu((shifted.T @ shifted.multiply(weights[:, None])).toarray())
     else:
-        from comoment.kernels.sparse import upper_products
-
         shifted.sort_indices()
-        upper = upper_products(shifted.data, shifted.indices, shifted.indptr, weights, len(origin))
+        upper = np.zeros((len(origin), len(origin)))
+        upper_products(shifted.data, shifted.indices, shifted.indptr, weights, upper)
     products = upper + upper.T
     np.fill_diagonal(products, upper.diagonal())
     totals = shifted.T @ weights, products, moments.minimum, moments.maximum

@@ -73,12 +73,12 @@ class Deck:
         return np.repeat(heavy, visits - 1)
 
     def _dense(self, rows: ArrayRows, objective: Objective) -> tuple[Vector, float]:
-        X: Matrix = np.require(rows.X, float_type(rows.X), ["C", "A"]).view()
-        X.flags.writeable = False  # So that numba compiles one version for both kinds of array.
+        X: Matrix = np.require(rows.X, float_type(rows.X), ["C", "A"])
         self._X: Any = X
         self._work[[kernel.CENTRE, kernel.FACTOR]] = columns = objective.centre, objective.factor
-        norms = map_threads(lambda part: kernel.squared_norms(X[part], *columns), rows.parts())
-        return np.concatenate(norms), float(objective.z_squares.sum())
+        norms = np.empty(len(X))
+        map_threads(lambda at: kernel.squared_norms(X[at], *columns, norms[at]), rows.parts())
+        return norms, float(objective.z_squares.sum())
 
     def _sparse(self, rows: ArrayRows, objective: Objective) -> tuple[Vector, float]:
         # A mean beyond the spread takes a column over half full, so centring that one costs little.

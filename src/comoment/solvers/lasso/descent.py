@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from comoment.kernels.coordinates import sweep_columns
 from comoment.linalg.operators import Standardized
 from comoment.shapes import Indices, Matrix, Vector
 
@@ -29,8 +30,6 @@ class Descent:
         most_sweeps: int,
     ) -> Vector:
         """Sweep `columns`, whose l1 and l2 are the rows of `penalties`, until none moves more."""
-        from comoment.kernels.coordinates import sweep_columns
-
         arrays, scaling = self._storage(columns)
         constants = np.vstack([scaling, penalties])
         unit = self.table.root_weights / self._unit_length

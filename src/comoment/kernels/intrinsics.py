@@ -1,0 +1,157 @@
+"""Instructions that LLVM will not choose unasked: blocks of sums in registers, and prefetches."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from comoment.kernels.products import BLOCK_COLUMNS, LANES
+
+_CACHE_LINE = 64
+_INDEX = ir.IntType(64)
+_REGISTER = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _Emitter:
+    """Vector instructions on the arguments of an intrinsic."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder = context, builder
+        self.arguments = [
+            (kind, context.make_array(kind)(context, builder, value))
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+
+    def address(self, array: Any, *index: Any) -> Any:
+        index = tuple(_INDEX(i) if isinstance(i, int) else i for i in index)
+        return cgutils.get_item_pointer(self.context, self.builder, *array, index)
+
+    def register_at(self, array: Any, *index: Any) -> Any:
+        return self.builder.bitcast(self.address(array, *index), _REGISTER.as_pointer())
+
+    def load(self, array: Any, *index: Any) -> Any:
+        return self.builder.load(self.register_at(array, *index), align=8)
+
+    def load_across(self, array: Any, row: Any, first: Any, inside: Any) -> Any:
+        """A register of one row's values, as float64. Lanes not `inside` read no new memory."""
+        builder, kind = self.builder, array[0]
+        values = ir.VectorType(self.context.get_value_type(kind.dtype), LANES)(None)
+        if kind.layout == "C":
+            source = builder.bitcast(self.address(array, row, first), values.type.as_pointer())
+            name = f"llvm.masked.load.v{LANES}f{kind.dtype.bitwidth}.p0"
+            values = self.call(name, values.type, source, ir.IntType(32)(1), inside, values)
+        else:
+            for lane in map(_INDEX, range(LANES)):
+                wanted = builder.extract_element(inside, lane)
+                column = builder.select(wanted, builder.add(first, lane), first)
+                value = builder.load(self.address(array, row, column))
+                values = builder.insert_element(values, value, lane)
+        return builder.fpext(values, _REGISTER)
+
+    def store(self, value: Any, array: Any, *index: Any) -> None:
+        self.builder.store(value, self.register_at(array, *index), align=8)
+
+    def broadcast(self, scalar: Any) -> Any:
+        empty = ir.VectorType(scalar.type, LANES)(None)
+        first = self.builder.insert_element(empty, scalar, _INDEX(0))
+        return self.builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    def prefetch(self, address: Any, locality: int) -> None:
+        reading_data = [ir.IntType(32)(flag) for flag in (0, locality, 1)]
+        self.call("llvm.prefetch.p0", ir.VoidType(), address, *reading_data)
+
+    def call(self, name: str, returns: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(returns, [value.type for value in values])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, values)
+
+
+@intrinsic
+def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, panel: Any) -> Any:
+    """Put `count` rows of one panel of X, less `bounds[0]`, in the tile, and widen the bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _Emitter(context, builder, signature, values)
+        tile, X, bounds, start, count, panel = code.arguments
+        first = builder.mul(panel, _INDEX(LANES))
+        remaining = code.broadcast(builder.sub(builder.extract_value(X[1].shape, 1), first))
+        inside = builder.icmp_signed("<", remaining.type(list(range(LANES))), remaining)
+        shift = builder.select(inside, code.load(bounds, 0, first), _REGISTER(None))
+        extremes = [
+            (order, cgutils.alloca_once_value(builder, code.load(bounds, row, first)))
+            for order, row in (("<", 1), (">", 2))
+        ]
+        with cgutils.for_range(builder, count) as loop:
+            value = code.load_across(X, builder.add(start, loop.index), first, inside)
+            for order, slot in extremes:
+                extreme = builder.load(slot)
+                beyond = builder.fcmp_ordered(order, value, extreme)
+                builder.store(builder.select(beyond, value, extreme), slot)
+            code.store(builder.fsub(value, shift), tile, panel, loop.index, 0)
+        for row, (_order, slot) in enumerate(extremes, start=1):
+            kept = builder.select(inside, builder.load(slot), code.load(bounds, row, first))
+            code.store(kept, bounds, row, first)
+
+    return types.void(tile, X, bounds, *[types.intp] * 3), emit
+
+
+@intrinsic(prefer_literal=True)
+def add_block(
+    _: Any,
+    products: Any,
+    tile: Any,
+    column: Any,
+    panel: Any,
+    count: Any,
+    ahead: Any,
+    pace: Any,
+    n_panels: Any,
+) -> Any:
+    """Add the products of BLOCK_COLUMNS columns with `n_panels` panels, summed in registers."""
+    cells = [(i, k) for i in range(BLOCK_COLUMNS) for k in range(n_panels.literal_value)]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _Emitter(context, builder, signature, values)
+        products, tile, column, panel, count, ahead, pace, _ = code.arguments
+        own_panel, lane = builder.udiv(column, _INDEX(LANES)), builder.urem(column, _INDEX(LANES))
+        sums = {cell: cgutils.alloca_once_value(builder, _REGISTER(None)) for cell in cells}
+        with cgutils.for_range(builder, count) as loop:
+            wanted = builder.add(ahead, builder.mul(loop.index, pace))
+            code.prefetch(builder.inttoptr(wanted, cgutils.voidptr_t), 2)
+            for i, k in cells:
+                left = code.address(tile, own_panel, loop.index, builder.add(lane, _INDEX(i)))
+                right = code.load(tile, builder.add(panel, _INDEX(k)), loop.index, 0)
+                terms = code.broadcast(builder.load(left)), right, builder.load(sums[i, k])
+                total = code.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, *terms)
+                builder.store(total, sums[i, k])
+        for i, k in cells:
+            first = builder.mul(builder.add(panel, _INDEX(k)), _INDEX(LANES))
+            place = products, builder.add(column, _INDEX(i)), first
+            code.store(builder.fadd(code.load(*place), builder.load(sums[i, k])), *place)
+
+    return types.void(products, tile, *[types.intp] * 5, n_panels), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
+    """Ask for `array[start:stop]` early: shuffled rows defeat the processor's own guesses."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _Emitter(context, builder, signature, values)
+        (_, fields), *rows = code.arguments
+        first, last = (builder.mul(row, builder.extract_value(fields.strides, 0)) for row in rows)
+        end = builder.add(last, _INDEX(_CACHE_LINE - 8))
+        with cgutils.for_range_slice(builder, first, end, _INDEX(_CACHE_LINE)) as (offset, _):
+            code.prefetch(cgutils.pointer_add(builder, fields.data, offset, cgutils.voidptr_t), 3)
+
+    return types.void(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def contiguous(_: Any, vector: Any) -> Any:
+    """The same vector, whose stride the caller has checked, so that loops over it vectorise."""
+    return vector.copy(layout="C")(vector), lambda context, builder, signature, values: values[0]
