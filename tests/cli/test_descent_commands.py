@@ -13,6 +13,7 @@ import comoment
 from comoment import InputError
 from comoment.datasets import example_path
 from comoment.sources import spool
+from comoment.workflow.reduction import reduce
 
 
 def run(*arguments, status=0):
@@ -85,6 +86,15 @@ def test_a_linear_auto_encoder_holds_what_pca_does():
     assert sum(network["explained_variance"]) == pytest.approx(
         sum(linear["explained_variance"]), 1e-3
     )
+
+
+def test_a_streamed_linear_auto_encoder_finds_small_directions(sorted_file, monkeypatch):
+    monkeypatch.setattr(spool, "PILE_CELLS", 20_000)
+    options = {"components": 4, "standardize": False, "block_rows": 1000}
+    linear = reduce(sorted_file, **options)
+    network = reduce(sorted_file, method="autoencoder", layers=[], **options)
+    left = [result.total_variance - sum(result.explained_variance) for result in (linear, network)]
+    assert left[1] == pytest.approx(left[0], rel=1e-4)
 
 
 def test_predict_repeats_an_auto_encoders_scores(tmp_path):

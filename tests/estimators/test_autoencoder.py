@@ -1,21 +1,25 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import load_diabetes, load_digits, load_iris
+from scipy.stats import ortho_group
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
 from sklearn.utils.estimator_checks import check_estimator
 
 import comoment
 from comoment import AutoEncoder, InputError
 from comoment.archive import reading_archive, write_archive
-from comoment.optimize import DivergenceError
-from comoment.solvers.descent import training
+from comoment.optimize import Adam, DivergenceError
+from comoment.solvers.descent import minibatches
 
 DIGITS = np.random.default_rng(0).permutation(load_digits().data)
-IRIS = load_iris().data
+IRIS, WINE = load_iris().data, load_wine().data
 
 
 def pca_error(fitted, tested, k):
@@ -29,18 +33,82 @@ def error(model, X):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_passes_check_estimator():
-    check_estimator(AutoEncoder(max_iter=20))
+@pytest.mark.parametrize("layers", [(128, 64), ()])
+def test_passes_check_estimator(layers):
+    check_estimator(AutoEncoder(hidden_layer_sizes=layers, max_iter=20))
 
 
-@pytest.mark.parametrize(
-    ("X", "k"), [(DIGITS, 2), (DIGITS, 10), (IRIS, 2), (load_diabetes(scaled=False).data, 3)]
-)
-def test_a_linear_network_reaches_pcas_error(X, k):
-    model = AutoEncoder(k, hidden_layer_sizes=()).fit(X)
-    assert error(model, X) == pytest.approx(pca_error(X, X, k), rel=0.01)
-    assert error(model, X) == pytest.approx(model.loss_curve_[-1], rel=1e-3)
-    assert error(model, X) == pytest.approx(-model.score(X))
+@pytest.fixture(scope="module")
+def tables(data):
+    def numbers(name):
+        return pd.read_csv(data / name).dropna().select_dtypes("number").to_numpy(float)
+
+    return {
+        "wine": WINE,
+        "boston": numbers("boston.csv"),
+        "cancer": load_breast_cancer().data,
+        "california": numbers("california_housing.csv"),
+        "diabetes": load_diabetes(scaled=False).data,
+    }
+
+
+@pytest.mark.parametrize("name", ["wine", "boston", "cancer", "california", "diabetes"])
+def test_a_linear_network_reaches_pcas_error_on_raw_tables_at_every_size(tables, name):
+    X = tables[name]
+    for k, seed in product(range(1, X.shape[1]), range(3)):
+        model = AutoEncoder(k, hidden_layer_sizes=(), random_state=seed).fit(X)
+        assert error(model, X) == pytest.approx(pca_error(X, X, k), rel=1e-4, abs=0)
+        assert error(model, X) == pytest.approx(model.loss_curve_[-1], rel=1e-6, abs=0)
+        assert model.loss_curve_[0] > model.loss_curve_[-1]
+    assert error(model, X) == pytest.approx(-model.score(X), rel=1e-6, abs=0)
+
+
+@given(st.lists(st.floats(-9, 0), min_size=3, max_size=12), st.integers(0, 999), st.data())
+def test_a_linear_network_finds_any_spectrum_under_heavy_tails(powers, seed, data):
+    rng, k = np.random.default_rng(seed), data.draw(st.integers(1, len(powers) - 1))
+    X = rng.standard_t(2, (200, len(powers))) * np.power(10, powers)
+    X = X @ ortho_group.rvs(len(powers), random_state=seed)
+    model = AutoEncoder(k, hidden_layer_sizes=(), random_state=seed).fit(X)
+    assert error(model, X) == pytest.approx(pca_error(X, X, k), rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize(("layers", "rank"), [((128, 64), 5), ((8, 3), 3)])
+def test_linear_hidden_layers_reach_pcas_error_at_their_narrowest(layers, rank):
+    model = AutoEncoder(5, hidden_layer_sizes=layers, activation="linear").fit(WINE)
+    assert error(model, WINE) == pytest.approx(pca_error(WINE, WINE, rank), rel=1e-4)
+
+
+@pytest.mark.parametrize("storage", [np.array, sparse.csr_array])
+@pytest.mark.parametrize(("k", "power"), [(4, 1), (20, 5)])
+def test_a_wide_linear_network_reaches_pcas_error_whole_and_nearly_in_parts(storage, k, power, rng):
+    X = rng.normal(1, 1, (90, 300)) * (rng.random((90, 300)) < 0.5) / np.arange(1, 301) ** power
+    whole, parts = (AutoEncoder(k, hidden_layer_sizes=()) for _ in range(2))
+    assert error(whole.fit(storage(X)), X) == pytest.approx(pca_error(X, X, k), rel=1e-4, abs=0)
+    for rows in np.split(X, [1, 3, 50]):
+        parts.partial_fit(storage(rows))
+    assert error(parts, X) == pytest.approx(pca_error(X, X, k), rel=0.05, abs=0)
+
+
+def test_a_linear_network_fed_sorted_rows_settles_on_all_of_them():
+    model = AutoEncoder(6, hidden_layer_sizes=())
+    for rows in np.split(WINE[WINE[:, -1].argsort()] + 1e6, [1, 2, 5, 100]):
+        model.partial_fit(rows)
+    assert error(model, WINE + 1e6) == pytest.approx(pca_error(WINE, WINE, 6), rel=1e-4)
+    with pytest.raises(InputError, match="kind of step"):
+        model.set_params(optimizer="adam").partial_fit(WINE)
+
+
+@pytest.mark.parametrize("X", [IRIS, IRIS[:1], np.ones((9, 300)), np.c_[IRIS, IRIS]])
+def test_a_linear_network_with_units_to_spare_rebuilds_every_row(X):
+    model = AutoEncoder(6, hidden_layer_sizes=()).fit(X)
+    assert error(model, X) < 1e-25
+    assert model.n_iter_ < 5
+
+
+def test_a_linear_network_on_a_given_optimizer_reaches_pcas_error_by_mini_batches():
+    model = AutoEncoder(10, hidden_layer_sizes=(), optimizer="adam").fit(DIGITS)
+    assert error(model, DIGITS) == pytest.approx(pca_error(DIGITS, DIGITS, 10), rel=0.01)
+    assert error(model, DIGITS) == pytest.approx(model.loss_curve_[-1], rel=1e-3)
 
 
 def test_two_non_linear_units_beat_two_components_on_held_out_digits():
@@ -53,7 +121,7 @@ def test_every_optimizer_learns_and_compiles_to_the_same_steps(optimizer, monkey
     model = AutoEncoder(hidden_layer_sizes=32, optimizer=optimizer, max_iter=15)
     in_numpy = model.fit(DIGITS).loss_curve_
     assert in_numpy[-1] < 1.05 * pca_error(DIGITS, DIGITS, 2)
-    monkeypatch.setattr(training, "_LARGE", 0)
+    monkeypatch.setattr(minibatches, "_LARGE", 0)
     assert_allclose(model.fit(DIGITS).loss_curve_, in_numpy, rtol=1e-3)
 
 
@@ -72,7 +140,7 @@ def test_early_stopping_keeps_the_best_epoch():
 
 
 def test_partial_fit_learns_from_a_single_first_row():
-    model = AutoEncoder(hidden_layer_sizes=()).partial_fit(DIGITS[:1])
+    model = AutoEncoder(hidden_layer_sizes=(), optimizer=Adam(beta2=0.99)).partial_fit(DIGITS[:1])
     for _ in range(40):
         model.partial_fit(DIGITS)
     assert error(model, DIGITS) == pytest.approx(pca_error(DIGITS, DIGITS, 2), rel=0.01)

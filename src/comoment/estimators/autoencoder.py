@@ -27,9 +27,11 @@ class AutoEncoder(Reducer):
     """A network that squeezes rows through `n_components` units and learns to rebuild them.
 
     The encoder has `hidden_layer_sizes`, and the decoder mirrors it. `activation` is "elu", "relu",
-    "tanh", "sigmoid" or "linear", or one of those for each hidden layer. With no hidden layers the
-    network is linear and finds PCA's subspace. Columns are centred, and with `standardize` each is
-    scaled too. `max_iter` counts epochs, and `verbose` shows a progress bar on standard error.
+    "tanh", "sigmoid" or "linear", or one of those for each hidden layer. Columns are centred, and
+    with `standardize` each is scaled too. `max_iter` counts epochs. `verbose` shows a progress bar.
+
+    With no hidden layers, or only linear ones, the network finds PCA's subspace. Unless an
+    optimiser, a rate or a schedule is given, it then takes one natural gradient step an epoch.
 
     `loss_curve_` holds each epoch's mean squared error per cell. With `early_stopping`,
     `validation_curve_` holds that of the held-out rows, and the best epoch's weights are kept.
@@ -77,11 +79,11 @@ class AutoEncoder(Reducer):
             return self._keep(train([rows], column_moments(rows), recipe, rng), rows, rng)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Train for one more epoch, on these rows."""
+        """Train for one more epoch, on these rows. A linear network settles on all rows so far."""
         recipe, rows = Recipe.of(self), _rows(self._read_more(X, None, None))
         past: Trained | None = self.__dict__.get("_trained")
         rng = self._rng if past else np.random.default_rng(self._seed())
-        return self._keep(train_further(past, rows.X, column_moments(rows), recipe, rng), rows, rng)
+        return self._keep(train_further(past, rows, recipe, rng), rows, rng)
 
     @rowwise
     def transform(self, X: Any) -> Matrix:

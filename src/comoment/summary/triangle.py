@@ -8,11 +8,12 @@ import numpy as np
 from comoment.shapes import Matrix
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
+from comoment.summary.moments import Moments
 
 _PIECE_CELLS = 1 << 16
 
 
-def triangular_factor(rows: Rows, summary: Summary, *, centred: bool = True) -> Matrix:
+def triangular_factor(rows: Rows, summary: Summary | Moments, *, centred: bool = True) -> Matrix:
     """A square, upper triangular R with RᵀR = `summary.products(centred=centred)`."""
     size = len(summary.origin)
     origin, offset = summary.origin, summary.offset

@@ -93,8 +93,7 @@ def by_autoencoder(numeric: NumericTable, options: Options) -> Reduced:
     with spooled(numeric.rows, rng) as piles:
         trained = train(piles, moments, recipe, rng, numeric.design.table.options.device)
         squares = sum(trained.codec.errors(pile.X) * len(pile) for pile in piles)
-    units = moments.scale() ** 2 if options.standardize else np.ones(len(moments.mean))
-    total = linear.total_variance
+    units, total = recipe.units(moments) ** 2, linear.total_variance
     held = max(total - float(np.sum(squares / units)) / (n_rows - 1), 0.0)
     codec, variances = _like_components(trained.codec, numeric.sampled_rows, units, held)
     model = AutoEncoderModel(linear.model.schema, numeric.encoding, codec)

@@ -41,6 +41,10 @@ class Controls:
     def of(cls, estimator: Any) -> Self:
         return cls(**{field.name: getattr(estimator, field.name) for field in fields(cls)})
 
+    @property
+    def chooses_rates(self) -> bool:
+        return self.schedule == "auto" and self.learning_rate == "auto"
+
     def require_no_early_stopping(self) -> None:
         if self.early_stopping:
             raise InputError("partial_fit holds no rows out. Turn early_stopping off, or use fit.")
@@ -86,10 +90,6 @@ class Settings(Controls):
         # Momentum pays where curvature limits the rate. For single rows, their noise does.
         accelerated = self.solver == "mini-batch" and self.learning_rate == "auto"
         return as_optimizer("nesterov" if accelerated else "plain")
-
-    @property
-    def chooses_rates(self) -> bool:
-        return self.schedule == "auto" and self.learning_rate == "auto"
 
     def own_schedule(self) -> Schedule | None:
         """The schedule that the caller chose. A rate given without one is held constant."""
