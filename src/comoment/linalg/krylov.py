@@ -3,8 +3,9 @@
 Vectors are held as rows, which is the layout in which BLAS multiplies thin blocks fastest.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,12 +29,32 @@ class Eigenpairs:
 
 @dataclass(frozen=True, slots=True)
 class Effort:
-    """`noise` is the rounding error of one product with a unit vector, beyond ε times the norm."""
+    """`noise` is the rounding error of one product with a unit vector, beyond ε times the norm.
+
+    `budget` is what another method would cost, in products: iteration gives way if it needs more.
+    """
 
     width: int = 8
     tolerance: float = TOLERANCE
     max_products: int = 20_000
     noise: float = 0.0
+    budget: float = math.inf
+
+    def against(self, rival_time: float, product_time: float, size: int, k: int) -> "Effort | None":
+        """With a rival's time as its budget, or None if the rival wins on any usual spectrum."""
+        budget = rival_time / self.step_time(product_time, size, k)
+        if budget < self.usual_products(k):
+            return None
+        return replace(self, budget=budget, max_products=int(2 * budget))
+
+    def usual_products(self, k: int) -> float:
+        """For eigenvalues that fall as 1/i, with the checks. A flat spectrum takes thrice that."""
+        return 12 + 4.5 * k / self.width
+
+    def step_time(self, product_time: float, size: int, k: int) -> float:
+        """Roughly, in nanoseconds: a product, a sweep of the basis, and a share of the checks."""
+        held = _capacity(k, self.width)
+        return product_time + 4e4 + size * self.width * (5 + held / 12) + 5 * held**2
 
 
 def top_eigenpairs(
@@ -61,15 +82,15 @@ def top_eigenpairs(
 def _iterate(
     apply: Callable[[Matrix], Matrix], size: int, k: int, width: int, effort: Effort
 ) -> tuple[Vector, Matrix] | None:
-    capacity = 2 * k + max(4, min(_BLOCKS_HELD, 256 // width)) * width
+    capacity = _capacity(k, width)
     if capacity + width >= size:
         values, vectors = np.linalg.eigh(apply(np.eye(size)))
         return values[::-1][:k], vectors.T[::-1][:k].copy()
     rng = np.random.default_rng(0)
     basis, projected = np.empty((capacity, size)), np.zeros((capacity, capacity))
     block, _, _ = _orthonormal(rng.standard_normal((width, size)), basis[:0], rng)
-    filled = 0
-    for _ in range(effort.max_products):
+    filled, forecast = 0, _Forecast()
+    for step in range(1, effort.max_products + 1):
         new = slice(filled, filled + width)
         basis[new], filled = block, new.stop
         # Nearly all of the product lies in the last two blocks, so one sweep cleans up the rest.
@@ -80,19 +101,44 @@ def _iterate(
         )
         projected[new, :filled] = overlap
         projected[new, recent] += near
-        if filled < k + width:
+        full = filled + width > capacity
+        if filled < k + width or (step < forecast.next_check and not full):
             continue
         values, mixtures = np.linalg.eigh(projected[:filled, :filled])
         values, mixtures = values[::-1], mixtures.T[::-1].copy()
         last = mixtures[:k, new]
         allowed = effort.tolerance * _sizes(values[:k]) + effort.noise
-        if (np.einsum("ij,ij->i", last @ remainder, last) <= allowed**2).all():
+        residuals = np.sqrt(np.abs(np.vecdot(last @ remainder, last)))
+        if (residuals <= allowed).all():
             return values[:k], mixtures[:k] @ basis[:filled]
-        if filled + width > capacity:
+        if forecast.products_left(step, float((residuals / allowed).max())) > effort.budget:
+            return None
+        if full:
             kept = k + (capacity - k) // 3
             basis[:kept] = mixtures[:kept] @ basis[:filled]
             projected[:kept, :kept], filled = np.diag(values[:kept]), kept
     return None
+
+
+class _Forecast:
+    """A check can cost more than a product, so checks are spaced by how fast the residual falls."""
+
+    def __init__(self) -> None:
+        self.next_check, self._step, self._distance = 0, 0, math.inf
+
+    def products_left(self, step: int, excess: float) -> float:
+        """`excess` is the worst residual, over what it may be."""
+        distance = math.log(excess)
+        rate = max((self._distance - distance) / (step - self._step), 1e-9)
+        # Convergence speeds up, so a slow start says little.
+        left = min(distance / rate, 4 * step)
+        self.next_check = step + int(min(left, step) / 2)
+        self._step, self._distance = step, distance
+        return left
+
+
+def _capacity(k: int, width: int) -> int:
+    return 2 * k + max(4, min(_BLOCKS_HELD, 256 // width)) * width
 
 
 def _orthonormal(
@@ -104,7 +150,7 @@ def _orthonormal(
     """
     first = None
     while True:
-        longest = np.einsum("ij,ij->i", block, block).max()
+        longest = np.vecdot(block, block).max()
         overlap = block @ basis.T
         block -= overlap @ basis
         products = block @ block.T
@@ -114,7 +160,7 @@ def _orthonormal(
             return (rotation / np.sqrt(squares)).T @ block, *first
         # Much has cancelled, so rounding error is a large part of what is left: go round again.
         block = rotation.T @ block
-        spent = np.einsum("ij,ij->i", block, block) <= EPSILON**2 * longest
+        spent = np.vecdot(block, block) <= EPSILON**2 * longest
         block[spent] = rng.standard_normal((spent.sum(), block.shape[1]))
         block /= np.linalg.norm(block, axis=1, keepdims=True)
 

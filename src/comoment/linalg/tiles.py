@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from comoment.linalg.krylov import Effort
+from comoment.linalg.symmetric import decomposition_time
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import allocate, beside, fetch
 from comoment.runtime.threads import map_threads, thread_count
@@ -12,6 +14,23 @@ from comoment.shapes import Matrix, Vector
 # A tile this size stays in a core's cache from its product to its transpose's.
 _SIDE, _DEVICE_SIDE = 256, 2048
 _Tile = tuple[slice, slice, Matrix]
+
+
+def tiled_effort(size: int, k: int, tolerance: float) -> Effort | None:
+    """How to iterate on such a matrix for k eigenpairs, or None if decomposing it is faster."""
+    effort = Effort(max(4, k // 4), tolerance)
+    return effort.against(decomposition_time(size, k), _product_time(size, effort), size, k)
+
+
+def leading_time(size: int, k: int) -> float:
+    """Roughly what k eigenpairs of such a matrix take by the better method, in nanoseconds."""
+    if effort := tiled_effort(size, k, 0.0):
+        return decomposition_time(size, k) * min(1, 2 * effort.usual_products(k) / effort.budget)
+    return decomposition_time(size, k)
+
+
+def _product_time(size: int, effort: Effort) -> float:
+    return size**2 * (0.08 + 0.02 * effort.width)
 
 
 class TiledSymmetric:

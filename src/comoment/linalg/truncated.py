@@ -1,5 +1,6 @@
 """The leading singular values and vectors of a table, from products with it alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,15 +68,15 @@ def leading_directions(
     return Eigenpairs(values, completed(vectors[:, :rank], k), residual)
 
 
-def remaining_powers(table: Standardized, vectors: Matrix, trace: float) -> Vector:
-    """Estimates of Σλ, Σλ² and Σλ³ for AᵀA / trace outside `vectors`, from seeded random probes."""
+def remaining_powers(apply: Callable[[Matrix], Matrix], vectors: Matrix) -> Vector:
+    """Estimates of Σλ, Σλ² and Σλ³ for `apply` outside `vectors`, from seeded random probes."""
 
     def outside(block: Matrix) -> Matrix:
         return block - block @ vectors @ vectors.T
 
     probes = outside(np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(vectors))))
-    once = outside(normal_product(table, probes) / trace)
-    twice = normal_product(table, once) / trace
+    once = outside(apply(probes))
+    twice = apply(once)
     return np.abs([np.vdot(probes, once), np.vdot(once, once), np.vdot(once, twice)]) / _PROBES
 
 

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from comoment.errors import InputError
 from comoment.linalg.krylov import TOLERANCE, Effort
+from comoment.linalg.tiles import leading_time, tiled_effort
 from comoment.plan import LARGEST_SQUARE, PARTITIONED, Plan, choose_route
 from comoment.selection import dimension
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.history import History
-from comoment.solvers.pca.routes import SummaryRoute, TableRoute
+from comoment.solvers.pca.routes import Route, SummaryRoute, TableRoute
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
@@ -19,8 +20,8 @@ from comoment.summary.scan import scan
 
 Wanted = int | float | str | None
 
-# Iteration is tried when a full decomposition would cost more than this many products.
-_USUAL_PRODUCTS = 50
+# Below this many rows or columns, iteration saves little, and the whole spectrum is worth having.
+_SMALLEST_ITERATED = 256
 _MOST_ITERATED = 2048
 _GIVEN_SUMMARY = Plan("summary", "the rows came as a summary")
 
@@ -65,7 +66,7 @@ def fit_components(
     n_rows, n_columns = len(source), source.n_features
     plan, table = choose_route(n_rows, n_columns), None
     if iteration := _plan_iteration(source, plan, request):
-        table = TableRoute.of(source, request.standardize)
+        table = TableRoute(source, request.standardize)
         if found := _iterate(table, request, *iteration):
             return found, None
         if plan.route == "operator":
@@ -74,21 +75,34 @@ def fit_components(
                 "that follow. Ask for another number of them, or raise tol."
             )
     if plan.route == "summary":
-        return _from_summary(scan(source, compiled=request.compiled), source, request, plan)
-    table = table or TableRoute.of(source, request.standardize)
-    return table.components(_count(table, request), plan), None
+        return _from_summary(scan(source, compiled=request.compiled), source, request, plan, True)
+    return _from_square(table or TableRoute(source, request.standardize), request, plan, True), None
 
 
 def _from_summary(
-    summary: Summary, rows: Rows | None, request: Request, plan: Plan
+    summary: Summary, rows: Rows | None, request: Request, plan: Plan, may_iterate: bool = False
 ) -> tuple[Components, History]:
-    route = SummaryRoute.of(summary, rows, request.standardize)
-    components = route.components(_count(route, request), plan)
-    assert route.spectrum is not None
+    route = SummaryRoute(summary, rows, request.standardize)
+    components = _from_square(route, request, plan, may_iterate)
     return components, History(summary, route.spectrum, route.columns.scale)
 
 
-def _count(route: SummaryRoute | TableRoute, request: Request) -> int:
+def _from_square(route: Route, request: Request, plan: Plan, may_iterate: bool) -> Components:
+    k = _count(route, request)
+    if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
+        effort = tiled_effort(route.side, k, request.tolerance)
+        if found := effort and route.iterated(k, plan, effort):
+            return found
+    return route.components(k, plan)
+
+
+def _is_partial(request: Request, size: int) -> bool:
+    """Whether the request can be met without the whole spectrum."""
+    k = request.wanted
+    return isinstance(k, int) and 0 < k < size and request.method != "direct"
+
+
+def _count(route: Route, request: Request) -> int:
     wanted, columns = request.wanted, route.columns
     n_rows, n_columns = columns.n_samples, len(columns.mean)
     if wanted is None:
@@ -120,9 +134,9 @@ def _count(route: SummaryRoute | TableRoute, request: Request) -> int:
 def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan, Effort] | None:
     """Iterate where no square matrix fits, or where few components of a large one are wanted."""
     k, side = request.wanted, min(len(rows), rows.n_features)
-    if plan.route != "operator" and request.method == "auto" and side < 500:
+    if plan.route != "operator" and request.method == "auto" and side < _SMALLEST_ITERATED:
         return None
-    effort = Effort(2 if rows.sparse else 8, request.tolerance)
+    effort = Effort(_width(k if isinstance(k, int) else 1, rows.sparse), request.tolerance)
     if plan.route == "operator":
         if isinstance(k, float) or (isinstance(k, int) and 0 < k <= _MOST_ITERATED):
             return plan, effort
@@ -130,23 +144,32 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
             f"a table with over {LARGEST_SQUARE:,} rows and columns is too large to decompose "
             f"whole. Ask for 1 to {_MOST_ITERATED:,} components, or for a share of variance."
         )
-    if not isinstance(k, int) or not 0 < k < side or request.method == "direct":
+    if not isinstance(k, int) or not _is_partial(request, side):
         return None
     if request.method == "iterative":
         return Plan("operator", "an iterative solver was asked for"), effort
-    # The costs of forming the square matrix and decomposing it, counted in products.
-    cells = 3 * rows.X.size + 300 * side if rows.sparse else rows.X.size
-    direct = (0 if rows.sparse else side / 40) + side**3 / (10 * cells)
-    if direct < _USUAL_PRODUCTS * (1 + k / (5 * effort.width)):
-        return None
-    reason = f"{k:,} of {side:,} components cost less by iteration than all of them do"
-    return Plan("operator", reason), replace(effort, max_products=int(2 * direct))
+    forming, product = _times(rows, effort.width)
+    affordable = effort.against(forming + leading_time(side, k), product, rows.n_features, k)
+    reason = f"{k:,} of {side:,} components cost less by iteration than a square matrix does"
+    return affordable and (Plan("operator", reason), affordable)
+
+
+def _width(k: int, sparse: bool) -> int:
+    """A dense product reads the table once for any width. A sparse one pays for each vector."""
+    return 2 if sparse else max(8, k // 4)
+
+
+def _times(rows: ArrayRows, width: int) -> tuple[float, float]:
+    """Roughly what forming the square matrix takes, and what one product does, in nanoseconds."""
+    cells, (side, length) = rows.X.size, sorted(rows.X.shape)
+    if rows.sparse:
+        return 5e5 + 8 * side**2 + 3 * cells**2 / length, 5e4 + 2 * cells
+    return cells * (1 + side / 160) + 4 * side**2, 1e5 + cells * (0.1 + width / 30)
 
 
 def _iterate(table: TableRoute, request: Request, plan: Plan, effort: Effort) -> Components | None:
     def leading(k: int) -> Components | None:
-        width = effort.width if table.table.sparse else max(effort.width, k // 4)
-        return table.leading(k, plan, replace(effort, width=width))
+        return table.leading(k, plan, replace(effort, width=_width(k, table.table.sparse)))
 
     if isinstance(request.wanted, int):
         return leading(_count(table, request))

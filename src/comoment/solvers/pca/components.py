@@ -29,6 +29,10 @@ class Columns:
         """Weights count rows, unless they average under one."""
         return max(self.count, round(self.weight))
 
+    @property
+    def total_squares(self) -> float:
+        return float(self.variances.sum()) * self.divisor
+
     def far_mean(self) -> Vector:
         """The mean where centring by algebra would cancel digits, and zero elsewhere."""
         scaled = self.mean if self.scale is None else self.mean / self.scale

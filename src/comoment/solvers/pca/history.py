@@ -8,7 +8,7 @@ import numpy as np
 
 from comoment.plan import choose_route
 from comoment.shapes import Matrix, Vector
-from comoment.solvers.spectrum import Spectrum
+from comoment.solvers.spectrum import Spectrum, feature_spectrum
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -16,10 +16,13 @@ from comoment.summary.scan import scan
 
 @dataclass(frozen=True, slots=True, eq=False)
 class History:
-    """The summary of the rows so far, and their spectrum, which holds small directions better."""
+    """The summary of the rows so far, and their spectrum, which holds small directions better.
+
+    A spectrum that is absent, or lacks vectors, would hold nothing that the summary does not.
+    """
 
     summary: Summary
-    spectrum: Spectrum
+    spectrum: Spectrum | None
     scale: Vector | None
 
     def extended(self, batch: Rows | Summary) -> tuple[Summary, Rows | None]:
@@ -27,7 +30,8 @@ class History:
         if isinstance(batch, Summary):
             return features_of(self.summary) + features_of(batch), None
         merged = features_of(self.summary) + scan(batch)
-        return merged, _Continued(self, batch, merged) if self.spectrum.resolved else None
+        resolved = self.spectrum is None or self.spectrum.resolved
+        return merged, _Continued(self, batch, merged) if resolved else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,8 @@ class _Continued:
 
     def _earlier_rows(self) -> Matrix:
         before, spectrum = features_of(self.earlier.summary), self.earlier.spectrum
+        if spectrum is None or spectrum.vectors.shape[1] < before.n_features:
+            spectrum = feature_spectrum(before, None, self.earlier.scale, needed=1)
         root = (spectrum.vectors * np.sqrt(spectrum.values)).T
         if self.earlier.scale is not None:
             root *= self.earlier.scale

@@ -1,14 +1,18 @@
 """The three routes to a table's spectrum. Each can give its first k axes."""
 
 import warnings
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from comoment.errors import InputError, Notice
 from comoment.linalg.bases import completed, leading_signs
-from comoment.linalg.krylov import Effort
-from comoment.linalg.operators import Standardized
+from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
+from comoment.linalg.normal import normal_product
+from comoment.linalg.symmetric import Reduced, worth_reducing
+from comoment.linalg.tiles import TiledSymmetric
 from comoment.linalg.truncated import leading_directions, remaining_powers
 from comoment.plan import Diagnostics, Plan
 from comoment.shapes import Matrix, Vector
@@ -21,90 +25,100 @@ from comoment.summary.moments import column_moments
 from comoment.summary.operators import standardized
 
 
-@dataclass(slots=True)
-class SummaryRoute:
-    """The eigenvectors of the co-moments. `rows` are read again if small eigenvalues need it."""
+class Route(ABC):
+    """The eigenvectors of a square matrix of the table's products, whose `side` is given."""
 
-    summary: Summary
-    rows: Rows | None
-    columns: Columns
-    spectrum: Spectrum | None = None
+    matrix_name: str
 
-    @classmethod
-    def of(cls, summary: Summary, rows: Rows | None, standardize: bool) -> "SummaryRoute":
-        d = summary.n_features
-        moments = summary.mean[:d], summary.comoments.diagonal()[:d]
-        columns = _columns(*moments, summary.count, summary.weight, standardize)
-        if (coarsest := float(np.max(summary.resolution))) != columns.resolution:
-            columns = replace(columns, resolution=coarsest)
-        return cls(summary, rows, columns)
-
-    @property
-    def size(self) -> int:
-        return min(self.summary.n_features, self.columns.n_samples)
+    def __init__(self, columns: Columns, side: int, size: int) -> None:
+        self.columns, self.side, self.size = columns, side, size
+        self.spectrum: Spectrum | None = None
+        self._formed: Matrix | None = None
+        self._reduced: Reduced | None = None
 
     def solve(self, needed: int) -> Spectrum:
-        if self.spectrum is None or _too_coarse(self.spectrum, needed):
-            scale = self.columns.scale
-            self.spectrum = feature_spectrum(self.summary, self.rows, scale, needed=needed)
+        """Every value, the first `needed` to ten digits, and at least their vectors."""
+        if self.spectrum is None or _falls_short(self.spectrum, needed):
+            self.spectrum = self._few(needed) or self._whole(needed)
         return self.spectrum
 
     def components(self, k: int, plan: Plan) -> Components:
         # One more than is kept, since the first value left out sets the size of the residuals.
         spectrum = self.solve(k + 1)
-        if not spectrum.resolved and k and spectrum.values[k - 1] <= TRUSTED * spectrum.values[0]:
+        values = spectrum.values
+        if not spectrum.resolved and k and values[k - 1] <= TRUSTED * values[0]:
             message = (
                 "the smallest components kept are near the rounding error of a Summary, so they "
                 "may have few correct digits. Fit the rows themselves for all of them."
             )
             warnings.warn(message, Notice, stacklevel=4)
-        axes = spectrum.vectors[:, : min(k, spectrum.rank)]
-        return _finished(self.columns, axes, k, spectrum.values[: self.size], plan, spectrum.method)
+        rank = int(np.count_nonzero(values[:k]))
+        axes = self._axes(spectrum.vectors[:, :rank], values[:rank])
+        return self._finished(axes, k, values[: self.size], plan, spectrum.method)
 
-
-@dataclass(slots=True)
-class TableRoute:
-    """The table itself: all of it from its rows' inner products, or its top from products."""
-
-    table: Standardized
-    columns: Columns
-    spectrum: Spectrum | None = None
-
-    @classmethod
-    def of(cls, rows: ArrayRows, standardize: bool) -> "TableRoute":
-        rows = rows.gathered()
-        moments = column_moments(rows)
-        weight = float(moments.weight[0])
-        columns = _columns(moments.mean, moments.squares, len(rows), weight, standardize)
-        return cls(standardized(rows, moments, columns.scale), columns)
-
-    @property
-    def size(self) -> int:
-        return min(self.table.shape)
-
-    def solve(self, needed: int) -> Spectrum:
-        if self.spectrum is None or _too_coarse(self.spectrum, needed):
-            self.spectrum = row_spectrum(self.table, needed=needed)
-        return self.spectrum
-
-    def components(self, k: int, plan: Plan) -> Components:
-        spectrum = self.solve(k + 1)
-        values = spectrum.values[: min(k, spectrum.rank)]
-        axes = self.table.transposed_times(spectrum.vectors[:, : len(values)] / np.sqrt(values))
-        if k and values[-1] <= TRUSTED * values[0]:
-            # A trace of a large axis in a small one would swamp the small one's scores.
-            axes = np.linalg.qr(axes).Q
-        return _finished(self.columns, axes, k, spectrum.values[: self.size], plan, spectrum.method)
-
-    def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
-        """The first k components alone. None if the iteration runs out of products."""
-        trace = float(self.columns.variances.sum()) * self.columns.divisor
-        found = leading_directions(self.table, k, trace, effort)
-        if found is None:
+    def iterated(self, k: int, plan: Plan, effort: Effort) -> Components | None:
+        """The first k components alone. None if that is slow, or the matrix cannot resolve them."""
+        square, trace = self._square(), self.columns.total_squares
+        tiles = TiledSymmetric(self.side, lambda i, j, out: np.divide(square[i, j], trace, out=out))
+        found = top_eigenpairs(tiles.times, self.side, k, effort)
+        if found is None or min(found.values[-1], 1 - found.values.sum()) <= TRUSTED:
             return None
-        components = _finished(self.columns, found.vectors, k, found.values, plan, "block Krylov")
-        powers = remaining_powers(self.table, found.vectors, trace)
-        if (rest := 1 - found.values.sum() / trace) > TRUSTED:
+        found = replace(found, values=found.values * trace)
+        axes, method = (
+            self._axes(found.vectors, found.values),
+            f"block Krylov on {self.matrix_name}",
+        )
+        return self._truncated(axes, found, tiles.times, plan, method)
+
+    @abstractmethod
+    def _form(self) -> Matrix: ...
+
+    @abstractmethod
+    def _whole(self, needed: int) -> Spectrum:
+        """Every vector. The rows are read again if the values needed are too small."""
+
+    @abstractmethod
+    def _axes(self, vectors: Matrix, values: Vector) -> Matrix: ...
+
+    def _square(self) -> Matrix:
+        if self._formed is None:
+            self._formed = self._form()
+        return self._formed
+
+    def _few(self, needed: int) -> Spectrum | None:
+        if self._reduced is None:
+            if not worth_reducing(self.side, needed):
+                return None
+            self._reduced = Reduced(self._square())
+        values = np.maximum(self._reduced.values, 0.0)
+        values[min(np.count_nonzero(self.columns.variances), self.columns.count - 1) :] = 0.0
+        if values[:needed][-1] <= TRUSTED * values[0]:
+            return None
+        vectors = self._reduced.vectors(values[:needed])
+        return Spectrum(values, vectors, f"eigendecomposition of {self.matrix_name}")
+
+    def _finished(
+        self, axes: Matrix, k: int, squares: Vector, plan: Plan, method: str
+    ) -> Components:
+        axes = completed(axes, k)
+        if len(squares) < k:  # A first batch may have fewer rows than there are components.
+            squares = np.pad(squares, (0, k - len(squares)))
+        diagnostics = Diagnostics(*plan, method, int(np.count_nonzero(squares)))
+        variances = squares / self.columns.divisor
+        return Components(self.columns, axes * leading_signs(axes), variances, diagnostics)
+
+    def _truncated(
+        self,
+        axes: Matrix,
+        found: Eigenpairs,
+        apply: Callable[[Matrix], Matrix],
+        plan: Plan,
+        method: str,
+    ) -> Components:
+        """`apply` is the operator that `found` came from, over its trace."""
+        components = self._finished(axes, len(found.values), found.values, plan, method)
+        powers = remaining_powers(apply, found.vectors)
+        if (rest := 1 - found.values.sum() / self.columns.total_squares) > TRUSTED:
             powers[0] = rest
         return replace(
             components,
@@ -113,29 +127,86 @@ class TableRoute:
         )
 
 
-def _columns(mean: Vector, squares: Vector, count: int, weight: float, scaled: bool) -> Columns:
+class SummaryRoute(Route):
+    """From the co-moments. `rows` are those behind them, if they can be read again."""
+
+    matrix_name = "the co-moments"
+
+    def __init__(self, summary: Summary, rows: Rows | None, standardize: bool) -> None:
+        self.summary, self.rows, d = summary, rows, summary.n_features
+        moments = summary.mean[:d], summary.comoments.diagonal()[:d]
+        coarsest = summary.resolution
+        coarsest = coarsest if isinstance(coarsest, float) else float(np.max(coarsest))
+        columns = _columns(*moments, summary.count, summary.weight, standardize, coarsest)
+        super().__init__(columns, d, min(d, columns.n_samples))
+
+    def _form(self) -> Matrix:
+        square, scale = self.summary.comoments[: self.side, : self.side], self.columns.scale
+        return square if scale is None else square / scale / scale[:, None]
+
+    def _whole(self, needed: int) -> Spectrum:
+        return feature_spectrum(self.summary, self.rows, self.columns.scale, needed=needed)
+
+    def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
+        return vectors
+
+
+class TableRoute(Route):
+    """From the inner products of the table's rows, or from products with the table itself."""
+
+    matrix_name = "the rows' inner products"
+
+    def __init__(self, rows: ArrayRows, standardize: bool) -> None:
+        rows = rows.gathered()
+        moments = column_moments(rows)
+        totals = len(rows), float(moments.weight[0])
+        coarsest = float(np.max(rows.resolution))
+        columns = _columns(moments.mean, moments.squares, *totals, standardize, coarsest)
+        self.table = standardized(rows, moments, columns.scale)
+        super().__init__(columns, len(rows), min(self.table.shape))
+
+    def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
+        """The first k components, with no square matrix. None if that takes too many products."""
+        table, trace = self.table, self.columns.total_squares
+        if (found := leading_directions(table, k, trace, effort)) is None:
+            return None
+
+        def apply(block: Matrix) -> Matrix:
+            return normal_product(table, block) / trace
+
+        return self._truncated(found.vectors, found, apply, plan, "block Krylov")
+
+    def _form(self) -> Matrix:
+        return self.table.row_products()
+
+    def _whole(self, needed: int) -> Spectrum:
+        return row_spectrum(self.table, needed=needed)
+
+    def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
+        axes = self.table.transposed_times(vectors / np.sqrt(values))
+        if len(values) and values[-1] <= TRUSTED * values[0]:
+            # A trace of a large axis in a small one would swamp the small one's scores.
+            return np.linalg.qr(axes).Q
+        return axes
+
+
+def _columns(
+    mean: Vector, squares: Vector, count: int, weight: float, scaled: bool, resolution: float
+) -> Columns:
     if count < 2:
         raise InputError(f"PCA needs at least 2 rows, but got {count} sample(s).")
     if not np.count_nonzero(squares):
         raise InputError("every column is constant, so there is no variance for PCA to explain.")
     divisor = float(variance_divisor(weight, count, 1))
     variances = squares / divisor
+    sizes = count, weight, divisor, resolution
     if scaled:
-        return Columns(mean, safe_scale(variances), (variances > 0) * 1.0, count, weight, divisor)
-    return Columns(mean, None, variances, count, weight, divisor)
+        return Columns(mean, safe_scale(variances), (variances > 0) * 1.0, *sizes)
+    return Columns(mean, None, variances, *sizes)
 
 
-def _too_coarse(spectrum: Spectrum, needed: int) -> bool:
-    """Whether this came from an eigendecomposition, and the values needed are too small for one."""
-    last = spectrum.values[min(needed, len(spectrum.values)) - 1]
-    return spectrum.method.startswith("eigen") and last <= TRUSTED * spectrum.values[0]
-
-
-def _finished(
-    columns: Columns, axes: Matrix, k: int, squares: Vector, plan: Plan, method: str
-) -> Components:
-    axes = completed(axes, k)
-    if len(squares) < k:  # A first batch may have fewer rows than there are components.
-        squares = np.pad(squares, (0, k - len(squares)))
-    diagnostics = Diagnostics(*plan, method, int(np.count_nonzero(squares)))
-    return Components(columns, axes * leading_signs(axes), squares / columns.divisor, diagnostics)
+def _falls_short(spectrum: Spectrum, needed: int) -> bool:
+    """Whether it lacks vectors, or came from an eigendecomposition too coarse for the values."""
+    values = spectrum.values[:needed]
+    coarse = spectrum.method.startswith("eigen") and values[-1] <= TRUSTED * values[0]
+    return coarse or spectrum.vectors.shape[1] < len(values)
