@@ -10,8 +10,8 @@ import numpy as np
 from comoment.shapes import Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.sources.tables import Block, Table
-from comoment.sources.tables.cells import GAPS
 from comoment.sources.tables.names import listing
+from comoment.sources.tables.values.cells import GAPS
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.scan import scan

@@ -12,9 +12,9 @@ from comoment.runtime.progress import advance
 from comoment.selection.splits import RandomSplit, TimeSplit
 from comoment.shapes import Indices, Mask, Vector
 from comoment.sources.tables import Block, Column, Schema, Table
-from comoment.sources.tables.cells import GAPS
-from comoment.sources.tables.levels import label_of
 from comoment.sources.tables.schema import TRUTH
+from comoment.sources.tables.values.cells import GAPS
+from comoment.sources.tables.values.levels import label_of
 from comoment.workflow.batches import Batch, Batches, Columns
 from comoment.workflow.columns import Features, choose_features, find_columns, require_features
 from comoment.workflow.request import Request

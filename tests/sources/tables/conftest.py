@@ -56,7 +56,7 @@ def file(tmp_path_factory):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("comoment.sources.tables.delimited.LARGEST_CHUNK", 16)
+    monkeypatch.setattr("comoment.sources.tables.formats.delimited.LARGEST_CHUNK", 16)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from comoment.errors import InputError
 
-CHUNK = "comoment.sources.tables.delimited.LARGEST_CHUNK"
+CHUNK = "comoment.sources.tables.formats.delimited.LARGEST_CHUNK"
 numbers = st.none() | st.floats(-1e12, 1e12) | st.integers(-999, 999).map(float)
 labels = st.none() | st.text('ab ,;"\n\té', max_size=6).map(lambda text: f"k{text}z")
 rows = st.lists(st.tuples(numbers, labels, numbers), max_size=25)
@@ -63,7 +63,7 @@ def test_the_fast_parser_agrees_with_the_careful_one_on_any_text(read, file, hea
     fast = outcome(read, path)
     with patch(CHUNK, 3):
         assert outcome(read, path) == fast
-    with patch("comoment.sources.tables.delimited._Body._parse", return_value=None):
+    with patch("comoment.sources.tables.formats.delimited._Body._parse", return_value=None):
         assert outcome(read, path) == fast
 
 

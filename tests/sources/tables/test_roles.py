@@ -94,7 +94,7 @@ def test_a_mistyped_name_suggests_the_near_miss(column):
 
 
 def test_too_many_levels_are_refused(read, column, monkeypatch):
-    monkeypatch.setattr("comoment.sources.tables.levels.MOST_LEVELS", 50)
+    monkeypatch.setattr("comoment.sources.tables.values.levels.MOST_LEVELS", 50)
     with pytest.raises(InputError, match="more than 50 different values"):
         read(column("x", ["a", "b"] * 20 + [f"k{i}" for i in range(60)]))
 

@@ -135,7 +135,7 @@ def test_the_sheet_with_the_data_is_chosen_and_named(read, tmp_path):
 
 
 def test_a_workbook_is_measured_before_it_is_unpacked(read, tmp_path, monkeypatch):
-    monkeypatch.setattr("comoment.sources.tables.workbook.LARGEST_WORKBOOK", 10_000)
+    monkeypatch.setattr("comoment.sources.tables.formats.workbook.LARGEST_WORKBOOK", 10_000)
     with pytest.raises(InputError, match="unpacks to"):
         read(workbook(tmp_path / "t.xlsx", data=[[1, 2]] * 500))
 

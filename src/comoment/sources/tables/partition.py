@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from comoment.sources.tables.cells import as_text
-from comoment.sources.tables.levels import Levels
+from comoment.sources.tables.checks.watch import Watch
 from comoment.sources.tables.rows import DataRows
 from comoment.sources.tables.source import Hint
-from comoment.sources.tables.suspects import Watch
 from comoment.sources.tables.table import Table
+from comoment.sources.tables.values.cells import as_text
+from comoment.sources.tables.values.levels import Levels
 
 # So many different values tell a constant column from one with gaps, marks or real variation.
 _TELLING_VALUES = 4

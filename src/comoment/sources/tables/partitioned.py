@@ -12,10 +12,9 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.runtime.cluster import Task, is_dask, merged, run, task
 from comoment.sources.partitions import partitions, sample_row
-from comoment.sources.tables.columnar import open_frame
-from comoment.sources.tables.levels import Levels
+from comoment.sources.tables.formats.columnar import open_frame
+from comoment.sources.tables.formats.locate import file_opener, open_source
 from comoment.sources.tables.limits import MOST_LEVELS
-from comoment.sources.tables.locate import file_opener, open_source
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.partition import (
     Census,
@@ -28,6 +27,7 @@ from comoment.sources.tables.rows import DataRows
 from comoment.sources.tables.source import Hint, Piece
 from comoment.sources.tables.survey import MOST_HEAD_ROWS
 from comoment.sources.tables.table import Table
+from comoment.sources.tables.values.levels import Levels
 
 Result = TypeVar("Result")
 

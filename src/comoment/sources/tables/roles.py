@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from comoment.sources.tables.cells import GAPS, NUMBER_GAPS
-from comoment.sources.tables.dates import (
+from comoment.sources.tables.limits import MOST_LEVELS
+from comoment.sources.tables.schema import CLOCK, TRUTH, Column, DateOrder, Reading, Role
+from comoment.sources.tables.values.cells import GAPS, NUMBER_GAPS
+from comoment.sources.tables.values.dates import (
     MONTH_AND_NUMBER,
     date_format,
     parse_clock,
     parse_dates,
     spelled_out,
 )
-from comoment.sources.tables.levels import label_of
-from comoment.sources.tables.limits import MOST_LEVELS
-from comoment.sources.tables.numbers import looks_numeric, parse_numbers, unit_of
-from comoment.sources.tables.schema import CLOCK, TRUTH, Column, DateOrder, Reading, Role
+from comoment.sources.tables.values.levels import label_of
+from comoment.sources.tables.values.numbers import looks_numeric, parse_numbers, unit_of
 
 ZERO_PADDED = r"^\s*0[0-9]+\s*$"
 # Names that say "identifier" whatever the values are, and names that say so if no value repeats.

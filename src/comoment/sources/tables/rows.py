@@ -8,8 +8,8 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.plurals import counted
 from comoment.shapes import Mask
-from comoment.sources.tables.cells import GAPS, as_text, is_among
 from comoment.sources.tables.source import Hint, Piece, Source
+from comoment.sources.tables.values.cells import GAPS, as_text, is_among
 
 
 class DataRows:

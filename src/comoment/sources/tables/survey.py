@@ -13,8 +13,6 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Indices
-from comoment.sources.tables.cells import GAPS, as_text, end_to_end, has_text
-from comoment.sources.tables.numbers import find_decimal, parse_numbers
 from comoment.sources.tables.roles import (
     ZERO_PADDED,
     Conventions,
@@ -25,6 +23,8 @@ from comoment.sources.tables.roles import (
 from comoment.sources.tables.rows import DataRows
 from comoment.sources.tables.schema import Column, DateOrder
 from comoment.sources.tables.source import CELLS_AT_A_TIME, Hint, rows_at_a_time
+from comoment.sources.tables.values.cells import GAPS, as_text, end_to_end, has_text
+from comoment.sources.tables.values.numbers import find_decimal, parse_numbers
 
 FEWEST_HEAD_ROWS, MOST_HEAD_ROWS = 24, 10_000
 

@@ -14,19 +14,19 @@ from comoment.runtime.devices import find_device
 from comoment.shapes import Mask, Matrix
 from comoment.sources.tables.binding import infer, match
 from comoment.sources.tables.blocks import Block, resized
-from comoment.sources.tables.cells import NUMBER_GAPS, as_text, is_among
-from comoment.sources.tables.dates import parse_clock, parse_dates
-from comoment.sources.tables.levels import Levels
-from comoment.sources.tables.locate import open_source
+from comoment.sources.tables.checks.strays import stray_error
+from comoment.sources.tables.checks.watch import Watch
+from comoment.sources.tables.formats.locate import open_source
 from comoment.sources.tables.names import listing
-from comoment.sources.tables.numbers import looks_numeric, parse_numbers, parse_truth
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.rows import DataRows
 from comoment.sources.tables.schema import CLOCK, SET_BY_ROLE, TRUTH, Column, Schema
 from comoment.sources.tables.source import Hint, rows_at_a_time
-from comoment.sources.tables.strays import stray_error
 from comoment.sources.tables.survey import Survey
-from comoment.sources.tables.suspects import Watch
+from comoment.sources.tables.values.cells import NUMBER_GAPS, as_text, is_among
+from comoment.sources.tables.values.dates import parse_clock, parse_dates
+from comoment.sources.tables.values.levels import Levels
+from comoment.sources.tables.values.numbers import looks_numeric, parse_numbers, parse_truth
 
 Result = TypeVar("Result")
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from comoment.errors import InputError
 from comoment.plurals import counted
-from comoment.sources.tables.cells import NUMBER_GAPS
-from comoment.sources.tables.dates import date_format
 from comoment.sources.tables.names import fold, quoted
-from comoment.sources.tables.numbers import looks_numeric
 from comoment.sources.tables.options import ReadOptions
+from comoment.sources.tables.values.cells import NUMBER_GAPS
+from comoment.sources.tables.values.dates import date_format
+from comoment.sources.tables.values.numbers import looks_numeric
 
 ROWS_EXAMINED = 60
 _COLUMNS_EXAMINED = 40

@@ -17,12 +17,17 @@ from urllib.parse import unquote
 import polars as pl
 
 from comoment.errors import InputError
-from comoment.sources.tables.columnar import open_arrow_stream, open_frame, open_npy, open_scan
-from comoment.sources.tables.delimited import open_delimited
+from comoment.sources.tables.formats.columnar import (
+    open_arrow_stream,
+    open_frame,
+    open_npy,
+    open_scan,
+)
+from comoment.sources.tables.formats.delimited import open_delimited
+from comoment.sources.tables.formats.workbook import open_workbook
 from comoment.sources.tables.names import NameIndex, listing, unique_names
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Hint, Piece, Source
-from comoment.sources.tables.workbook import open_workbook
 
 
 def open_source(

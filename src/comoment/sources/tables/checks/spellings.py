@@ -7,10 +7,10 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Vector
-from comoment.sources.tables.cells import end_to_end
 from comoment.sources.tables.names import quoted
-from comoment.sources.tables.numbers import CURRENCY
 from comoment.sources.tables.schema import SET_BY_ROLE, Column
+from comoment.sources.tables.values.cells import end_to_end
+from comoment.sources.tables.values.numbers import CURRENCY
 
 _SIGNED = f"(%|{CURRENCY})"
 _PADDED = r"^\s*(0)[0-9]{2,}\s*$"

@@ -3,11 +3,11 @@
 import re
 
 from comoment.errors import InputError
-from comoment.sources.tables.dates import date_format
+from comoment.sources.tables.checks.totals import TOTAL_LABEL
 from comoment.sources.tables.names import quoted
-from comoment.sources.tables.numbers import looks_numeric
 from comoment.sources.tables.schema import Column
-from comoment.sources.tables.subtotals import TOTAL_LABEL
+from comoment.sources.tables.values.dates import date_format
+from comoment.sources.tables.values.numbers import looks_numeric
 
 
 def stray_error(

@@ -9,9 +9,9 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.shapes import Indices
-from comoment.sources.tables.cells import GAPS, as_text
 from comoment.sources.tables.limits import MOST_LEVELS
 from comoment.sources.tables.names import quoted
+from comoment.sources.tables.values.cells import GAPS, as_text
 
 _whole = re.compile(r"(-?[0-9]+)[.,]0+")
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Mask, Vector
-from comoment.sources.tables.cells import NUMBER_GAPS, as_text, is_among
 from comoment.sources.tables.schema import DateOrder
+from comoment.sources.tables.values.cells import NUMBER_GAPS, as_text, is_among
 
 _MICROSECONDS_A_DAY = 86_400e6
 _FIRST_DAY = -354_285  # The year 1000. Earlier ones are two-digit years, misread by %Y.

@@ -6,8 +6,8 @@ import re
 from typing import NamedTuple
 
 from comoment.errors import InputError
-from comoment.sources.tables.header import Row
-from comoment.sources.tables.separator import close_up, csv_rows, single_character
+from comoment.sources.tables.formats.header import Row
+from comoment.sources.tables.formats.separator import close_up, csv_rows, single_character
 
 
 class Records(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Matrix, Vector
-from comoment.sources.tables.cells import as_text
+from comoment.sources.tables.values.cells import as_text
 
 MOST_LABELLED = 50
 TOTAL_LABEL = r"(?i)(?:^|[^a-z])(?:sub)?totals?(?:$|[^a-z])"

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from comoment.sources.tables.limits import LONGEST_LINE
-from comoment.sources.tables.numbers import looks_numeric
+from comoment.sources.tables.values.numbers import looks_numeric
 
 SPACES = " "  # Any run of spaces and tabs.
 WIDE_SPACES = "  "  # A tab or several spaces, so that a cell may hold "New York".

@@ -11,11 +11,16 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.plurals import counted
 from comoment.shapes import Matrix, Vector
-from comoment.sources.tables.cells import as_text
+from comoment.sources.tables.checks.spellings import Spellings
+from comoment.sources.tables.checks.totals import (
+    MOST_LABELLED,
+    Labelled,
+    are_subtotals,
+    find_labelled,
+)
 from comoment.sources.tables.names import listing, quoted
 from comoment.sources.tables.schema import Column
-from comoment.sources.tables.spellings import Spellings
-from comoment.sources.tables.subtotals import MOST_LABELLED, Labelled, are_subtotals, find_labelled
+from comoment.sources.tables.values.cells import as_text
 
 _NINES = [99.0, 999.0, 9999.0, 99999.0, 999999.0, 9999999.0, 99.9, 999.9, 9999.9, 99.99, 999.99]
 _SENTINELS = np.array([*_NINES, *(-nines for nines in _NINES), -9.0, -200.0, -1.0, -32768.0])

@@ -20,14 +20,14 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.plurals import counted
-from comoment.sources.tables.decoding import Text, open_text
-from comoment.sources.tables.header import ROWS_EXAMINED, Row, find_start
+from comoment.sources.tables.formats.header import ROWS_EXAMINED, Row, find_start
+from comoment.sources.tables.formats.records import quote_error, split_records
+from comoment.sources.tables.formats.separator import close_up, find_separator, single_character
+from comoment.sources.tables.formats.text import Text, open_text
 from comoment.sources.tables.limits import MOST_COLUMNS
-from comoment.sources.tables.numbers import looks_numeric
 from comoment.sources.tables.options import ReadOptions
-from comoment.sources.tables.records import quote_error, split_records
-from comoment.sources.tables.separator import close_up, find_separator, single_character
 from comoment.sources.tables.source import Hint, Piece, Source, check_width, rows_at_a_time
+from comoment.sources.tables.values.numbers import looks_numeric
 
 LARGEST_CHUNK = 2**22  # Characters, unless the table is very wide.
 _CHUNKS_AHEAD = 2

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Mask, Matrix, Vector
-from comoment.sources.tables.cells import NUMBER_GAPS, end_to_end
+from comoment.sources.tables.values.cells import NUMBER_GAPS, end_to_end
 
 CURRENCY = "[$€£¥₹]"
 _SPACES = " \u00a0\u202f\u2009'’"  # Thousands marks that can be nothing else.

@@ -13,9 +13,9 @@ import polars as pl
 
 from comoment.errors import InputError
 from comoment.plurals import counted
-from comoment.sources.tables.header import ROWS_EXAMINED, Row, find_start
+from comoment.sources.tables.formats.header import ROWS_EXAMINED, Row, find_start
+from comoment.sources.tables.formats.merged import column_number, fill_merged, merged_ranges
 from comoment.sources.tables.limits import LARGEST_WORKBOOK, MOST_SHEET_CELLS
-from comoment.sources.tables.merged import column_number, fill_merged, merged_ranges
 from comoment.sources.tables.names import fold, listing
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Piece, Source
