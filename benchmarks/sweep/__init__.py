@@ -1,0 +1,1 @@
+"""Seeded random jobs that nobody tuned to: `python -m benchmarks.sweep`."""
