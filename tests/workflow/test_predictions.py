@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from comoment import InputError, analyze
+from comoment import InputError, analyze, load
 
 
 @pytest.fixture(scope="module")
@@ -119,3 +119,45 @@ def test_intervals_cover_at_other_levels_and_on_the_dual_route(rng):
         result = analysis.predict_table(table[200:], level=level)
         covered = table["y"][200:].is_between(result["lower"], result["upper"]).mean()
         assert covered == pytest.approx(level, abs=2.5 * (level * (1 - level) / 200) ** 0.5)
+
+
+def priced(path, spelling, values):
+    path.write_text("v,y\n" + "".join(f"{spelling.format(v)},{2 * v + v % 3}\n" for v in values))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "message"),
+    [
+        ("${}", "€{}", r'"€20" is in €, and the model was fitted on numbers in \$'),
+        ("${}", "{}%", "is in %"),
+        ("{}%", "£{}", "fitted on numbers in %"),
+        ("{} kg", "${}", "fitted on numbers in kg"),
+        ("{}", "{}%", "up to 59 with no %"),
+        ("{}%", "{}", "has 30 with no %"),
+    ],
+)
+def test_a_column_on_another_scale_than_the_models_is_an_error(tmp_path, fitted, new, message):
+    analyze(priced(tmp_path / "a.csv", fitted, range(10, 60)), "y").save(tmp_path / "model")
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "model").predict(priced(tmp_path / "b.csv", new, [20, 30]))
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new"), [("${}", "{}"), ("{}", "€{}"), ("{}%", "0.{}"), ("0.{}", "{}%")]
+)
+def test_a_sign_may_be_left_out_where_the_scale_is_the_same(tmp_path, fitted, new):
+    analysis = analyze(priced(tmp_path / "a.csv", fitted, range(10, 60)), "y")
+    expected = analysis.predict(priced(tmp_path / "b.csv", fitted, [20, 30]))
+    assert analysis.predict(priced(tmp_path / "c.csv", new, [20, 30])) == pytest.approx(expected)
+
+
+def test_a_footnote_gets_no_prediction(frame, model, tmp_path):
+    (tmp_path / "new.csv").write_text(f"```\n{frame[:3].to_csv(index=False)}```\n")
+    assert model.predict(tmp_path / "new.csv") == pytest.approx(model.predict(frame[:3]))
+
+
+def test_rows_may_come_as_a_list_of_dicts(frame, model):
+    assert model.predict(frame[:9].to_dict("records")) == pytest.approx(model.predict(frame[:9]))
+    with pytest.raises(InputError, match="a row or a column"):
+        model.predict(frame.iloc[0])

@@ -50,7 +50,7 @@ def choose_features(
     left_out = dict.fromkeys(find_columns(schema, drop, "--drop"), "named in --drop")
     left_out |= {name: why for name, why in (reserved or {}).items() if name not in asked}
     used: dict[bool, list[str]] = {False: [], True: []}
-    for name, role, reads_as, reason, _, unit in schema.columns:
+    for name, role, reads_as, reason, _, unit, _ in schema.columns:
         if name in left_out:
             continue
         if asked and name not in asked:

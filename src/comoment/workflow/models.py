@@ -14,7 +14,7 @@ from comoment.archive import Archive, Location, reading_archive, write_archive
 from comoment.errors import InputError
 from comoment.runtime.progress import advance
 from comoment.shapes import Mask, Vector
-from comoment.sources.tables import Schema, Table, open_table
+from comoment.sources.tables import Fitted, Schema, Table, open_table
 from comoment.workflow.batches import Batch, read_options
 from comoment.workflow.columns import Names, find_columns
 from comoment.workflow.encoding import Encoding
@@ -84,9 +84,12 @@ class TableModel(ABC):
         return pl.concat(self.frames(self.open(data, **reading), keep, level))
 
     def open(self, data: Any, **reading: Any) -> Table:
-        levels = {category.name: category.levels for category in self.encoding.categories}
-        options = read_options(reading)
-        return open_table(data, options, schema=self.schema, features=self.features, levels=levels)
+        encoding = self.encoding
+        levels = {category.name: category.levels for category in encoding.categories}
+        largest = np.maximum(-encoding.least, encoding.greatest).tolist()
+        sizes = dict(zip(encoding.numbers, largest, strict=True))
+        fitted = Fitted(self.schema, self.features, levels, sizes)
+        return open_table(data, read_options(reading), fitted)
 
     def batches(self, table: Table) -> Iterator[Batch]:
         return map(Batch.of, table.blocks(self.encoding.numbers, self._categories))

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from comoment.sources.tables import ReadOptions, open_table
+from comoment.sources.tables import Fitted, ReadOptions, open_table
 
 
 def _read(data, *, model=None, **options):
@@ -12,8 +12,8 @@ def _read(data, *, model=None, **options):
         table = open_table(data, ReadOptions(**options))
     else:
         features = model.schema.with_role("number", "date", "category")
-        arguments = {"schema": model.schema, "features": features, "levels": model.table.levels}
-        table = open_table(data, ReadOptions(**options), **arguments)
+        fitted = Fitted(model.schema, features, model.table.levels, {})
+        table = open_table(data, ReadOptions(**options), fitted)
     schema = table.schema
     numbers, categories = schema.with_role("number", "date"), schema.with_role("category")
     blocks = list(table.blocks(numbers, categories))

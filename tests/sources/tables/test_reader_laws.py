@@ -63,7 +63,7 @@ def test_the_fast_parser_agrees_with_the_careful_one_on_any_text(read, file, hea
     fast = outcome(read, path)
     with patch(CHUNK, 3):
         assert outcome(read, path) == fast
-    with patch("comoment.sources.tables.formats.delimited._Body._parse", return_value=None):
+    with patch("comoment.sources.tables.formats.chunks.Body._parse", return_value=None):
         assert outcome(read, path) == fast
 
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from comoment.errors import InputError
-from comoment.sources.tables import Schema, open_table
+from comoment.sources.tables import Fitted, Schema, open_table
 
 FITTED = "id,x,code,day\n1,1.5,007,13/01/1970\n2,2.5,120,14/01/1970\n3,4,007,15/01/1970\n"
 
@@ -48,7 +48,8 @@ def test_rows_line_up_with_the_input(read, file, model):
 
 
 def test_identifiers_come_back_as_they_were_written(file, model):
-    table = open_table(file("id,x\n0010,1\nNA,2\n1e3,3\n"), schema=model.schema, features=["x"])
+    fitted = Fitted(model.schema, ["x"], {}, {})
+    table = open_table(file("id,x\n0010,1\nNA,2\n1e3,3\n"), fitted=fitted)
     [block] = table.blocks(["x"], texts=["id"])
     assert block.texts[0].to_list() == ["0010", "NA", "1e3"]
 

@@ -42,17 +42,18 @@ def test_a_pandas_index_is_an_identifier_in_parquet_as_in_csv(read, file, tmp_pa
 @pytest.mark.parametrize("total", ["Total,18,15\n", "Mean,4.5,3.75\n", ""])
 def test_footnotes_get_a_notice_and_hide_no_total(read, file, note, total):
     path = file(ROWS + total + note)
+    padded = note.endswith(",\n")  # Which could as well be a row of gaps.
     if total:
         with pytest.raises(InputError, match=r"row 5 .*--skip-row 5\b"):
             read(path)
     else:
-        assert "pass --skip-row 5" in read(path).notices
-    skipped = range(5, 5 + len((total + note).strip().replace("\n\n", "\n").splitlines()))
+        assert ("pass --skip-row 5" if padded else "below the table") in read(path).notices
+    skipped = range(5, 5 + bool(total) + padded)
     assert read(path, skip_rows=skipped).cells["x"] == [2, 3, 4, 9]
 
 
 @pytest.mark.usefixtures("_chunking")
-@pytest.mark.parametrize("end", ["oops\n\nc,1,2\nc,5,6\n", "17\n"])
+@pytest.mark.parametrize("end", ["oops\n\nc,1,2\nc,5,6\n", "17\n", "c;1;2\n", "c;1;2\n" * 60])
 def test_a_line_of_one_cell_that_is_no_footnote_is_an_error(read, file, end):
     with pytest.raises(InputError, match="line 6: 1 cell"):
         read(file(ROWS + end))
@@ -72,6 +73,18 @@ def test_subtotals_stop_the_reading_and_are_named(read, file, text, rows):
         read(path)
     assert read(path, skip_rows=rows).cells["x"] == [2, 3, 4, 9]
     assert read(path, roles={"k": "category"}).shape[0] == 4 + len(rows)
+
+
+@pytest.mark.parametrize("large", ["69763,42593\n69759,42596\n", "70000.1,4.1\n" * 2])
+def test_a_row_like_the_one_large_row_above_it_is_no_total(read, file, large):
+    result = read(file("x,y\n0.5,0\n-7.5,0\n,0\n,0\n" + large))
+    assert result.shape[0] == 6
+    assert "total" not in result.notices
+
+
+def test_a_total_with_no_label_is_found_though_one_row_makes_most_of_it(read, file):
+    with pytest.raises(InputError, match="row 6 looks like a total"):
+        read(file("x,y\n1,2\n2,5\n3,1\n4,1\n900000,700000\n900010,700009\n"))
 
 
 def test_a_total_in_a_column_of_dates_is_called_a_total(read, file):

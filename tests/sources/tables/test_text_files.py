@@ -15,6 +15,8 @@ CELLS = {
 }
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 BODY = CLEAN.partition("\n")[2]
+BARRED = "".join(f"| {line.replace(',', ' | ')} |\n" for line in BODY.splitlines())
+BORDER = "+------+------+-------+\n"
 SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -46,6 +48,10 @@ SPELLINGS = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "trailing separators": "town,size,price\n" + BODY.replace("\n", ",\n"),
     "trailing separator in the header": "town,size,price,\n" + BODY,
+    "a code fence": f"```csv\n{CLEAN}```\n",
+    "a markdown table": "| town | size | price |\n|:---|---:|---|\n" + BARRED,
+    "a database shell's": f"{BORDER}| town | size | price |\n{BORDER}{BARRED}{BORDER}4 rows\n",
+    "footnotes": CLEAN + "\nSource: a survey\n* estimated\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),

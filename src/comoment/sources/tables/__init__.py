@@ -4,7 +4,7 @@ May import Polars, fastexcel and the layers below sources; never pandas, PyArrow
 
 from comoment.sources.tables.blocks import Block
 from comoment.sources.tables.options import ReadOptions
-from comoment.sources.tables.schema import Column, Role, Schema
+from comoment.sources.tables.schema import Column, Fitted, Role, Schema
 from comoment.sources.tables.table import Table, open_table
 
-__all__ = ["Block", "Column", "ReadOptions", "Role", "Schema", "Table", "open_table"]
+__all__ = ["Block", "Column", "Fitted", "ReadOptions", "Role", "Schema", "Table", "open_table"]

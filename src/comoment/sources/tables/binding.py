@@ -8,7 +8,7 @@ from comoment.plurals import counted
 from comoment.sources.tables.names import NameIndex, listing, quoted, unique_names
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.roles import Conventions
-from comoment.sources.tables.schema import CLOCK, SET_BY_ROLE, Column, Role, Schema
+from comoment.sources.tables.schema import CLOCK, SET_BY_ROLE, Column, Fitted, Role, Schema
 from comoment.sources.tables.source import Source
 from comoment.sources.tables.survey import Survey
 
@@ -53,10 +53,9 @@ def infer(source: Source, survey: Survey, options: ReadOptions) -> Binding:
     return _check_marks(binding, source, survey, options)
 
 
-def match(
-    source: Source, survey: Survey, options: ReadOptions, stored: Schema, features: Sequence[str]
-) -> Binding:
+def match(source: Source, survey: Survey, options: ReadOptions, fitted: Fitted) -> Binding:
     """The model's columns keep their names and roles. Any others are there to be carried along."""
+    stored, features = fitted.schema, fitted.features
     positions, notices = list(range(len(source.header))), []
     if any(source.header):
         names = unique_names(source.header)

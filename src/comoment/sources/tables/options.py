@@ -34,6 +34,9 @@ class ReadOptions:
         marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
         object.__setattr__(self, "missing", tuple(str(mark).strip() for mark in marks))
         object.__setattr__(self, "skip_rows", tuple(sorted(set(self.skip_rows))))
+        # Naming the default must not turn a byte-order mark into text.
+        if (self.encoding or "").lower() in ("utf8", "utf-8"):
+            object.__setattr__(self, "encoding", None)
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             object.__setattr__(self, "separator", separator)

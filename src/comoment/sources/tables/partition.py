@@ -8,7 +8,7 @@ import polars as pl
 
 from comoment.sources.tables.checks.watch import Watch
 from comoment.sources.tables.rows import DataRows
-from comoment.sources.tables.source import Hint
+from comoment.sources.tables.source import Hint, Skipped
 from comoment.sources.tables.table import Table
 from comoment.sources.tables.values.cells import as_text
 from comoment.sources.tables.values.levels import Levels
@@ -32,7 +32,7 @@ class Partition(Table):
         return self._numbering.number(index)
 
     def _conclude(self, watch: Watch, levels: Sequence[Levels]) -> None:
-        self.watch = watch.trimmed() if watch.n_rows else None
+        self.watch = watch if watch.n_rows else None
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class Census:
     """What must be known of each partition before any can number its rows or code its levels."""
 
     n_rows: int
-    empty_rows: int
+    skipped: Skipped
     levels: dict[str, list[str]]
 
     @classmethod
     def of(cls, table: Table, categories: Sequence[str]) -> "Census":
         n_rows = sum(block.n_rows for block in table.blocks(categories=categories))
-        return cls(n_rows, table.empty_rows, {name: table.levels[name] for name in categories})
+        return cls(n_rows, table.skipped, {name: table.levels[name] for name in categories})
 
 
 def frames_between(rows: DataRows, start: int, stop: int | None) -> Iterator[pl.DataFrame]:

@@ -24,7 +24,7 @@ from comoment.sources.tables.partition import (
     telling_rows,
 )
 from comoment.sources.tables.rows import DataRows
-from comoment.sources.tables.source import Hint, Piece
+from comoment.sources.tables.source import Hint, Piece, Skipped
 from comoment.sources.tables.survey import MOST_HEAD_ROWS
 from comoment.sources.tables.table import Table
 from comoment.sources.tables.values.levels import Levels
@@ -58,7 +58,7 @@ class PartitionedTable(Table):
         if options.skip_rows:
             self._share_out(source.label, options.skip_rows)
         surveyed = replace(source, pieces=lambda _: self._surveyed(len(source.header)))
-        super().__init__(surveyed, replace(options, skip_rows=()), None, (), {})
+        super().__init__(surveyed, replace(options, skip_rows=()))
         self.paths, self.options, self._lengths = paths, options, list[int]()
         self._numbering = DataRows(source, options.skip_rows, keep_empty=False)
         self._rows = DataRows(replace(source, pieces=self._fetched), (), keep_empty=False)
@@ -82,11 +82,8 @@ class PartitionedTable(Table):
                 for census in found:
                     levels.encode(pl.Series(census.levels[name], dtype=pl.String))
             self._lengths = [census.n_rows for census in found]
-            self._numbering.empty_rows = sum(census.empty_rows for census in found)
-            self._rows.n_rows, self._rows.empty_rows = (
-                sum(self._lengths),
-                self._numbering.empty_rows,
-            )
+            self._numbering.skipped = sum((census.skipped for census in found), Skipped())
+            self._rows.n_rows, self._rows.skipped = sum(self._lengths), self._numbering.skipped
         return sum(self._lengths)
 
     def reduce(

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ _COUNTER = re.compile(
     r"|no|nr|row|row[ _.]?names?|(?:row|user|customer|item|object)id"
     r"|(?:row|serial|sl|sr|s|case|record|order|account|sample)[ _.]*(?:no|nr|num|number))\.?"
 )
-_POSTCODE = re.compile(r"(?i)(?:^|[^a-z])(?:zip|(?:zip|post|postal)[ _.-]?code|fips|plz)$")
+_POSTCODE = re.compile(r"(?i)(?:(?:^|[^a-z])(?:zip|(?:zip|post|postal)[ _.-]?code|plz)|fips)$")
 _INDEX = re.compile(r"(?i)unnamed: \d+")
 _DATE = re.compile(r"(?i)date|datum|fecha|(?:^|[^a-z])(?:day|dt|time|ymd|yyyymmdd)(?:$|[^a-z])")
 _BEYOND_LIMIT = r"^[<>≤≥]=? ?[0-9.,]+$"
@@ -109,7 +110,8 @@ def _by_content(name: str, values: _Values) -> Verdict:
         return _of_numbers(name, values, numeric)
     if verdict := _of_dates(name, values):
         return verdict
-    if {*map(label_of, values.text.filter(values.filled).head(7))} == {"true", "false"}:
+    answers = {label.lower() for label in islice(compress(values.labels, values.filled), 7)}
+    if answers in ({"true", "false"}, {"yes", "no"}):
         return Verdict(Column(name, "category", "category", unit=TRUTH), True)
     if len(values.labels) > 5 and values.mostly(~np.isnan(parse_clock(values.text))):
         return Verdict(

@@ -8,7 +8,8 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.plurals import counted
 from comoment.shapes import Mask
-from comoment.sources.tables.source import Hint, Piece, Source
+from comoment.sources.tables.names import quoted
+from comoment.sources.tables.source import Hint, Piece, Skipped, Source
 from comoment.sources.tables.values.cells import GAPS, as_text, is_among
 
 
@@ -25,7 +26,7 @@ class DataRows:
         self.source, self._skip, self._keep_empty = source, skip, keep_empty
         # Known once the table has been read to its end.
         self.n_rows: int | None = None
-        self.empty_rows = 0
+        self.skipped = Skipped()
 
     def number(self, index: int) -> int:
         """What messages and --skip-row call the row that is yielded at this index."""
@@ -35,7 +36,11 @@ class DataRows:
         return number
 
     def notices(self) -> list[str]:
-        notices = [f"Skipped {counted(self.empty_rows, 'empty row')}."] if self.empty_rows else []
+        n_empty, notes = self.skipped.empty_rows, self.skipped.footnotes
+        notices = [f"Skipped {counted(n_empty, 'empty row')}."] if n_empty else []
+        if notes:
+            lines = counted(len(notes), "line")
+            notices.append(f"Skipped {lines} below the table, from {quoted(notes[0])}.")
         if self._skip:
             notices.append(f"Skipped {counted(len(self._skip), 'row')}, as --skip-row asks.")
         return notices
@@ -60,12 +65,12 @@ class DataRows:
         if self._keep_empty and not self.source.hand_made:
             yield from self.source.pieces(hint)
             return
-        dropped = waiting = 0
-        for frame, progress, blank_lines in self.source.pieces(hint):
-            dropped += blank_lines
+        dropped, waiting = Skipped(), 0
+        for frame, progress, skipped in self.source.pieces(hint):
+            dropped += skipped
             empty = _empty(frame, ("",) if self._keep_empty else (*GAPS, "-", "--"))
             if not self._keep_empty:
-                dropped += int(empty.sum())
+                dropped += Skipped(int(empty.sum()))
                 yield Piece(frame.filter(~empty) if empty.any() else frame, progress)
             elif empty.all():
                 waiting += frame.height
@@ -74,7 +79,7 @@ class DataRows:
                     yield Piece(frame.clear(min(waiting - start, 2**14)), progress)
                 waiting = int(np.argmin(empty[::-1]))
                 yield Piece(frame.head(frame.height - waiting), progress)
-        self.empty_rows = dropped + waiting
+        self.skipped = dropped + Skipped(waiting)
 
 
 def _empty(frame: pl.DataFrame, marks: Sequence[str]) -> Mask:

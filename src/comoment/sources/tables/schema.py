@@ -1,5 +1,6 @@
 """What each column is, in the form that a model stores."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
@@ -22,6 +23,7 @@ class Column(NamedTuple):
     reason: str = ""
     date_order: DateOrder | None = None
     unit: str = ""  # What follows every number, as in "12 kg", or else CLOCK or TRUTH.
+    sign: str = ""  # The % or currency that its numbers showed, once all have been read.
 
 
 @dataclass(frozen=True)
@@ -60,15 +62,24 @@ class Schema:
         raise InputError(_DAMAGED)
 
 
+class Fitted(NamedTuple):
+    """What a model asks of a table that is read for it."""
+
+    schema: Schema  # Decides the roles.
+    features: Sequence[str]  # Must be present.
+    levels: Mapping[str, Sequence[str]]  # Keep their codes.
+    sizes: Mapping[str, float]  # Of each number's largest value, which tells 12 from 12%.
+
+
 _DAMAGED = "the model's description of its columns is damaged. Fit the model again."
+_FIELDS = set(Column._fields)
 _ROLES, _READINGS, _ORDERS = get_args(Role), get_args(Reading), (None, *get_args(DateOrder))
 
 
 def _column(stored: Any) -> Column:
-    if isinstance(stored, dict) and stored.keys() == set(Column._fields):
-        column = Column(**stored)
-        texts = all(isinstance(text, str) for text in (column.name, column.reason, column.unit))
-        known = column.role in _ROLES and column.reads_as in _READINGS
-        if texts and known and column.date_order in _ORDERS:
+    if isinstance(stored, dict) and stored.keys() | {"sign"} == _FIELDS:
+        name, role, reads_as, reason, order, unit, sign = column = Column(**stored)
+        texts = type(name) is type(reason) is type(unit) is type(sign) is str
+        if texts and role in _ROLES and reads_as in _READINGS and order in _ORDERS:
             return column
     raise InputError(_DAMAGED)

@@ -12,12 +12,23 @@ from comoment.sources.tables.limits import MOST_COLUMNS
 CELLS_AT_A_TIME = 2**20
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """Lines that are not rows of data."""
+
+    empty_rows: int = 0
+    footnotes: tuple[str, ...] = ()
+
+    def __add__(self, later: "Skipped") -> "Skipped":
+        return Skipped(self.empty_rows + later.empty_rows, self.footnotes + later.footnotes)
+
+
 class Piece(NamedTuple):
     """Consecutive rows, with every column. A column holds text or the type that was stored."""
 
     frame: pl.DataFrame
     progress: float
-    blank_lines: int = 0
+    skipped: Skipped = Skipped()
 
 
 class Hint(NamedTuple):

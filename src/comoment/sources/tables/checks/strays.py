@@ -3,7 +3,7 @@
 import re
 
 from comoment.errors import InputError
-from comoment.sources.tables.checks.totals import TOTAL_LABEL
+from comoment.sources.tables.checks.subtotals import TOTAL_LABEL
 from comoment.sources.tables.names import quoted
 from comoment.sources.tables.schema import Column
 from comoment.sources.tables.values.dates import date_format

@@ -72,6 +72,14 @@ def open_frame(label: str, data: Any) -> Source:
         return _open_array(label, data)
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
         return _open_pandas(label, data)
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
+    if getattr(data, "ndim", 2) == 1:
+        raise InputError(
+            f"a {type(data).__name__} could be a row or a column. Pass a data frame, such as "
+            "frame.iloc[[0]] or frame[['x']]."
+        )
     if not (isinstance(data, Mapping | pl.LazyFrame) or hasattr(data, "__arrow_c_stream__")):
         raise InputError(
             f"a {type(data).__name__} is not a table. Pass a path, a data frame or a 2-D array."

@@ -1,6 +1,9 @@
 """From DATA to the files that it names, each opened by what its first bytes say that it is."""
 
+import bz2
 import glob
+import gzip
+import lzma
 import os
 import re
 import shutil
@@ -8,7 +11,6 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -24,10 +26,20 @@ from comoment.sources.tables.formats.columnar import (
     open_scan,
 )
 from comoment.sources.tables.formats.delimited import open_delimited
-from comoment.sources.tables.formats.workbook import open_workbook
+from comoment.sources.tables.formats.text import TextFile
 from comoment.sources.tables.names import NameIndex, listing, unique_names
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Hint, Piece, Source
+
+_PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, rb"BZh\d1AY&": bz2, b"\xfd7zXZ": lzma}
+# Files that people try, and that a complaint about quotes or encodings would not explain.
+_UNREAD = {
+    "JSON": (".json", ".jsonl", ".ndjson"),
+    "a set of arrays": (".npz",),
+    "a pickle": (".pkl", ".pickle"),
+    "a statistics program's own file": (".dta", ".sav", ".sas7bdat", ".rds", ".rda", ".rdata"),
+    "a database": (".sqlite", ".sqlite3", ".duckdb"),
+}
 
 
 def open_source(
@@ -110,9 +122,12 @@ def _open_file(
 ) -> Source:
     with path.open("rb") as file:
         magic = file.read(8)
-    if path.suffix == ".npz":
-        raise InputError(f"{label} is a set of arrays, not a table. Save one of them as .npy.")
+    for kind, suffixes in _UNREAD.items():
+        if path.suffix.lower() in suffixes:
+            raise InputError(f"{label} is {kind}. Save the table as CSV, Parquet, .xlsx or .npy.")
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from comoment.sources.tables.formats.workbook import open_workbook
+
         return open_workbook(label, path, options, expected)
     if options.sheet is not None:
         raise InputError(f"--sheet: {label} is not a workbook, so it has no sheets.")
@@ -126,22 +141,24 @@ def _open_file(
         return open_arrow_stream(label, path)
     if magic.startswith(b"\x93NUMPY"):
         return open_npy(label, path)
-    return open_delimited(label, path, options, expected)
+    text = TextFile(label, path, options.encoding)
+    for start, packer in _PACKERS.items():
+        if re.match(start, magic):
+            text = text._replace(opener=packer.open)
+    return open_delimited(text, options, expected)
 
 
 def _spool(label: str, pipe: IO[bytes], options: ReadOptions, expected: Sequence[str]) -> Source:
     """Copy a pipe to a temporary file, which lasts as long as the source does."""
-    with ExitStack() as stack:
-        if os.path.isdir("/proc/self/fd"):  # A file with no name is gone even after a kill.
-            file: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
-            path = Path(f"/proc/self/fd/{file.fileno()}")
-        else:
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
-            file = stack.enter_context(path.open("wb"))
-        shutil.copyfileobj(pipe, file)
-        file.flush()
-        source = _open_file(label, path, options, expected)
-        weakref.finalize(source, stack.pop_all().close)
+    folder = tempfile.mkdtemp()
+    try:
+        with Path(folder, "input").open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        source = _open_file(label, Path(file.name), options, expected)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(source, shutil.rmtree, folder)
     return source
 
 
@@ -153,10 +170,10 @@ def _chain(label: str, sources: list[Source]) -> Source:
     def pieces(hint: Hint) -> Iterator[Piece]:
         for done, (source, order) in enumerate(zip(sources, orders, strict=True)):
             floats = frozenset(order[position] for position in hint.floats)
-            for frame, progress, blank_lines in source.pieces(hint._replace(floats=floats)):
+            for frame, progress, skipped in source.pieces(hint._replace(floats=floats)):
                 columns = frame.get_columns()
                 ordered = pl.DataFrame([columns[at].alias(str(i)) for i, at in enumerate(order)])
-                yield Piece(ordered, (done + progress) / len(sources), blank_lines)
+                yield Piece(ordered, (done + progress) / len(sources), skipped)
 
     notices = [f"{source.label}: {notice}" for source in sources for notice in source.notices]
     return replace(first, label=label, pieces=pieces, notices=notices)

@@ -3,11 +3,16 @@
 import csv
 import io
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from comoment.errors import InputError
 from comoment.sources.tables.formats.header import Row
-from comoment.sources.tables.formats.separator import close_up, csv_rows, single_character
+from comoment.sources.tables.limits import LONGEST_LINE
+
+SPACES = " "  # Any run of spaces and tabs.
+WIDE_SPACES = "  "  # A tab or several spaces, so that a cell may hold "New York".
 
 
 class Records(NamedTuple):
@@ -31,6 +36,24 @@ def split_records(label: str, text: str, separator: str, lines_above: int) -> Re
         if "end of data" not in str(error):
             raise quote_error(label, lines_above + done + 1) from None
     return Records(rows, "".join(lines[done:]))
+
+
+def single_character(separator: str) -> str:
+    return "\t" if separator == WIDE_SPACES else separator
+
+
+def close_up(text: str, separator: str) -> str:
+    """Rewrite aligned text with `single_character(separator)` between its cells."""
+    if separator not in (SPACES, WIDE_SPACES):
+        return text
+    run = r"[ \t]+" if separator == SPACES else r"[ \t]{2,}"
+    trimmed = pl.Series(text.split("\n")).str.strip_chars(" \t")
+    return "\n".join(trimmed.str.replace_all(run, single_character(separator)).to_list())
+
+
+def csv_rows(lines: list[str], mark: str, *, strict: bool) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    return csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=strict)
 
 
 def quote_error(label: str, line: int) -> InputError:

@@ -1,25 +1,29 @@
 """Which character separates the cells of a text file."""
 
-import csv
 import re
 from collections import Counter
-from typing import Any
+from itertools import takewhile
 
-import polars as pl
-
-from comoment.sources.tables.limits import LONGEST_LINE
+from comoment.sources.tables.formats.records import (
+    SPACES,
+    WIDE_SPACES,
+    close_up,
+    csv_rows,
+    single_character,
+)
 from comoment.sources.tables.values.numbers import looks_numeric
 
-SPACES = " "  # Any run of spaces and tabs.
-WIDE_SPACES = "  "  # A tab or several spaces, so that a cell may hold "New York".
+MARKS = "\t;,|"
 _CHARACTERS_EXAMINED = 2**15
 
 
 def find_separator(lines: list[str]) -> str:
     """The separator that gives most lines the same number of cells. Earlier ones win ties."""
     lines = _sample([line for line in lines if line.strip() and not line.startswith("# ")])
-    agreement = {mark: _agreement(lines, mark) for mark in "\t;,|"}
+    agreement = {mark: _agreement(lines, mark) for mark in MARKS}
     best = max(agreement, key=agreement.__getitem__)
+    if above := _separator_above(list(takewhile(lambda line: best not in line, lines))):
+        return above
     if best == "," and _is_one_column_with_commas(lines):
         return ";"
     # Tabs between only some of the columns, with the others lined up by spaces.
@@ -32,22 +36,18 @@ def find_separator(lines: list[str]) -> str:
     return best if to_beat else ","
 
 
-def single_character(separator: str) -> str:
-    return "\t" if separator == WIDE_SPACES else separator
+def is_row(line: str, mark: str, width: int) -> bool:
+    cells = line.split(mark)
+    return len(cells) == width and any(looks_numeric(cell.strip()) for cell in cells)
 
 
-def close_up(text: str, separator: str) -> str:
-    """Rewrite aligned text with `single_character(separator)` between its cells."""
-    if separator not in (SPACES, WIDE_SPACES):
-        return text
-    run = r"[ \t]+" if separator == SPACES else r"[ \t]{2,}"
-    trimmed = pl.Series(text.split("\n")).str.strip_chars(" \t")
-    return "\n".join(trimmed.str.replace_all(run, single_character(separator)).to_list())
-
-
-def csv_rows(lines: list[str], mark: str, *, strict: bool) -> Any:
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    return csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=strict)
+def _separator_above(titles: list[str]) -> str | None:
+    """Where two files were joined, the shorter first one must not pass for titles."""
+    for mark in MARKS if len(titles) > 2 else ():
+        width = titles[0].count(mark) + 1
+        if width > 2 and all(is_row(line, mark, width) for line in titles[1:]):
+            return mark
+    return None
 
 
 def _sample(lines: list[str]) -> list[str]:

@@ -1,22 +1,39 @@
-"""A text file's lines, unpacked and decoded, with any line end turned into \\n."""
+"""A text file's lines, decoded, with any line end turned into \\n."""
 
-import bz2
-import gzip
 import io
 import lzma
-import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from comoment.errors import InputError
 from comoment.sources.tables.limits import LONGEST_LINE
 
-_PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
 _STEP = 2**17  # Decoding is five times faster in steps that stay in the processor's cache.
+
+
+class TextFile(NamedTuple):
+    label: str
+    path: Path
+    encoding: str | None
+    opener: Callable[[IO[bytes]], Any] = lambda file: file  # Such as gzip.open.
+
+    @contextmanager
+    def open(self) -> Iterator["Text"]:
+        codec = self.encoding or "utf-8-sig"
+        try:
+            with self.path.open("rb") as file, io.TextIOWrapper(self.opener(file), codec) as stream:
+                yield Text(self.label, file, stream)
+        except UnicodeError:
+            raise InputError(
+                f"{self.label} is not {self.encoding or 'UTF-8'} text. Name its encoding, as in "
+                "--encoding cp1252 or --encoding utf-16, or save it as UTF-8."
+            ) from None
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{self.label} is damaged or cut short: {error}.") from None
 
 
 class Text:
@@ -58,21 +75,3 @@ class Text:
                 "A table has one row to a line."
             )
         return line
-
-
-@contextmanager
-def open_text(label: str, path: Path, encoding: str | None) -> Iterator[Text]:
-    codec = "utf-8-sig" if (encoding or "utf8").lower() in ("utf8", "utf-8") else encoding
-    try:
-        with path.open("rb") as file:
-            magic = file.peek(10)
-            packer = next((p for start, p in _PACKERS.items() if re.match(start, magic)), None)
-            with io.TextIOWrapper(packer.open(file) if packer else file, codec) as stream:
-                yield Text(label, file, stream)
-    except UnicodeError:
-        raise InputError(
-            f"{label} is not {encoding or 'UTF-8'} text. Name its encoding, as in "
-            "--encoding cp1252 or --encoding utf-16, or save it as UTF-8."
-        ) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{label} is damaged or cut short: {error}.") from None

@@ -80,8 +80,8 @@ def parse_numbers(columns: list[pl.Series], decimal: str | None, missing: Sequen
 
 
 def parse_truth(cells: pl.Series) -> Vector:
-    """1 for true, 0 for false, and NaN for anything else."""
-    meanings = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
+    """1 for true or yes, 0 for false or no, and NaN for anything else."""
+    meanings = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
     return cells.str.to_lowercase().replace_strict(meanings, default=np.nan).to_numpy()
 
 
