@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from comoment import InputError
-from comoment.explorers import read_table, tables
+from comoment.explorers import read_table
 from comoment.explorers.catalogue import EXPLORERS
 from comoment.explorers.controls import Choice, Column, Slider, Toggle, Whole, settle
 from comoment.explorers.formulas import Formula
@@ -201,7 +201,7 @@ def test_the_footnote_names_the_columns_that_are_not_used():
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch, own_table):
-    monkeypatch.setattr(tables, "MOST_CELLS", 1000)
+    monkeypatch.setattr("comoment.explorers.reading.MOST_CELLS", 1000)
     with pytest.raises(InputError, match="over 1,000 numbers"):
         read_table(own_table.path)
 

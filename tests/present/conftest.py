@@ -30,16 +30,16 @@ def awkward():
 def show():
     """`show(page, chart)` paints into #chart, and gathers the events in `window.events`."""
 
-    def paint(page, chart):
+    def paint(page, chart, glide=0):
         if not page.query_selector("#chart"):
             page.set_content(
                 f"<!doctype html><html lang=en><title>Chart</title><style>{stylesheet()}</style>"
                 "<meta name=viewport content='width=device-width'>"
                 "<main id=chart style='max-width: 700px'></main>"
                 f"<script type=module>{bundle()}\nwindow.events = [];"
-                "window.show = (chart) => paint(document.querySelector('#chart'), chart,"
-                " (event) => events.push(event));</script>"
+                "window.show = (chart, glide) => paint(document.querySelector('#chart'), chart,"
+                " (event) => events.push(event), glide);</script>"
             )
-        page.evaluate("chart => show(chart)", to_json(chart))
+        page.evaluate("given => show(...given)", [to_json(chart), glide])
 
     return paint

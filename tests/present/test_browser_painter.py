@@ -111,7 +111,7 @@ def test_a_cell_is_chosen_by_pointer_or_keys_and_tells_its_value(page, show):
     assert page.locator(".cm-tip div").all_text_contents() == ["bottom", "c: −6.25"]
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
-    assert page.evaluate("events.map(event => [event.row, event.column])") == [[1, 2], [0, 1]]
+    assert page.evaluate("events.map(event => event.index)") == [5, 1]
 
 
 def test_a_click_on_the_plot_gives_data_coordinates(page, show):
@@ -142,7 +142,7 @@ def test_a_transition_passes_between_its_ends(page, show):
     page.clock.install(time=0)
     show(page, Chart([Points(2, 2, key="p")], *TEN))
     page.clock.pause_at(60)
-    show(page, Chart([Points(8, 8, key="p")], *TEN, transition=1))
+    show(page, Chart([Points(8, 8, key="p")], *TEN), glide=1)
     page.clock.run_for(500)
     assert centre(page, "p") == pytest.approx(pixel(page, 0.5, 0.5), abs=12)
     page.clock.run_for(600)

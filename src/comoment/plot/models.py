@@ -80,8 +80,9 @@ def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
     if isinstance(model, Analysis):
         return paint(FitView(model).cross_validation(_tuned(model)), ax)
     curve = _curve(model)
-    chosen = getattr(model, "n_components_", model.alpha_)
-    chart = regression.cross_validation(curve.grid, curve.mean, curve.standard_error, chosen=chosen)
+    chart = regression.cross_validation(
+        curve.grid, curve.mean, curve.standard_error, chosen=_chosen(model)
+    )
     if scoring := getattr(model, "scoring", None):
         chart = replace(
             chart, y=replace(chart.y, title=f"− {getattr(scoring, '__name__', scoring)}")
@@ -98,7 +99,7 @@ def comparison(models: Analysis | Mapping[str, Any], *, ax: Axes | None = None) 
     errors = []
     for model in models.values():
         curve = _curve(model)
-        at = np.argmin(np.abs(curve.grid - getattr(model, "n_components_", model.alpha_)))
+        at = np.argmin(np.abs(curve.grid - _chosen(model)))
         errors.append((curve.mean[at], curve.standard_error[at]))
     means, spreads = np.array(errors).T
     return paint(regression.comparison(list(models), means, spreads), ax)
@@ -133,6 +134,10 @@ def _curve(model: Any) -> Curve:
     if not isinstance(curve, Curve):
         raise InputError("this chart shows one curve, and the model has one for each target.")
     return curve
+
+
+def _chosen(model: Any) -> float:
+    return getattr(model, "n_components_", model.alpha_)
 
 
 def _tuned(analysis: Analysis) -> Candidate:

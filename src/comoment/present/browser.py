@@ -43,8 +43,9 @@ def bundle(entry: Path = WEB / "painter.js") -> str:
     return "".join(sources.values())
 
 
-def stylesheet(name: str = "chart") -> str:
-    return (WEB / f"{name}.css").read_text(encoding="utf-8")
+def stylesheet(*more: Path) -> str:
+    """The charts' CSS, followed by that of the page around them."""
+    return "".join(path.read_text(encoding="utf-8") for path in (WEB / "chart.css", *more))
 
 
 def _plain(value: Any) -> Any:

@@ -34,4 +34,3 @@ class Chart:
     equal: bool = False  # Whether a unit is as long on one axis as on another.
     view: tuple[float, float] = (-55.0, 25.0)  # A box's azimuth and elevation, in degrees.
     clickable: bool = False  # Whether a click anywhere in the plot is an event.
-    transition: float = 0.0  # Seconds over which marks glide from where they were last painted.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Shape = Literal["circle", "triangle", "square", "diamond", "plus", "wedge", "cross", "star"]
-Ramp = Literal["signed", "blues", "viridis", "grey", "ink"]
+Ramp = Literal["signed", "blues", "viridis", "grey"]
 
 NAMED = {
     "blue": "#2563b0",
@@ -33,7 +33,6 @@ RAMPS: dict[Ramp, tuple[str, ...]] = {
     "blues": ("#f2f7fc", "#b5d2ec", "#5f9fd4", "#2563b0", "#132f63"),
     "viridis": ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#e6d520"),
     "grey": ("#000000", "#ffffff"),
-    "ink": ("#ffffff", "#000000"),
 }
 _NO_VALUE = "#b4bac4"
 _SHAPES: tuple[Shape, ...] = get_args(Shape)

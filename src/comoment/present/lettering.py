@@ -97,13 +97,11 @@ class Lettering:
         look = {"color": mark["colors"][0], "size": self._size}
         drawn = [one for one in self._drawing["marks"] if one["kind"] in ("line", "points")]
         data = np.vstack([np.empty((0, 2)), *(np.c_[one["x"], one["y"]] for one in drawn)])
-        keys = {one["key"] for one in self._drawing["marks"] if one["kind"] == "rule"} - {
-            mark["key"]
-        }
+        rules = {one["key"] for one in self._drawing["marks"] if one["kind"] == "rule"}
         ends = [
             one.get_transform().transform(one.get_xydata())
             for one in self._ax.lines
-            if one.get_gid() in keys
+            if one.get_gid() in rules - {mark["key"]}
         ]
         crossings = [np.linspace(start, end, 40) for start, end in ends]
         busy = np.vstack([self._ax.transData.transform(data), *crossings])

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment.plurals import counted
 from comoment.present.focus import largest
-from comoment.present.report.account import command, disclosure
+from comoment.present.report.account import disclosure
+from comoment.present.report.command import command
 from comoment.present.report.document import Cell, Document, Figure, Section, Table, recolored
 from comoment.present.views.table import TableView
-from comoment.present.wording import correlation, counted, day, fixed, listed, percent
+from comoment.present.wording import correlation, day, fixed, listed, percent
 from comoment.workflow.description import Description
 
 _MOST_PAIRS = 50
@@ -19,6 +21,9 @@ _LEAD_COLUMNS = 10
 _MOST_NAMED = 22  # As many names as fit along a chart of half the page.
 _NEAR_COPY = 0.99
 _ROLES = {"number": "numeric", "category": "category", "text": "free-text"}
+_HOW_READ = (
+    "Nothing was changed. Each statistic is over all the rows in which its column has a value."
+)
 
 
 class _Pair(NamedTuple):
@@ -58,11 +63,6 @@ def description_document(found: Description) -> Document:
         disclosure(len(found.sample.labels), account.rows_used),
         view.correlation(_LEAD_COLUMNS) if pairs else None,
     )
-
-
-_HOW_READ = (
-    "Nothing was changed. Each statistic is over all the rows in which its column has a value."
-)
 
 
 def _pairs(view: TableView) -> list[_Pair]:

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from comoment.plurals import counted
 from comoment.present.focus import largest
 from comoment.present.report import findings
-from comoment.present.report.account import command, disclosure, treatment
+from comoment.present.report.account import disclosure, treatment
+from comoment.present.report.cautions import cautions
+from comoment.present.report.command import command
 from comoment.present.report.document import Cell, Document, Section, Table
 from comoment.present.views.fit import FitView
-from comoment.present.wording import counted
 from comoment.workflow.analysis import Analysis
 from comoment.workflow.candidates import MODEL_NAMES
 
@@ -22,7 +24,7 @@ def fit_document(found: Analysis) -> Document:
         findings.headline(found),
         findings.figures(view),
         list(findings.findings(view)),
-        list(findings.cautions(view)),
+        list(cautions(view)),
         [treatment(account, [_procedure(found)]), _errors(view), _choice(view), _model(view)],
         command("fit", account),
         disclosure(len(found.held_out.labels), account.rows_used),
@@ -31,9 +33,9 @@ def fit_document(found: Analysis) -> Document:
 
 
 def _procedure(found: Analysis) -> str:
-    steps = [
-        f"The model was fitted to the logarithm of {found.model.target}."
-    ] * found.model.log_target
+    steps = []
+    if found.model.log_target:
+        steps.append(f"The model was fitted to the logarithm of {found.model.target}.")
     if any(not category.shrunk for category in found.model.encoding.categories):
         steps.append("Each level of a category is compared with the commonest one.")
     if found.test:

@@ -59,7 +59,7 @@ def page(document: Document) -> str:
         shared=shared,
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        style=stylesheet("chart") + stylesheet("report"),
+        style=stylesheet(WEB / "report.css", WEB / "print.css"),
         version=version("comoment"),
     )
 

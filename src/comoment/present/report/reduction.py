@@ -5,13 +5,15 @@ from dataclasses import asdict
 
 import numpy as np
 
+from comoment.plurals import counted
 from comoment.present.chart import Chart
 from comoment.present.charts import components
 from comoment.present.focus import largest
-from comoment.present.report.account import command, disclosure, treatment
+from comoment.present.report.account import disclosure, treatment
+from comoment.present.report.command import command
 from comoment.present.report.document import Choice, Document, Figure, Section, Table, recolored
 from comoment.present.views.reduction import ScoreView, Spectrum, distances, linear_components
-from comoment.present.wording import counted, how_chosen, listed, number, percent
+from comoment.present.wording import how_chosen, listed, number, percent
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.limits import control_limits, has_limits
 from comoment.workflow.projection import KernelModel

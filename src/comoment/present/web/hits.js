@@ -2,7 +2,7 @@
 /** @import { Chart, Frame, Hit, Mark, View } from "./types.js" */
 import { shape, syncChildren } from "./dom.js";
 import { codeAt, pixelsOf, ruleEnds } from "./marks.js";
-import { formatNumber, formatOn } from "./scales.js";
+import { formatNumber, formatOn } from "./wording.js";
 
 /**
  * The nearest element within `reach` pixels. Of two as near, the one drawn last.

@@ -2,7 +2,7 @@
 /** @import { Chart, ColorBar, LegendItem, Shape } from "./types.js" */
 import { shape } from "./dom.js";
 import { strokeStyle, symbolPath } from "./marks.js";
-import { shortNumber } from "./scales.js";
+import { shortNumber } from "./wording.js";
 
 /**
  * @param {Chart} chart

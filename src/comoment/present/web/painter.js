@@ -1,5 +1,5 @@
 // Paints a chart's JSON form into an element, and keeps it fitted to that element's width.
-/** @import { Box, Chart, ChartEvent, Frame, Shape, View } from "./types.js" */
+/** @import { Box, Chart, ChartEvent, Frame, Page, Shape, View } from "./types.js" */
 import { shape, syncChildren, syncNode } from "./dom.js";
 import { addHandles, listenToKeyboard, pictureRole } from "./keyboard.js";
 import { legendShapes } from "./legend.js";
@@ -20,14 +20,15 @@ let textRuler;
  * @param {HTMLElement} element
  * @param {Chart} chart
  * @param {(event: ChartEvent) => void} [onEvent]
+ * @param {number} [glide] Seconds over which marks move from where they were last painted.
  */
-export function paint(element, chart, onEvent = () => {}) {
+export function paint(element, chart, onEvent = () => {}, glide = 0) {
   const known = viewOfElement.get(element);
   const view = known ?? createChartView(element, chart);
   view.emit = onEvent;
   cancelAnimationFrame(view.animation);
   const calm = view.frozen || matchMedia("(prefers-reduced-motion: reduce)").matches;
-  const duration = known && !calm ? 1000 * chart.transition : 0;
+  const duration = known && !calm ? 1000 * glide : 0;
   const [from, started] = [view.chart, performance.now()];
   const step = () => {
     const share = duration ? (performance.now() - started) / duration : 1;
@@ -91,7 +92,7 @@ function createChartView(element, chart) {
 
 /**
  * @param {Element} stage
- * @returns {Pick<Frame, "width" | "em" | "measure">}
+ * @returns {Page}
  */
 function pageOf(stage) {
   const { fontSize, fontFamily } = getComputedStyle(stage);

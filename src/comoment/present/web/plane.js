@@ -1,17 +1,59 @@
 // Lays out a flat chart: margins that fit its labels, then its axes.
-/** @import { Box, Chart, Frame, Scale, Shape } from "./types.js" */
-import { pathThrough, shape } from "./dom.js";
+/** @import { Box, Chart, Frame, Page, Scale, Shape, Tick } from "./types.js" */
+import { shape } from "./dom.js";
 import { shareAlong, ticksOf, valueAlong } from "./scales.js";
+import { shortened } from "./wording.js";
 
 const MOST_LISTED_ROWS = 40;
 const SLANT_DEGREES = 50;
 
 /**
+ * @typedef {object} PlaneLayout
+ * @property {Box} plot
+ * @property {number} height Of the whole picture.
+ * @property {number} margin The width of the y labels.
+ * @property {boolean} slanted Whether the x labels are.
+ * @property {(Tick & {at: number})[]} columns The x ticks, each at its pixel.
+ * @property {(Tick & {at: number})[]} rows
+ */
+
+/**
  * @param {Chart} chart
- * @param {Pick<Frame, "width" | "em" | "measure">} page
+ * @param {Page} page
  * @returns {Frame}
  */
 export function planeFrame(chart, page) {
+  const layout = planeLayout(chart, page);
+  const { left, top, width, height } = layout.plot;
+  const [alongX, alongY] = [shareAlong(chart.x), shareAlong(chart.y)];
+  return {
+    ...page,
+    height: layout.height,
+    plot: layout.plot,
+    project: (x, y) => [left + alongX(x) * width, top + (1 - alongY(y)) * height, 0],
+    invert: (pixelLeft, pixelTop) => [
+      valueAlong(chart.x, (pixelLeft - left) / width),
+      valueAlong(chart.y, (top + height - pixelTop) / height),
+    ],
+    guides: [...planeRulings(chart, layout), ...planeLabels(chart, layout, page)],
+  };
+}
+
+/**
+ * @param {Scale} scale
+ * @returns {boolean}
+ */
+function showsTitle({ title, hidden }) {
+  return Boolean(title) && !hidden;
+}
+
+/**
+ * The plot's box, with margins that fit the ticks' labels.
+ * @param {Chart} chart
+ * @param {Page} page
+ * @returns {PlaneLayout}
+ */
+function planeLayout(chart, page) {
   const { width, em, measure } = page;
   const { x, y } = chart;
   const longestName = Math.min(Math.max(0.34 * width, 5 * em), 16 * em);
@@ -20,9 +62,9 @@ export function planeFrame(chart, page) {
       ...tick,
       text: y.categories.length ? shortened(tick.text, longestName, measure) : tick.text,
     }));
-  const widest = (/** @type {{text: string}[]} */ ticks) =>
+  const widest = (/** @type {Tick[]} */ ticks) =>
     Math.max(0, ...ticks.map((tick) => measure(tick.text)));
-  const titleRoom = (/** @type {Scale} */ scale) => (scale.title && !scale.hidden ? 1.6 * em : 0);
+  const titleRoom = (/** @type {Scale} */ scale) => (showsTitle(scale) ? 1.6 * em : 0);
 
   const right = x.hidden ? 1 : em;
   const roughHeight = plotSize(chart, width - 4 * em, em)[1];
@@ -56,56 +98,69 @@ export function planeFrame(chart, page) {
   }
   const below = x.hidden ? 1 : slanted ? widest(xTicks) * Math.sin(slant) + 1.4 * em : 1.7 * em;
   const height = Math.ceil(plot.top + up + below + titleRoom(x));
+  const [alongX, alongY] = [shareAlong(x), shareAlong(y)];
+  const columns = xTicks.map((tick) => ({ ...tick, at: plot.left + alongX(tick.value) * across }));
+  const rows = yTicks(roughHeight).map((tick) => ({
+    ...tick,
+    at: plot.top + (1 - alongY(tick.value)) * up,
+  }));
+  return { plot, height, margin, slanted, columns, rows };
+}
 
-  const project = planeProjection(chart, plot);
-  const bottom = plot.top + up;
-  /** @type {Shape[]} */
-  const labels = [];
-  /** @type {string[]} */
-  const grid = [];
-  for (const { value, text } of xTicks) {
-    const at = project(value, y.domain[0], 0)[0];
+/**
+ * @param {Chart} chart
+ * @param {PlaneLayout} layout
+ */
+function planeRulings({ x, y }, { plot, columns, rows }) {
+  const { left, top, width, height } = plot;
+  const grid = [
+    ...(x.categories.length ? [] : columns).map(
+      ({ at }) => `M${Math.round(at) + 0.5} ${top}v${height}`,
+    ),
+    ...(y.categories.length ? [] : rows).map(
+      ({ at }) => `M${left} ${Math.round(at) + 0.5}h${width}`,
+    ),
+  ];
+  const baseline = x.hidden || x.categories.length ? "" : `M${left} ${top + height + 0.5}h${width}`;
+  return [
+    shape("path", { class: "cm-grid", d: grid.join("") }),
+    shape("path", { class: "cm-axis", d: baseline }),
+  ];
+}
+
+/**
+ * @param {Chart} chart
+ * @param {PlaneLayout} layout
+ * @param {Page} page
+ * @returns {Shape[]}
+ */
+function planeLabels({ x, y }, { plot, height, margin, slanted, columns, rows }, page) {
+  const { width, em, measure } = page;
+  const bottom = plot.top + plot.height;
+  const labels = columns.map(({ at, text }) => {
     const half = measure(text) / 2;
     const place = slanted
       ? { transform: `translate(${at + 0.3 * em} ${bottom + 0.8 * em})rotate(${-SLANT_DEGREES})` }
       : { x: Math.min(Math.max(at, half), width - half), y: bottom + 1.3 * em };
-    labels.push(shape("text", { ...place, "text-anchor": slanted ? "end" : "middle" }, text));
-    if (!x.categories.length) grid.push(`M${Math.round(at) + 0.5} ${plot.top}v${up}`);
-  }
-  const rows = yTicks(roughHeight);
-  const snug = Math.min(em, (0.92 * up) / rows.length);
-  for (const { value, text } of rows) {
-    const at = project(x.domain[0], value, 0)[1];
+    return shape("text", { ...place, "text-anchor": slanted ? "end" : "middle" }, text);
+  });
+  const snug = Math.min(em, (0.92 * plot.height) / rows.length);
+  for (const { at, text } of rows) {
     const place = { x: plot.left - 0.5 * em, y: at + 0.35 * snug, "font-size": snug };
     labels.push(shape("text", { ...place, "text-anchor": "end" }, text));
-    if (!y.categories.length) grid.push(`M${plot.left} ${Math.round(at) + 0.5}h${across}`);
   }
-  if (titleRoom(x)) {
+  if (showsTitle(x)) {
     const text = shortened(x.title, width, measure);
-    const middle = Math.min(plot.left + across / 2, width - measure(text) / 2);
+    const middle = Math.min(plot.left + plot.width / 2, width - measure(text) / 2);
     labels.push(shape("text", { class: "cm-axis-title", x: middle, y: height - 0.35 * em }, text));
   }
-  if (titleRoom(y)) {
+  if (showsTitle(y)) {
     const text = shortened(y.title, height, measure);
-    const middle = Math.max(plot.top + up / 2, measure(text) / 2);
+    const middle = Math.max(plot.top + plot.height / 2, measure(text) / 2);
     const transform = `translate(${plot.left - margin - 0.55 * em} ${middle})rotate(-90)`;
     labels.push(shape("text", { class: "cm-axis-title", transform }, text));
   }
-  const baseline = pathThrough([
-    [plot.left, bottom + 0.5],
-    [plot.left + across, bottom + 0.5],
-  ]);
-  const guides = [
-    shape("path", { class: "cm-grid", d: grid.join("") }),
-    shape("path", { class: "cm-axis", d: x.hidden || x.categories.length ? "" : baseline }),
-    ...labels,
-  ];
-  /** @type {Frame["invert"]} */
-  const invert = (pixelLeft, pixelTop) => [
-    valueAlong(x, (pixelLeft - plot.left) / across),
-    valueAlong(y, (bottom - pixelTop) / up),
-  ];
-  return { ...page, height, plot, project, invert, guides };
+  return labels;
 }
 
 /**
@@ -124,31 +179,4 @@ function plotSize({ aspect, equal, y }, available, em) {
   const least = rows ? 1.5 * rows * em : Math.min(15 * em, 1.4 * aspect * across);
   const most = rows ? Math.min(3 * rows, 34) * em : 34 * em;
   return [across, Math.round(Math.max(Math.min(across * aspect, most), least))];
-}
-
-/**
- * @param {Chart} chart
- * @param {Box} plot
- * @returns {Frame["project"]}
- */
-function planeProjection(chart, { left, top, width, height }) {
-  const [alongX, alongY] = [shareAlong(chart.x), shareAlong(chart.y)];
-  return (x, y) => [left + alongX(x) * width, top + (1 - alongY(y)) * height, 0];
-}
-
-/**
- * Cut from the middle, because long names tend to differ at their ends.
- * @param {string} text
- * @param {number} room
- * @param {Frame["measure"]} measure
- */
-export function shortened(text, room, measure) {
-  if (measure(text) <= room) return text;
-  const letters = [...text];
-  for (let kept = Math.min(letters.length - 1, Math.ceil(room / 3)); kept > 1; kept--) {
-    const head = Math.ceil(kept / 2);
-    const cut = `${letters.slice(0, head).join("")}…${letters.slice(head - kept).join("")}`;
-    if (measure(cut) <= room) return cut;
-  }
-  return "…";
 }

@@ -135,10 +135,7 @@ export function clickAt({ chart, frame }, pixel, reach) {
     reach,
   );
   if (!hit) return chart.clickable ? { type: "click", mark: null, index: null, x, y } : undefined;
-  const { mark, index } = hit;
-  const { columns } = mark;
-  const cell = columns ? { row: Math.floor(index / columns), column: index % columns } : {};
-  return { type: "click", mark: mark.key, index, x, y, ...cell };
+  return { type: "click", mark: hit.mark.key, index: hit.index, x, y };
 }
 
 /**

@@ -1,5 +1,6 @@
-// Positions along a scale, its ticks, and numbers as text.
-/** @import { Scale } from "./types.js" */
+// Positions along a scale, and its ticks.
+/** @import { Scale, Tick } from "./types.js" */
+import { formatNumber, shortNumber } from "./wording.js";
 
 /**
  * How far along its scale a value is, from 0 to 1.
@@ -25,7 +26,7 @@ export function valueAlong({ domain, log }, share) {
  * At most about `count` ticks.
  * @param {Scale} scale
  * @param {number} count
- * @returns {{value: number, text: string}[]}
+ * @returns {Tick[]}
  */
 export function ticksOf(scale, count) {
   if (scale.hidden) return [];
@@ -79,47 +80,4 @@ function logTicks(low, high, count) {
   return [...Array(Math.ceil(last - first) + 1).keys()]
     .flatMap((step) => multiples.map((multiple) => multiple * 10 ** (Math.floor(first) + step)))
     .filter((value) => low <= value && value <= high);
-}
-
-/**
- * A tick's label, in the unit that suits the largest tick.
- * @param {number} value
- * @param {number} largest
- */
-export function shortNumber(value, largest, digits = 13) {
-  if (value === 0 || largest < 1e4 || largest >= 1e12) return formatNumber(value, digits);
-  const thousands = Math.floor(Math.log10(largest) / 3);
-  return formatNumber(value / 1000 ** thousands, digits) + "kMB"[thousands - 1];
-}
-
-// Made once: toLocaleString makes one at each call, which is slow.
-const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 });
-
-/**
- * To `digits` significant figures, except that whole units are never rounded away.
- * @param {number} value
- */
-export function formatNumber(value, digits = 4) {
-  const size = Math.abs(value);
-  if (!Number.isFinite(value)) return "–";
-  if (size === 0) return "0";
-  const whole = size >= 10 ** (digits - 1) && size < 1e12;
-  const rounded = whole ? Math.round(value) : Number(value.toPrecision(digits));
-  const text =
-    Math.abs(rounded) < 1e-4 || size >= 1e12
-      ? rounded.toExponential().replace("e+", "e")
-      : GROUPED.format(rounded);
-  return text.replaceAll("-", "−");
-}
-
-/**
- * A value as its scale would name it, with enough digits to tell it from its neighbours.
- * @param {Scale} scale
- * @param {number} value
- */
-export function formatOn({ categories, format, domain }, value) {
-  if (categories.length) return categories[Math.round(value)] ?? "";
-  if (format === "percent") return `${formatNumber(100 * value, 3)}%`;
-  const extra = Math.floor(Math.log10(Math.abs(value / (domain[1] - domain[0]))));
-  return formatNumber(value, 4 + Math.min(Math.max(extra, 0), 12));
 }

@@ -2,7 +2,7 @@
 /** @import { Box, Frame, Mark, Shape } from "./types.js" */
 import { shape } from "./dom.js";
 import { codeAt, pixelsOf, ruleEnds } from "./marks.js";
-import { shortened } from "./plane.js";
+import { shortened } from "./wording.js";
 
 /** @type {Record<string, number[]>} */
 const TEXT_SIDES = { center: [0, 0], left: [-1, 0], right: [1, 0], above: [0, -1], below: [0, 1] };

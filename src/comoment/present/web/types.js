@@ -71,7 +71,6 @@
  * @property {boolean} equal
  * @property {number[]} view
  * @property {boolean} clickable
- * @property {number} transition
  * @property {LegendItem[]} legend
  * @property {ColorBar} [bar]
  */
@@ -84,8 +83,6 @@
  * @property {number | null} index
  * @property {number} x
  * @property {number} y
- * @property {number} [row]
- * @property {number} [column]
  */
 
 /**
@@ -98,6 +95,8 @@
  */
 
 /**
+ * @typedef {{value: number, text: string}} Tick
+ * @typedef {Pick<Frame, "width" | "em" | "measure">} Page What a layout has to fit.
  * @typedef {{left: number, top: number, width: number, height: number}} Box
  * @typedef {(x: number, y: number, z: number) => number[]} Projection To pixels, then nearness.
  */
