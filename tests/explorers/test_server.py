@@ -2,10 +2,14 @@
 
 import base64
 import json
+import queue
 import subprocess
 import sys
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import psutil
 import pytest
@@ -13,6 +17,7 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from comoment.explorers.catalogue import EXPLORERS
+from comoment.explorers.launch import browser_at
 from comoment.explorers.session import Session
 from comoment.explorers.uploads import LARGEST_UPLOAD, Shelf
 
@@ -86,6 +91,23 @@ def test_the_users_table_needs_the_token(serving, own_table):
                 assert "address that comoment printed" in ask(socket, upload(b"a\n1\n2"))["notice"]
         with live(server) as socket:
             assert ask(socket, opening(server.token))["parts"]["values"]["data"] == "own"
+
+
+def test_the_browser_gets_to_the_users_table_with_no_token_in_its_arguments(
+    serving, own_table, page, tab_of, monkeypatch
+):
+    opened = queue.SimpleQueue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with serving(own_table.path) as server:
+        with browser_at(f"{server.origin}/pca#token={server.token}", secret=True):
+            argument = opened.get(timeout=30)
+            folder = Path(url2pathname(urlsplit(argument).path)).parent
+            assert server.token not in argument
+            assert folder.stat().st_mode & 0o077 == 0
+            page.goto(argument)
+            assert tab_of(page).settle().page.locator('[name="data"]').input_value() == "own"
+        page.close()
+    assert not folder.exists()
 
 
 def test_a_bad_message_gets_a_notice_and_changes_nothing(served):

@@ -1,8 +1,6 @@
 """`comoment explore`: serve the explorers on this machine, and open them in the browser."""
 
-import threading
-import webbrowser
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import typer
@@ -28,13 +26,12 @@ def explore(
     if port is not None and not 0 <= port < 2**16:
         raise InputError(f"--port must be from 0 to 65535, not {port}.")
     from comoment.explorers import read_table
+    from comoment.explorers.launch import browser_at
     from comoment.explorers.server import Server
 
     server = Server(None if data is None else read_table(data, **reading), port)
     say(f"The explorers are at {server.address}")
     say("Press Ctrl-C to stop.", "dim")
-    if not no_browser:
-        # Some browsers do not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-    with suppress(KeyboardInterrupt):
+    browser = browser_at(server.address, secret=data is not None)
+    with suppress(KeyboardInterrupt), nullcontext() if no_browser else browser:
         server.run()

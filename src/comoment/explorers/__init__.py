@@ -2,6 +2,6 @@
 May import every layer but the command line.
 """
 
-from comoment.explorers.tables import read_table
+from comoment.explorers.reading import read_table
 
 __all__ = ["read_table"]

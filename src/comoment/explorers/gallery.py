@@ -2,27 +2,20 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import jinja2
 
+from comoment.explorers.assets import WEB
 from comoment.explorers.catalogue import EXPLORERS, SECTIONS, load_library
 from comoment.explorers.links import from_query
 from comoment.explorers.screen import Json
-from comoment.present.browser import stylesheet, to_json
+from comoment.present.browser import to_json
 from comoment.present.chart import Chart
 from comoment.present.marks import Text
-
-WEB = Path(__file__).with_name("web")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(WEB), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-
-
-def styles(*more: str) -> str:
-    names = "explorer", "controls", "panels", "narrow", *more
-    return stylesheet() + "".join((WEB / f"{name}.css").read_text("utf-8") for name in names)
 
 
 @cache
@@ -49,7 +42,5 @@ def cover(name: str) -> Json:
     assert isinstance(chart, Chart)
     marks = [mark for mark in chart.marks if not isinstance(mark, Text)]
     x, y = replace(chart.x, hidden=True), replace(chart.y, hidden=True)
-    return to_json(replace(chart, marks=marks, x=x, y=y, title="", caption="")) | {
-        "legend": [],
-        "bar": None,
-    }
+    bare = replace(chart, marks=marks, x=x, y=y, title="", caption="")
+    return to_json(bare) | {"legend": [], "bar": None}

@@ -1,14 +1,14 @@
-"""Loss surfaces as the two explorers of gradient descent draw them."""
+"""Loss surfaces as the two explorers of gradient descent walk and draw them."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from comoment.datasets import load_example
 from comoment.explorers.geometry import curve, dots, handle
-from comoment.optimize import Path
+from comoment.optimize import Path, minimize
 from comoment.present.chart import Chart, Scale
 from comoment.present.marks import Mark, contours, shading
 from comoment.shapes import Matrix
@@ -37,6 +37,16 @@ def surface_code(name: str) -> str:
         'patients = load_example("diabetes")  # Column 2 is the body mass index.\n'
         "surface = teaching.regression_surface(patients.X[:, 2] / 10 - 2, patients.y / 100)"
     )
+
+
+@lru_cache(64)
+def descend(
+    name: str, start: tuple[float, float], batch: int | None = None, **options: Any
+) -> Path:
+    """With `batch`, each gradient is of that many rows, on a surface that has rows."""
+    surface = surface_named(name)
+    sampled = surface.sampled_gradient(batch, 0) if batch and surface.sampled_gradient else None
+    return minimize(surface.loss, sampled or surface.gradient, start, **options)
 
 
 def scales(name: str) -> list[Scale]:

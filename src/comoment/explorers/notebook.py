@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from comoment.errors import InputError
 from comoment.explorers.catalogue import EXPLORERS
 from comoment.explorers.links import from_settings
-from comoment.explorers.tables import read_table
+from comoment.explorers.reading import read_table
 from comoment.sources import arguments
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import json
 import secrets
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 
 import uvicorn
 from starlette.applications import Starlette
@@ -20,13 +20,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from comoment.errors import InputError
-from comoment.explorers import gallery
-from comoment.explorers.catalogue import EXPLORERS
+from comoment.explorers import assets, gallery
+from comoment.explorers.catalogue import EXPLORERS, load_library
 from comoment.explorers.screen import Json
 from comoment.explorers.session import Session
 from comoment.explorers.tables import Table
 from comoment.explorers.uploads import Shelf
-from comoment.present.browser import bundle
 from comoment.runtime.threads import one_blas_thread
 
 HOST = "127.0.0.1"
@@ -53,8 +52,8 @@ class Server:
         self._shelf = Shelf(table)
         routes = [
             Route("/", lambda _: _text(gallery.page(None), "html")),
-            Route("/assets/page.js", lambda _: _text(_script(), "javascript")),
-            Route("/assets/page.css", lambda _: _text(gallery.styles("page"), "css")),
+            Route("/assets/page.js", lambda _: _text(assets.script("page"), "javascript")),
+            Route("/assets/page.css", lambda _: _text(assets.styles("page"), "css")),
             Route("/{name}", lambda request: _text(gallery.page(_named(request)), "html")),
             Route("/{name}/cover", lambda request: JSONResponse(gallery.cover(_named(request)))),
             WebSocketRoute("/{name}/live", self._converse),
@@ -76,7 +75,9 @@ class Server:
     def run(self) -> None:
         # NumPy lets go of the interpreter often, and by default a busy tab would keep it for 5 ms.
         sys.setswitchinterval(0.0005)
-        with self._socket, one_blas_thread():  # The tabs are what runs in parallel.
+        # One BLAS thread, because the tabs are what runs in parallel.
+        with self._socket, one_blas_thread(), ThreadPoolExecutor(1) as loader:
+            loader.submit(load_library)  # While the browser starts.
             self._uvicorn.run([self._socket])
 
     async def _converse(self, connection: WebSocket) -> None:
@@ -95,10 +96,8 @@ class Server:
                 while True:
                     await connection.send_text(await outbox.get())
 
-        session, delivery = (
-            Session(kind(), self._shelf, send, self.token),
-            loop.create_task(deliver()),
-        )
+        session = Session(kind(), self._shelf, send, self.token)
+        delivery = loop.create_task(deliver())
         answered: asyncio.Future[None] | None = None
         try:
             while (received := await connection.receive())["type"] == "websocket.receive":
@@ -153,11 +152,6 @@ def _named(request: Request) -> str:
 
 def _text(content: str, kind: str) -> Response:
     return Response(content, headers=_HEADERS, media_type=f"text/{kind}")
-
-
-@cache
-def _script() -> str:
-    return bundle(gallery.WEB / "page.js")
 
 
 def _parsed(text: str | None) -> object:

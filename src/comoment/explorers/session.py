@@ -85,9 +85,8 @@ class Session:
             notice = "That could not be worked out. The details are where comoment is running."
         self._drop_upload()
         self.state = replace(self.state, playing=False).fitted()
-        return {"type": "answer", "notice": notice, "failed": True} | self._screen.update(
-            self.state
-        )
+        failure = {"type": "answer", "notice": notice, "failed": True}
+        return failure | self._screen.update(self.state)
 
     def _act(self, message: Any, reply: Json) -> Explorer:
         state, kind = self.state, _field(message, "type", str)

@@ -1,10 +1,8 @@
 """The tables that explorers show. Each carries the Python that makes it, for "Show code"."""
 
-import os
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -12,11 +10,9 @@ from numpy.typing import NDArray
 
 import comoment
 from comoment.datasets import load_example
-from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.present.colors import Color, ColorBy
 from comoment.present.focus import sampled
-from comoment.present.wording import counted, listed
-from comoment.runtime.progress import advance
 from comoment.shapes import Indices, Matrix
 
 if TYPE_CHECKING:
@@ -25,9 +21,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Cells = tuple[tuple[int, int, float], ...]  # Each is a row, a column and its new value.
 
-MOST_CELLS = 50_000_000
 MOST_DRAWN = 600
-_MOST_GROUPS, _MOST_REMEMBERED = 10, 12
+_MOST_REMEMBERED = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,54 +173,4 @@ def example(name: str) -> Table:
         about=f"{about.description} Credit: {about.credit}",
         row_names=np.array(found.labels) if about.label else None,
         groups=np.array(found.groups) if found.groups else None,
-    )
-
-
-def read_table(data: Any, **reading: Any) -> Table:
-    """The numeric columns of a path, a data frame or "example:NAME", as the explorers see them.
-
-    The keywords are the command line's options for reading. The result's `X` has NaN for gaps.
-    """
-    from comoment.workflow.batches import opened
-    from comoment.workflow.columns import choose_features, require_features
-
-    table = opened(data, reading)
-    features = choose_features(table.schema, categories=False)
-    require_features(features, table.label)
-    grouping = [name for name, why in features.left_out.items() if why == "category"][:1]
-    numbers, codes, texts = [], [], []
-    for block in table.blocks(features.numbers, grouping, [*filter(None, [features.label])]):
-        if (block.first_row + block.n_rows) * len(features.numbers) > MOST_CELLS:
-            raise InputError(
-                f"{table.label} has over {MOST_CELLS:,} numbers, the most that the explorers hold. "
-                "Explore a part of it, or use comoment describe, pca or fit, which have no limit."
-            )
-        numbers.append(block.numbers.copy())
-        codes.append(block.codes.copy())
-        texts += [text.fill_null("").to_numpy() for text in block.texts]
-        advance("Reading the table", block.progress)
-    X = np.concatenate(numbers) if numbers else np.empty((0, len(features.numbers)))
-    usable = (~np.isnan(X)).sum(axis=0) > 1
-    if not usable.any():
-        raise InputError(f"{table.label} needs a column with numbers in at least 2 rows.")
-    names = tuple(name for name, used in zip(features.numbers, usable, strict=True) if used)
-    named = isinstance(data, str | os.PathLike)
-    arguments = [repr(os.fspath(data)) if named else "data"]
-    arguments += [f"{name}={value!r}" for name, value in reading.items()]
-    code = f"from comoment.explorers import read_table\n\nX = read_table({', '.join(arguments)}).X"
-    title = PurePath(table.label).name if named else "Your table"
-    size = f"{title}: {counted(len(X), 'row')} and {counted(int(usable.sum()), 'numeric column')}."
-    unused = [name for name in table.schema.names if name not in names]
-    size += f" Not used as numbers: {listed(unused, 6)}." * bool(unused)
-    levels = [*table.levels[grouping[0]], None] if grouping else []
-    grouped = 0 < len(levels) - 1 <= _MOST_GROUPS
-    return Table(
-        X if usable.all() else X[:, usable],
-        names,
-        code if named else f"{code}  # data is what you gave to comoment.explore",
-        title,
-        " ".join([size, *table.notices]),
-        np.concatenate(texts) if texts else None,
-        np.array(levels, dtype=object)[np.concatenate(codes)[:, 0]] if grouped else None,
-        table.schema,
     )

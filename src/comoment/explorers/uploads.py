@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from comoment.errors import InputError
-from comoment.explorers.tables import Table, read_table
+from comoment.explorers.reading import read_table
+from comoment.explorers.tables import Table
 
 LARGEST_UPLOAD = 500_000_000
 _MOST_KEPT = 4

@@ -4,15 +4,14 @@ from typing import Any
 
 import anywidget
 
+from comoment.explorers.assets import script, styles
 from comoment.explorers.explorer import Explorer
-from comoment.explorers.gallery import WEB, styles
 from comoment.explorers.session import Session
 from comoment.explorers.uploads import Shelf
-from comoment.present.browser import bundle
 
 
 class ExplorerWidget(anywidget.AnyWidget):
-    _esm = bundle(WEB / "widget.js")
+    _esm = script("widget")
     _css = styles()
 
     def __init__(self, state: Explorer) -> None:

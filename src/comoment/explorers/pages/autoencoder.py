@@ -13,11 +13,10 @@ from comoment.explorers.controls import OWN, Choice, Columns, Data, Slider, Togg
 from comoment.explorers.explorer import Explorer, button
 from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import dots
+from comoment.explorers.pictures import ROWS_SHOWN, digit_pictures, first_cells
 from comoment.explorers.tables import Table
-from comoment.explorers.view import Panel, Reading, View
+from comoment.explorers.view import Reading, View
 from comoment.present.chart import Chart, Scale
-from comoment.present.charts.components import images
-from comoment.present.charts.tables import data_matrix
 from comoment.present.marks import Line, Points, Rule
 from comoment.present.wording import percent
 from comoment.runtime.progress import advance
@@ -25,7 +24,7 @@ from comoment.shapes import Matrix
 
 _DATA = {"digits": "Handwritten digits", "iris": "Iris", "housing": "Housing"}
 _ACTIVATIONS = {"linear": "Linear", "tanh": "tanh", "relu": "ReLU", "elu": "ELU"}
-_EPOCHS, _PICTURES, _MOST_TRAINED = 80, 10, 2000
+_EPOCHS, _MOST_TRAINED = 80, 2000
 _RESTARTS = ("epoch", "playing")
 
 
@@ -65,7 +64,7 @@ class _Training:
     def _snapshot(self, model: Any) -> _Snapshot:
         error = np.mean((model.inverse_transform(model.transform(self.X)) - self.X) ** 2)
         codes = model.transform(self.shown)
-        return _Snapshot(float(error), codes, model.inverse_transform(codes[:_PICTURES]))
+        return _Snapshot(float(error), codes, model.inverse_transform(codes[:ROWS_SHOWN]))
 
 
 class AutoEncoding(Explorer):
@@ -140,13 +139,11 @@ class AutoEncoding(Explorer):
                     "code": _codes(now.codes, table, "The network's 2D code", "code "),
                     "scores": _codes(pca.codes, table, "PCA's two scores", "PC"),
                 },
-                self._pictures(
-                    {
-                        "Original": table.sample[:_PICTURES],
-                        "Network": now.rebuilt,
-                        "PCA": pca.rebuilt,
-                    }
-                ),
+                {
+                    "original": self._picture(table.sample[:ROWS_SHOWN], "Original"),
+                    "network": self._picture(now.rebuilt, "Rebuilt by the network"),
+                    "pca": self._picture(pca.rebuilt, "Rebuilt by PCA"),
+                },
             ],
             [
                 Reading("Epoch", self.epoch, "network.n_iter_"),
@@ -178,17 +175,10 @@ class AutoEncoding(Explorer):
             return "The linear network has reached PCA's error. No plane can do better."
         return f"The network's error is {percent(abs(gain))} above PCA's."
 
-    def _pictures(self, versions: dict[str, Matrix]) -> dict[str, Panel]:
-        panels = {}
-        for title, rows in versions.items():
-            if self.data == "digits":
-                chart = images(list(rows.clip(0, 16).reshape(-1, 8, 8)), columns=5)
-            else:
-                labels = self.table.labels[: len(rows)]
-                chart = data_matrix(rows[:, :16], self.table.names[:16], labels, standardized=True)
-            heading = title if title == "Original" else f"Rebuilt by {title}"
-            panels[title.lower()] = Panel(replace(chart, title=heading.replace("Net", "the net")))
-        return panels
+    def _picture(self, rows: Matrix, title: str) -> Chart:
+        if self.data == "digits":
+            return replace(digit_pictures(rows), title=title)
+        return replace(first_cells(rows, self.table, standardized=True), title=title)
 
 
 def _codes(codes: Matrix, table: Table, title: str, prefix: str) -> Chart:

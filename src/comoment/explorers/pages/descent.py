@@ -1,7 +1,7 @@
 """Gradient descent on a surface, one step at a time or all at once."""
 
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -15,16 +15,18 @@ from comoment.explorers.landscapes import (
     MOST_STEPS,
     TOLERANCE,
     contour_map,
+    descend,
     in_sight,
     scales,
     surface_code,
     surface_named,
 )
 from comoment.explorers.view import Reading, View
+from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.charts.regression import loss_curves
 from comoment.present.marks import Surface
-from comoment.present.wording import counted, number
+from comoment.present.wording import number
 from comoment.shapes import Matrix, Vector
 
 _SURFACES = {
@@ -65,15 +67,6 @@ _RULES = {
         r"\theta \leftarrow \theta - \eta \, m / \sqrt{s}",
     ),
 }
-
-
-@lru_cache(32)
-def _descend(
-    name: str, start: tuple[float, float], batch: int | None, **options: object
-) -> optimize.Path:
-    surface = surface_named(name)
-    sampled = batch and surface.sampled_gradient and surface.sampled_gradient(batch, 0)
-    return optimize.minimize(surface.loss, sampled or surface.gradient, start, **options)  # type: ignore[arg-type]
 
 
 @cache
@@ -126,9 +119,7 @@ class GradientDescent(Explorer):
 
     @property
     def whole(self) -> optimize.Path:
-        return _descend(
-            self.surface, (self.x, self.y), _BATCHES.get(self.optimizer), **self.options
-        )
+        return descend(self.surface, (self.x, self.y), _BATCHES.get(self.optimizer), **self.options)
 
     @button("Step")
     def step(self) -> Self:

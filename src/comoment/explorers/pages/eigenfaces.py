@@ -12,10 +12,11 @@ from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import handle
 from comoment.explorers.tables import example
 from comoment.explorers.view import Panel, Reading, View
+from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.charts.components import images
 from comoment.present.marks import Line
-from comoment.present.wording import counted, percent
+from comoment.present.wording import percent
 from comoment.shapes import Matrix, Vector
 
 _SHAPE, _FACES, _PIXELS = (56, 46), 248, 56 * 46

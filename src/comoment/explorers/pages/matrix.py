@@ -12,10 +12,11 @@ from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import frame
 from comoment.explorers.tables import Table, example
 from comoment.explorers.view import Panel, Reading, View
+from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.charts.tables import data_matrix
 from comoment.present.marks import Heatmap, Rule, bars
-from comoment.present.wording import counted, number
+from comoment.present.wording import number
 from comoment.shapes import Vector
 
 _DATA = {

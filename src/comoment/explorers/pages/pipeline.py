@@ -10,9 +10,12 @@ from comoment.explorers.controls import OWN, Choice, Column, Columns, Data, Flow
 from comoment.explorers.explorer import Download, Explorer, Pointer, button
 from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import restyled
-from comoment.explorers.stages import STAGES, Job, Outcome, run_job
-from comoment.explorers.tables import Table, example, read_table
-from comoment.explorers.takeaways import model_file, report_page
+from comoment.explorers.pipeline.downloads import model_file, report_page
+from comoment.explorers.pipeline.outcome import Outcome, run_job
+from comoment.explorers.pipeline.snippets import Job
+from comoment.explorers.pipeline.stages import STAGES
+from comoment.explorers.reading import read_table
+from comoment.explorers.tables import Table, example
 from comoment.explorers.view import Console, Panel, Reading, View
 
 _DATA = {"diabetes": "Diabetes", "housing": "Housing"}

@@ -11,9 +11,10 @@ from comoment.explorers.explorer import Explorer, button
 from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import dots, square
 from comoment.explorers.view import Reading, View
+from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.marks import Line, Mark, Points, Rects, Rule, Text, bars
-from comoment.present.wording import counted, listed
+from comoment.present.wording import listed
 from comoment.shapes import Vector
 from comoment.teaching import LCG, MINSTD, RANDU
 

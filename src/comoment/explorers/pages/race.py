@@ -1,7 +1,6 @@
 """Three learning rates from one start: too small, good and too large."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -10,11 +9,18 @@ from comoment import optimize
 from comoment.explorers.controls import Slider
 from comoment.explorers.explorer import Explorer, Pointer, button
 from comoment.explorers.formulas import Formula
-from comoment.explorers.landscapes import STATUS_COLORS, TOLERANCE, contour_map, surface_code
+from comoment.explorers.landscapes import (
+    STATUS_COLORS,
+    TOLERANCE,
+    contour_map,
+    descend,
+    surface_code,
+)
 from comoment.explorers.view import Panel, Reading, View
+from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.marks import DASHES, Line, Points, Rects, Rule, Text
-from comoment.present.wording import counted, listed, number
+from comoment.present.wording import listed, number
 from comoment.shapes import Vector
 from comoment.teaching import SURFACES
 
@@ -23,14 +29,6 @@ _CURVATURES = np.linalg.eigvalsh(_SURFACE.hessian)
 _LIMIT, _BEST = optimize.learning_rates(_SURFACE.hessian)
 _LANES = {"a": "purple", "b": "teal", "c": "brown"}
 _STEPS = 60
-
-
-@lru_cache(32)
-def _descend(start: tuple[float, float], rate: float) -> optimize.Path:
-    loss, gradient = _SURFACE.loss, _SURFACE.gradient
-    return optimize.minimize(
-        loss, gradient, start, learning_rate=rate, max_steps=_STEPS, tol=TOLERANCE
-    )
 
 
 def _factor(rates: Vector) -> Vector:
@@ -95,7 +93,7 @@ class LearningRateRace(Explorer):
 
     def view(self) -> View:
         rates = {lane: getattr(self, lane) for lane in _LANES}
-        paths = {k: _descend((self.x, self.y), rate).until(self.steps) for k, rate in rates.items()}
+        paths = {lane: self._path(rate) for lane, rate in rates.items()}
         lanes = {
             lane: Panel(
                 contour_map("quadratic", path, _LANES[lane], description=f"Path of {lane.upper()}"),
@@ -139,6 +137,10 @@ class LearningRateRace(Explorer):
             "rates = optimize.learning_rates(surface.hessian)",
             f"The loss is {_SURFACE.formula}. L and μ are its greatest and least curvature.",
         )
+
+    def _path(self, rate: float) -> optimize.Path:
+        options = {"learning_rate": rate, "max_steps": _STEPS, "tol": TOLERANCE}
+        return descend("quadratic", (self.x, self.y), **options).until(self.steps)
 
     def _remark(self, rates: dict[str, float], paths: dict[str, optimize.Path]) -> str:
         if not self.steps:

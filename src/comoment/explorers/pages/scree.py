@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from comoment.explorers.controls import OWN, Columns, Data, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer
 from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import restyled
+from comoment.explorers.pictures import COLUMNS_SHOWN, ROWS_SHOWN, digit_pictures, first_cells
 from comoment.explorers.tables import Table, example
 from comoment.explorers.view import Reading, View
+from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
-from comoment.present.charts.components import cumulative, images, scree
-from comoment.present.charts.tables import data_matrix
+from comoment.present.charts.components import cumulative, scree
 from comoment.present.marks import Line, Points, Rule
-from comoment.present.wording import counted, percent
+from comoment.present.wording import percent
 from comoment.selection.dimension import by_share, elbow
 from comoment.shapes import Vector
 
@@ -26,7 +27,7 @@ _DATA = {
     "digits": "Handwritten digits",
     "states": "US states",
 }
-_ROWS_SHOWN, _COLUMNS_SHOWN, _MOST_COLUMNS = 10, 16, 300
+_MOST_COLUMNS = 300
 _SYNTHETIC = """
 rng = np.random.default_rng(0)  # Three hidden factors, mixed into ten noisy columns.
 mixing = np.linalg.qr(rng.normal(size=(10, 3)))[0].T
@@ -35,10 +36,9 @@ X = rng.normal(size=(300, 3)) * [3, 2.4, 1.9] @ mixing + rng.normal(0, 0.3, (300
 
 @cache
 def _synthetic() -> Table:
-    rng = np.random.default_rng(0)
-    mixing = np.linalg.qr(rng.normal(size=(10, 3)))[0].T
-    X = rng.normal(size=(300, 3)) * [3, 2.4, 1.9] @ mixing + rng.normal(0, 0.3, (300, 10))
-    return Table(X, tuple(f"x{place}" for place in range(1, 11)), _SYNTHETIC)
+    scope: dict[str, Any] = {"np": np}
+    exec(_SYNTHETIC, scope)
+    return Table(scope["X"], tuple(f"x{place}" for place in range(1, 11)), _SYNTHETIC)
 
 
 class Scree(Explorer):
@@ -150,7 +150,7 @@ class Scree(Explorer):
         )
 
     def _pictures(self, table: Table) -> dict[str, Chart]:
-        pca, first = table.pca, table.sample[:_ROWS_SHOWN]
+        pca, first = table.pca, table.sample[:ROWS_SHOWN]
         scores = pca.transform(first) * (np.arange(pca.n_components_) < self.k)
         versions = {"Original": first} if self.compare else {}
         versions[f"Rebuilt from {counted(self.k, 'component')}"] = pca.inverse_transform(scores)
@@ -158,12 +158,9 @@ class Scree(Explorer):
         for title, rows in versions.items():
             if self.data == "digits":
                 raw = self.source.summary
-                pixels = rows * raw.scale() + raw.mean if self.standardize else rows
-                chart = images(list(pixels.clip(0, 16).reshape(-1, 8, 8)), columns=5)
+                chart = digit_pictures(rows * raw.scale() + raw.mean if self.standardize else rows)
             else:
-                shown = slice(_COLUMNS_SHOWN)
-                chart = data_matrix(rows[:, shown], table.names[shown], table.labels[: len(rows)])
-                reach = np.abs(first[:, shown]).max()
+                chart, reach = first_cells(rows, table), np.abs(first[:, :COLUMNS_SHOWN]).max()
                 chart = restyled(chart, "cells", domain=(-reach, reach), annotate=False)
             charts[title.split()[0].lower()] = replace(chart, title=title)
         return charts

@@ -6,6 +6,7 @@ import { paint } from "../../present/web/painter.js";
 import { createBanner } from "./banner.js";
 import { readValue, showValue } from "./controls.js";
 import { saveFile, sendFile } from "./files.js";
+import { listenToInputs } from "./inputs.js";
 import { explorerShapes } from "./layout.js";
 import { createQueue } from "./queue.js";
 
@@ -51,7 +52,7 @@ export function mountExplorer(root, transmit, onAnswer = () => {}) {
       const panel = element.dataset.chart ?? "";
       if (contentOf.get(element) === charts[panel]) continue;
       contentOf.set(element, charts[panel]);
-      paint(element, { ...charts[panel], transition: glide }, (event) => report(panel, event));
+      paint(element, charts[panel], (event) => report(panel, event), glide);
     }
   }
 
@@ -125,45 +126,20 @@ export function mountExplorer(root, transmit, onAnswer = () => {}) {
   /** @param {HTMLInputElement} input */
   function set(input) {
     const control = parts.controls.find(({ name }) => name === input.name);
-    if (!control) return;
+    if (!control || !connected) return;
     banner.notice("");
     ask({ type: "set", name: input.name, value: readValue(root, control, input) }, input.name);
   }
 
-  /** @type {(type: string, handle: (input: HTMLInputElement) => void) => void} */
-  const on = (type, handle) =>
-    root.addEventListener(type, ({ target }) => handle(/** @type {any} */ (target)), true);
-  on("input", (input) => {
-    if (input.type === "text") input.dataset.typing = "yes";
-    else if (connected) set(input);
+  listenToInputs(root, {
+    set,
+    upload,
+    act: (action, button) => actions[action](button),
+    toggled() {
+      own.showsCode = Boolean(root.querySelector(".cx-code[open]"));
+      draw();
+    },
   });
-  on("change", (input) => {
-    if (input.type === "file") {
-      upload(input.files?.[0]);
-      input.value = "";
-    } else if (input.type === "text" && connected) {
-      delete input.dataset.typing;
-      set(input);
-    }
-  });
-  on("blur", (input) => delete input.dataset.typing);
-  on("click", (target) => {
-    const button = target.closest("button");
-    if (button?.dataset.action) actions[button.dataset.action](button);
-    else if (button && connected) set(/** @type {any} */ (button));
-  });
-  on("toggle", () => {
-    own.showsCode = Boolean(root.querySelector(".cx-code[open]"));
-    draw();
-  });
-  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
-    root.addEventListener(type, (event) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      root.toggleAttribute("data-dropping", type === "dragover");
-      if (type === "drop") upload(event.dataTransfer.files[0]);
-    });
-  }
 
   return {
     /** @param {Record<string, string>} opening What session.py needs to restore the state. */

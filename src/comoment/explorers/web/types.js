@@ -1,4 +1,4 @@
-// What session.py and screen.py send, and what the page needs of a connection.
+// The messages to and from session.py and screen.py.
 /** @import { Chart, Mark } from "../../present/web/types.js" */
 
 /**

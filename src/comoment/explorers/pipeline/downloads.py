@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from comoment.explorers.stages import STAGES, Outcome
+from comoment.explorers.pipeline.outcome import Outcome
+from comoment.explorers.pipeline.stages import STAGES
 from comoment.explorers.tables import Table
 from comoment.present.report import document
 from comoment.present.wording import number

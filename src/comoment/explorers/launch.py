@@ -1,0 +1,24 @@
+"""Sending the user's browser to the server."""
+
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def browser_at(address: str, *, secret: bool) -> Iterator[None]:
+    """Other users can read a browser's arguments, so a `secret` address goes by a private file.
+
+    Any other goes directly, because a sandboxed browser may not be allowed to read that file.
+    """
+    with tempfile.TemporaryDirectory(prefix="comoment-") as folder:
+        if secret:
+            page = Path(folder, "open.html")
+            page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
+            address = page.as_uri()
+        # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        yield
