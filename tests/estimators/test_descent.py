@@ -158,10 +158,28 @@ def test_a_wild_adaptive_rate_or_schedule_is_refused(solver):
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_a_fit_that_falls_short_says_so(solver, rng):
-    a, nudge = rng.normal(size=(2, 300))
-    X = np.column_stack([a, a + 1e-3 * nudge])
+    nudges = rng.normal(size=(300, 40))
+    X = np.cumsum(nudges * np.geomspace(1, 1e-4, 40), axis=1)
     with pytest.warns(ConvergenceWarning, match="not converged"):
-        Regressor(solver, max_iter=200).fit(X, a + nudge)
+        Regressor(solver, max_iter=200).fit(X, nudges.sum(axis=1))
+
+
+@pytest.mark.parametrize("gap", [1e-2, 1e-4, 1e-6])
+def test_batch_steps_follow_a_flat_valley_to_its_end(gap, rng):
+    X, y = problem()
+    nudge = rng.normal(size=len(y))
+    X, y = np.column_stack([X, X[:, 0] + gap * nudge]), y + nudge / 3
+    assert excess(Regressor().fit(X, y), X, y) < 1e-6
+
+
+@pytest.mark.parametrize("tol", ["auto", 0.0, None])
+@pytest.mark.parametrize("shape", [(400, 6), (40, 300)])
+def test_batch_steps_on_redundant_columns_end_at_the_least_norm(shape, tol):
+    X, y = problem(*shape)
+    X = np.column_stack([X, X[:, :3], X[:, 0] + X[:, 1]])
+    least = np.linalg.lstsq((X - X.mean(axis=0)) / X.std(axis=0), y - y.mean())[0]
+    model = Regressor(tol=tol, max_iter=500).fit(X, y)
+    assert_allclose(model.coef_ * X.std(axis=0), least, atol=1e-7)
 
 
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])

@@ -3,7 +3,6 @@
 import warnings
 from typing import Any, Self
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 
 from comoment.errors import InputError
@@ -75,19 +74,19 @@ class GradientDescentRegressor(LinearModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """X may be a `Summary`, for the batch solver."""
-        settings, rng = Settings.of(self), np.random.default_rng(self._seed())
+        settings = Settings.of(self)
         source = _summarised(self._read(X, y, sample_weight), settings)
-        return self._keep(fit_descent(source, settings, rng), source, y, rng)
+        return self._keep(fit_descent(source, settings, self._seed()), source, y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take in more rows. The batch solver converges on all so far; the others make an epoch."""
         self._require_target(X, y)
         settings = Settings.of(self)
         source = _summarised(self._read_more(X, y, sample_weight), settings)
-        past, rng = getattr(self, "_past", None) or (None, np.random.default_rng(self._seed()))
-        return self._keep(extend_descent(past, source, settings, rng), source, y, rng)
+        past = self.__dict__.get("_past")
+        return self._keep(extend_descent(past, source, settings, self._seed()), source, y)
 
-    def _keep(self, result: Descended, source: ArrayRows | Summary, y: Any, rng: Any) -> Self:
+    def _keep(self, result: Descended, source: ArrayRows | Summary, y: Any) -> Self:
         if len(shape_of(y)) == 2:
             column = "A column-vector y was passed when a 1d array was expected. It is flattened."
             warnings.warn(column, DataConversionWarning, stacklevel=3)
@@ -97,7 +96,7 @@ class GradientDescentRegressor(LinearModel):
                 advice if self.standardize else "Pass standardize=True to even out the columns."
             )
             warnings.warn(f"{fit.shortfall} {advice}", ConvergenceWarning, stacklevel=3)
-        self._past: tuple[Descended | None, Any] = result, rng
+        self._past = result
         self.coef_, self.intercept_ = fit.coefficients[0], float(fit.intercepts[0])
         self.loss_curve_, self.validation_curve_ = result.losses, result.held_out_losses
         self.n_iter_, self.learning_rate_ = fit.iterations, result.run.rate

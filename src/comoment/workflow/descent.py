@@ -17,17 +17,17 @@ from comoment.workflow.candidates import Setting
 def refit_by_descent(setting: Setting, problem: Problem, solver: Any, seed: int) -> Fit:
     # Ridge's α weighs the sum of squares, and the elastic net's weighs their mean.
     alpha = (setting.alpha or 0.0) / (1.0 if setting.sparse else problem.weight)
-    settings = Settings(solver=solver, alpha=alpha, l1_ratio=setting.l1_ratio or 0.0)
-    rng, rows = np.random.default_rng(seed), problem.rows
+    centred, l1_ratio, rows = problem.settings.centred, setting.l1_ratio or 0.0, problem.rows
+    settings = Settings(solver=solver, alpha=alpha, l1_ratio=l1_ratio, fit_intercept=centred)
     if solver != "batch" and rows is None:
         raise InputError(
             f"--solver {solver} needs a plain row of numbers for each case, and this table has a "
             "category with too many levels for that, or no feature that varies. Use --solver batch."
         )
     if solver != "batch" and isinstance(rows, Iterable):
-        with spooled(rows, rng) as piles:
-            fit = descend(problem, settings, rng, piles).fit
+        with spooled(rows, np.random.default_rng(seed)) as piles:
+            fit = descend(problem, settings, seed, piles).fit
     else:
-        fit = descend(problem, settings, rng, [] if solver == "batch" else [problem.arrays]).fit
+        fit = descend(problem, settings, seed, [] if solver == "batch" else [problem.arrays]).fit
     advice = f"{fit.shortfall} The model may be worse than its scores: leave out --solver."
     return replace(fit, shortfall=advice) if fit.shortfall else fit

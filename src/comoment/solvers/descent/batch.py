@@ -15,6 +15,7 @@ from comoment.solvers.descent.stopping import EarlyStopping, diverged
 # Momentum that hardly fades, dropped whenever it leads uphill, suits any condition number.
 _RESTARTED = Nesterov(0.999)
 _BLOWN_UP = 1e12
+_ROUNDING = 1e-14
 
 
 class Run(NamedTuple):
@@ -29,6 +30,45 @@ class Run(NamedTuple):
 
 def batch_descent(objective: Objective, settings: Settings, stopping: EarlyStopping | None) -> Run:
     """Stop once the gradient is within the tolerance of the largest that it could be at zero."""
+    # Conjugate steps are so long that they would leap over the best place to stop early.
+    free = settings.optimizer == "auto" and settings.chooses_rates and stopping is None
+    if free and not objective.thresholds:
+        return _conjugate_steps(objective, settings)
+    return _scheduled_steps(objective, settings, stopping)
+
+
+def _conjugate_steps(objective: Objective, settings: Settings) -> Run:
+    """Momentum with the best η and β at every step, which a quadratic gives in closed form.
+
+    Redundant columns leave directions whose slope and curve are only rounding. None is followed.
+    """
+    theta, tol = np.zeros(len(objective.factor)), settings.tolerance or 0.0
+    steepest = flattest = max(objective.bends.tolist())
+    loss, gradient = objective.smooth(theta)
+    velocity, slope, first_rate = gradient, float(gradient.dot(gradient)), 0.0
+    start, losses, converged = loss, [], False
+    noise = _ROUNDING**2 * len(theta) * steepest * start
+    for _ in range(settings.n_epochs):
+        bent = objective.bend(velocity)
+        curve, length = float(velocity.dot(bent)), float(velocity.dot(velocity))
+        if moving := slope > noise and curve > _ROUNDING * steepest * length:
+            rate, flattest = slope / curve, min(flattest, curve / length)
+            theta, gradient = theta - rate * velocity, gradient - rate * bent
+            loss, first_rate = max(loss - rate * slope / 2, 0.0), first_rate or rate
+            before, slope = slope, float(gradient.dot(gradient))
+            velocity = gradient + slope / before * velocity
+        losses.append(loss)
+        # Along a flat valley, even a small gradient leaves much to gain.
+        flat = 2 * tol * min(steepest * tol * start, flattest * (loss + tol * start))
+        converged = slope <= max(flat, noise)
+        if settings.tol is not None and (converged or not moving):
+            break
+    return Run(theta, settings.method.init(theta), losses, first_rate, converged)
+
+
+def _scheduled_steps(
+    objective: Objective, settings: Settings, stopping: EarlyStopping | None
+) -> Run:
     restarts = settings.optimizer == settings.learning_rate == "auto"
     method, curvature = _RESTARTED if restarts else settings.method, objective.curvature
     safe_rate = objective.reach / 10 if method.adaptive else 1 / curvature
@@ -37,7 +77,7 @@ def batch_descent(objective: Objective, settings: Settings, stopping: EarlyStopp
         Restarts(100, settings.n_epochs) if method.adaptive else Constant()
     )
     flat = 2 * curvature * objective.at_zero * (settings.tolerance or 0.0) ** 2
-    lasso = objective.lasso if objective.lasso.any() else None
+    lasso = objective.lasso if objective.thresholds else None
 
     def look(theta: Vector) -> tuple[float, Vector, Vector]:
         """J, the gradient, and the point to report. With L1, a proximal step gives the last two."""
@@ -54,7 +94,7 @@ def batch_descent(objective: Objective, settings: Settings, stopping: EarlyStopp
         direction, state = method.update(gradient, state)
         if restarts and gradient.dot(state.first) < 0:
             direction, state = gradient, method.init(theta)
-        theta = theta - (current := rate * schedule(step)) * direction
+        theta = theta - (current := rate * float(schedule(step))) * direction
         loss, gradient, reported = look(theta)
         losses.append(loss)
         if not loss <= _BLOWN_UP * start:

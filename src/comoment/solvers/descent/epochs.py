@@ -1,4 +1,4 @@
-"""Rows laid out for the compiled loops, and one epoch over them."""
+"""Rows laid out for the compiled loops, and epochs over them."""
 
 from typing import Any
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from comoment.kernels import descent as kernel
 from comoment.runtime.threads import map_threads
-from comoment.shapes import Indices, Matrix, Sparse, Vector
-from comoment.solvers.descent.objective import Objective
+from comoment.shapes import DenseOrSparse, Indices, Matrix, Vector
 from comoment.solvers.descent.optimizers import Optimizer, State
+from comoment.solvers.descent.scaling import Scaling
 from comoment.sources.arrays import float_type
 from comoment.sources.rows import ArrayRows
 from comoment.summary.moments import shift_sparse
 
 _HEAVIEST_TO_MEAN = 3
+_CELLS_WORTH_THREADS = 1 << 20
 
 
 class Deck:
@@ -23,71 +24,94 @@ class Deck:
     The objective stays the same, and an outlier no longer dictates the rate for every row.
     """
 
-    def __init__(self, rows: ArrayRows, objective: Objective, even: bool) -> None:
-        # A sparse row visits scattered coordinates, so each keeps its numbers side by side.
-        layout: Any = "F" if rows.sparse else "C"
-        self._work = np.zeros((kernel.WORK_ROWS, rows.n_features), order=layout)
-        self._loop = kernel.sparse_epoch if rows.sparse else kernel.dense_epoch
-        self._targets = np.ones((len(rows), 2))
-        self._targets[:, 0] = (rows.y[:, 0] - objective.level) / objective.spread
-        if rows.weights is not None:
-            self._targets[:, 1] = rows.weights / objective.mean_weight
-        lay_out = self._sparse if rows.sparse else self._dense
-        repeats = self._weigh(*lay_out(rows, objective), even)
-        self.order = np.concatenate([np.flatnonzero(self._targets[:, 1]), repeats])
-        # The extra visits bring no extra weight, so they bring no extra penalty either.
-        share = 1 - len(repeats) / len(self.order)
-        self._work[[kernel.RIDGE, kernel.LASSO]] = objective.ridge * share, objective.lasso * share
-        self._penalised = bool(objective.ridge.any() or objective.lasso.any())
-        if rows.sparse:
-            starts, columns, _ = self._X
-            visits = np.bincount(self.order, minlength=len(rows)).astype(np.float64)
-            by_entry = np.repeat(visits, np.diff(starts.view(np.intp)))
-            touches = np.bincount(columns, by_entry, rows.n_features)
-            self._work[kernel.FACTOR] = len(self.order) / np.maximum(touches, 1)
-
-    def shuffle(self, rng: np.random.Generator) -> None:
-        kernel.shuffle(self.order, rng.random(len(self.order)))
+    def __init__(self, rows: ArrayRows, scaling: Scaling, even: bool) -> None:
+        self._rows, self._scaling, self._sparse = rows, scaling, rows.sparse
+        height = kernel.PENALISED_ROWS if scaling.penalised else kernel.UNPENALISED_ROWS
+        work = self._work = np.zeros((height, rows.n_features))
+        work[kernel.CENTRE], work[kernel.FACTOR] = scaling.centre, scaling.factor
+        X, mean_norm = self._centred_if_far() if self._sparse else (rows.X, scaling.trace)
+        self._X = laid_out(X)
+        self._targets = np.empty((len(rows), 2))
+        np.divide(rows.y[:, 0] - scaling.level, scaling.spread, out=self._targets[:, 0])
+        weights = 1.0 if rows.weights is None else rows.weights
+        self._targets[:, 1] = weights * (scaling.tally.n_rows / scaling.tally.weight)
+        self.order, share = self._visits(mean_norm, even)
+        if scaling.penalised:
+            # The extra visits bring no extra weight, so they bring no extra penalty either.
+            work[kernel.RIDGE], work[kernel.LASSO] = scaling.ridge * share, scaling.lasso * share
+            if self._sparse:
+                kernel.find_rarity(self._X, self.order, work)
 
     def run(
-        self, method: Optimizer, theta: Vector, state: State, batch_size: int, rates: Vector
-    ) -> tuple[Vector, State]:
-        """Visit the rows in `order`."""
+        self,
+        method: Optimizer,
+        theta: Vector,
+        state: State,
+        batch_size: int,
+        rates: Matrix,
+        seed: int | None,
+    ) -> tuple[Matrix, State]:
+        """θ after each epoch. `rates` has a row for each, and no seed keeps the rows in order."""
         work, size = self._work, min(batch_size, len(self.order))
-        work[kernel.THETA] = work[kernel.STEPS] = theta
-        work[kernel.FIRST], work[kernel.SECOND], work[kernel.RATES] = state.first, state.second, 0.0
-        epoch = kernel.Epoch(self.order, self._targets, size, rates, state.steps)
-        self._loop(type(method).rule, self._penalised)(self._X, epoch, work, method.constants)
-        theta, first, second = work[: kernel.SECOND + 1].copy()
-        return theta, State(first, second, state.steps + -(-len(self.order) // size))
+        work[kernel.THETA], work[kernel.FIRST], work[kernel.SECOND] = theta, *state[:2]
+        shuffling = -1 if seed is None else seed % 2**63
+        deal = kernel.Deal(self.order, self._targets, size, rates, state.steps, shuffling)
+        path = np.empty((len(rates), len(theta)))
+        loop = kernel.epochs(type(method).rule, self._scaling.penalised, self._sparse)
+        loop(self._X, deal, work, method.constants, path)
+        steps = state.steps + len(rates) * -(-len(self.order) // size)
+        return path, State(work[kernel.FIRST].copy(), work[kernel.SECOND].copy(), steps)
 
-    def _weigh(self, norms: Vector, mean_norm: float, even: bool) -> Indices:
-        """Set `heaviest`, share out the heavy rows' weights, and list their extra visits."""
+    def loss(self, theta: Vector) -> float:
+        """J on these rows alone."""
+        self._work[kernel.THETA] = theta
+        errors, weights = self._measured()[:, 1] - self._targets[:, 0], self._rows.weights
+        squares = errors.dot(errors) if weights is None else weights.dot(errors * errors)
+        weight = len(errors) if weights is None else weights.sum()
+        return float(squares / weight) + self._scaling.penalty(theta)
+
+    def _visits(self, mean_norm: float, even: bool) -> tuple[Indices, float]:
+        """Share out heavy rows' weights. Returns the visits, and the share that are first ones."""
         weights = self._targets[:, 1]
-        loads = np.multiply(norms, weights, out=norms)
-        loads[weights == 0] = 0.0
+        loads, order = self._measured()[:, 0] * weights, np.arange(len(weights))
+        if self._rows.weights is not None:
+            loads[weights == 0], order = 0.0, order[weights > 0]
         self.heaviest = _HEAVIEST_TO_MEAN * mean_norm if even else float(loads.max())
-        heavy = np.flatnonzero(loads > self.heaviest)
+        if not len(heavy := (loads > self.heaviest).nonzero()[0]):
+            return order, 1.0
         visits = np.ceil(loads[heavy] / self.heaviest).astype(np.intp)
         weights[heavy] /= visits
-        return np.repeat(heavy, visits - 1)
+        every = np.concatenate([order, heavy.repeat(visits - 1)])
+        return every, len(order) / len(every)
 
-    def _dense(self, rows: ArrayRows, objective: Objective) -> tuple[Vector, float]:
-        X: Matrix = np.require(rows.X, float_type(rows.X), ["C", "A"])
-        self._X: Any = X
-        self._work[[kernel.CENTRE, kernel.FACTOR]] = columns = objective.centre, objective.factor
-        norms = np.empty(len(X))
-        map_threads(lambda at: kernel.squared_norms(X[at], *columns, norms[at]), rows.parts())
-        return norms, float(objective.z_squares.sum())
+    def _measured(self) -> Matrix:
+        """‖z‖² and zᵀθ, for each row."""
+        X, found = self._X, np.empty((len(self._targets), 2))
 
-    def _sparse(self, rows: ArrayRows, objective: Objective) -> tuple[Vector, float]:
+        def measure(at: slice) -> None:
+            if self._sparse:
+                kernel.measure_sparse((X[0][at.start :], *X[1:]), self._work, found[at])
+            else:
+                kernel.measure_dense(X[at], self._work, found[at])
+
+        if self._rows.X.size < _CELLS_WORTH_THREADS:
+            measure(slice(0, None))
+        else:
+            map_threads(measure, self._rows.parts())
+        return found
+
+    def _centred_if_far(self) -> tuple[DenseOrSparse, float]:
+        """The sparse X to step on, and the mean of its scaled rows' squared norms."""
+        X, scaling, left = self._rows.X, self._scaling, self._work[kernel.CENTRE]
+        left *= scaling.factor
         # A mean beyond the spread takes a column over half full, so centring that one costs little.
-        far = np.where(
-            (objective.centre * objective.factor) ** 2 > objective.z_squares, objective.centre, 0
-        )
-        X: Sparse = shift_sparse(rows.X.astype(np.float64, copy=False), far)
-        values = X.data * objective.factor[X.indices]
-        self._X = X.indptr.astype(np.uintp), X.indices.astype(np.uint32), values
-        left = self._work[kernel.CENTRE] = (objective.centre - far) * objective.factor
-        squares = type(X)((values**2, X.indices, X.indptr), shape=X.shape)
-        return squares @ np.ones(X.shape[1]), float(objective.z_squares.sum() + left @ left)
+        if (far := left * left > scaling.z_squares).any():
+            X, left[far] = shift_sparse(X.astype(np.float64), scaling.centre * far), 0.0
+        return X, scaling.trace + float(left.dot(left))
+
+
+def laid_out(X: DenseOrSparse) -> Any:
+    """X as the kernels read it: row-major floats, or the three arrays of a CSR array."""
+    if isinstance(X, np.ndarray):
+        return np.ascontiguousarray(X, float_type(X))
+    return X.indptr, X.indices, np.ascontiguousarray(X.data, float_type(X))

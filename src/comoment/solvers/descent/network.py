@@ -58,6 +58,7 @@ class Architecture:
         for (weights, _), name in zip(self.layers(flat), self.activations, strict=True):
             reach = (6 * ACTIVATIONS[name].gain / sum(weights.shape)) ** 0.5
             weights[:] = rng.uniform(-reach, reach, weights.shape)
+        weights /= 10  # The output starts near the mean, with no noise of its own to unlearn.
         return flat
 
     def forward(self, layers: list[Layer], X: Matrix, part: slice = slice(None)) -> list[Matrix]:

@@ -45,7 +45,7 @@ class Optimizer:
         """On a quadratic whose greatest curvature is L, rates below this over L converge."""
         return math.inf
 
-    @property
+    @cached_property
     def gain(self) -> float:
         """How many times further than plain descent a steady gradient carries each step."""
         return float(type(self).rule(1.0, 1.0, 1.0, math.inf, *self.constants)[1])

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from comoment.sources.arguments import choice, count, number
 
@@ -82,9 +84,10 @@ class Restarts:
     first: int
     length: int
 
-    def __call__(self, time: float) -> float:
-        start, end = self.wave(time)
-        return Cosine(end - start)(time - start) ** 3
+    def __call__(self, time: Any) -> Any:
+        """The time may be a rising array of times within one wave."""
+        start, end = self.wave(time[0] if isinstance(time, np.ndarray) else time)
+        return np.cos((time - start) * (math.pi / 2 / (end - start))) ** 6
 
     def wave(self, time: float) -> tuple[int, int]:
         start, end = 0, self.first

@@ -88,7 +88,7 @@ class Settings(Controls):
         if self.optimizer != "auto":
             return as_optimizer(self.optimizer)
         # Momentum pays where curvature limits the rate. For single rows, their noise does.
-        accelerated = self.solver == "mini-batch" and self.learning_rate == "auto"
+        accelerated = self.solver != "stochastic" and self.learning_rate == "auto"
         return as_optimizer("nesterov" if accelerated else "plain")
 
     def own_schedule(self) -> Schedule | None:
