@@ -182,7 +182,8 @@ class KernelPCA(Reducer):
     ) -> tuple[KernelComponents, Matrix | None]:
         if self.n_landmarks is None:
             tolerance = arguments.number("tol", self.tol, 0, 1) or TOLERANCE
-            return exact_kernel_pca(rows.X.copy() if self.copy_X else rows.X, kernel, k, tolerance)
+            X = rows.X.copy() if self.copy_X else rows.X
+            return exact_kernel_pca(X, kernel, k, tolerance, with_scipy=True)
         rng = np.random.default_rng(self._seed())
         chosen = np.sort(rng.choice(len(rows), min(self.n_landmarks, len(rows)), replace=False))
         return nystroem_kernel_pca(rows, rows.X[chosen], kernel, k), None

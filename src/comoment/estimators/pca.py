@@ -198,7 +198,8 @@ class PCA(Reducer):
         seed = self._seed() if wanted == "parallel" else 0
         # Only a full decomposition leaves a history to continue from.
         method = "direct" if more_to_come else _METHODS[self.svd_solver]
-        return Request(wanted, bool(self.standardize), method, tolerance, seed, None, more_to_come)
+        settings = wanted, bool(self.standardize), method, tolerance, seed
+        return Request(*settings, more_to_come=more_to_come, with_scipy=True)
 
     def _with_earlier(self, batch: AnyRows | Summary) -> tuple[ArrayRows | Summary, Rows | None]:
         """All the rows so far: themselves while they are fewer than the columns, or a summary."""

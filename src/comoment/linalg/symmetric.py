@@ -1,6 +1,5 @@
-"""A few eigenvectors of a symmetric matrix, in half the time that all of them take."""
+"""A few eigenvectors of a symmetric matrix, in a third of the time that all of them take."""
 
-import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
@@ -9,32 +8,47 @@ import numpy as np
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Matrix, Vector
 
-_LAPACK = "scipy.linalg.lapack"
-_SMALLEST_REDUCED, _SMALLEST_THREADED = 32, 1000
-_PANEL = 32
+_SMALLEST_REDUCED = 32
+# From this size, the gain repays importing SciPy, and its threads repay waiting for NumPy's.
+_LARGE = 1200
+_PANEL = 16
 
 
-def worth_reducing(size: int, count: int) -> bool:
-    """Whether `Reduced` beats `numpy.linalg.eigh`. The gain would never repay importing SciPy."""
-    return size >= _SMALLEST_REDUCED and 4 * count <= size and _LAPACK in sys.modules
+def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
+    """Whether `Reduced` beats `numpy.linalg.eigh`. `with_scipy` says that its import is free."""
+    return size >= (_SMALLEST_REDUCED if with_scipy else _LARGE) and 4 * count <= size
 
 
 def decomposition_time(size: int, count: int) -> float:
     """Roughly, in nanoseconds."""
-    return size**2 * (0.025 * size + 18) + min(count, size / 4) * size * (200 + 0.1 * size)
+    return size**2 * (0.018 * size + 14) + min(count, size / 4) * size * (100 + 0.05 * size)
+
+
+def largest_eigenpairs(
+    matrix: Matrix, count: int | None, with_scipy: bool
+) -> tuple[Vector, Matrix]:
+    """The `count` largest values, or all, descending, and a unit column for each."""
+    if count and worth_reducing(len(matrix), count, with_scipy):
+        reduced = Reduced(matrix)
+        values = reduced.largest(count)
+        return values, reduced.vectors(values)
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 class Reduced:
     """Q T Qᵀ with T tridiagonal. All the eigenvalues then cost n², and so does each vector."""
 
     def __init__(self, matrix: Matrix) -> None:
-        self._matrix, self._lapack = matrix, sys.modules[_LAPACK]
-        # Bisection and inverse iteration square the entries.
-        self._unit = max(float(np.abs(matrix.diagonal()).max()), 1e-300)
+        from scipy.linalg import lapack
+
+        self._matrix, self._lapack = matrix, lapack
         with self._threads():
-            self._reflectors, diagonal, beside, self._factors, _ = self._lapack.dsytrd(
+            self._reflectors, diagonal, beside, self._factors, _ = lapack.dsytrd(
                 matrix.T, lower=1, lwork=_PANEL * len(matrix)
             )
+        # Bisection and inverse iteration square the entries.
+        self._unit = float(max(np.abs(diagonal).max(), np.abs(beside).max(), 1e-300))
         self._bands = diagonal / self._unit, beside / self._unit
 
     @cached_property
@@ -56,18 +70,20 @@ class Reduced:
     def vectors(self, largest: Vector) -> Matrix:
         """One unit column for each of the largest values."""
         size, count = len(self._matrix), len(largest)
-        if worth_reducing(size, count):
+        if worth_reducing(size, count, with_scipy=True):
             one_block = np.ones(size, np.int32), np.full(size, size, np.int32)
             with self._threads():
                 ascending = largest[::-1] / self._unit
                 vectors, failed = self._lapack.dstein(*self._bands, ascending, *one_block)
-                reflectors = self._reflectors[1:, :-1], self._factors
+                # The reflectors start one row down. Seen from there, they need no copy.
+                below = self._reflectors.ravel("F")[1 : 1 - size].reshape(size - 1, size).T
                 work = count if count < 8 else 64 * (count + 65)
-                vectors[1:] = self._lapack.dormqr("L", "N", *reflectors, vectors[1:], work)[0]
-            if not failed:
+                vectors[1:] = self._lapack.dormqr(
+                    "L", "N", below, self._factors, vectors[1:], work
+                )[0]
+            if not failed and np.isfinite(vectors).all():  # A zero matrix fails silently.
                 return vectors[:, ::-1]
         return np.linalg.eigh(self._matrix)[1][:, : -count - 1 : -1]
 
     def _threads(self) -> AbstractContextManager[None]:
-        """SciPy's threads wait on NumPy's, which are still spinning, for as long as this takes."""
-        return one_blas_thread() if len(self._matrix) < _SMALLEST_THREADED else nullcontext()
+        return one_blas_thread() if len(self._matrix) < _LARGE else nullcontext()

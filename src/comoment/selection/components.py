@@ -30,7 +30,8 @@ _GIVEN_SUMMARY = Plan("summary", "the rows came as a summary")
 class Request:
     """`wanted` is a count, a share of variance, a rule's name, or None for every component.
 
-    With `more_to_come`, a count may exceed the rows seen so far.
+    With `more_to_come`, a count may exceed the rows seen so far. `with_scipy` is for callers that
+    always import SciPy, whose routines then serve small jobs too.
     """
 
     wanted: Wanted = None
@@ -40,6 +41,7 @@ class Request:
     seed: int = 0
     compiled: bool | None = None
     more_to_come: bool = False
+    with_scipy: bool = False
 
 
 def checked_wanted(name: str, value: Any) -> Wanted:
@@ -66,7 +68,7 @@ def fit_components(
     n_rows, n_columns = len(source), source.n_features
     plan, table = choose_route(n_rows, n_columns), None
     if iteration := _plan_iteration(source, plan, request):
-        table = TableRoute(source, request.standardize)
+        table = TableRoute(source, request.standardize, request.with_scipy)
         if found := _iterate(table, request, *iteration):
             return found, None
         if plan.route == "operator":
@@ -76,13 +78,14 @@ def fit_components(
             )
     if plan.route == "summary":
         return _from_summary(scan(source, compiled=request.compiled), source, request, plan, True)
-    return _from_square(table or TableRoute(source, request.standardize), request, plan, True), None
+    table = table or TableRoute(source, request.standardize, request.with_scipy)
+    return _from_square(table, request, plan, True), None
 
 
 def _from_summary(
     summary: Summary, rows: Rows | None, request: Request, plan: Plan, may_iterate: bool = False
 ) -> tuple[Components, History]:
-    route = SummaryRoute(summary, rows, request.standardize)
+    route = SummaryRoute(summary, rows, request.standardize, request.with_scipy)
     components = _from_square(route, request, plan, may_iterate)
     return components, History(summary, route.spectrum, route.columns.scale)
 
@@ -91,7 +94,7 @@ def _from_square(route: Route, request: Request, plan: Plan, may_iterate: bool) 
     k = _count(route, request)
     if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
         effort = tiled_effort(route.side, k, request.tolerance)
-        if found := effort and route.iterated(k, plan, effort):
+        if effort and (found := route.iterated(k, plan, effort)):
             return found
     return route.components(k, plan)
 
@@ -151,7 +154,7 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
     forming, product = _times(rows, effort.width)
     affordable = effort.against(forming + leading_time(side, k), product, rows.n_features, k)
     reason = f"{k:,} of {side:,} components cost less by iteration than a square matrix does"
-    return affordable and (Plan("operator", reason), affordable)
+    return (Plan("operator", reason), affordable) if affordable else None
 
 
 def _width(k: int, sparse: bool) -> int:

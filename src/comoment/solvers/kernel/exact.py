@@ -1,16 +1,14 @@
 """Exact kernel PCA: the eigenvectors of the centred n × n kernel matrix."""
 
-import sys
-
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.linalg.bases import leading_signs
 from comoment.linalg.krylov import TOLERANCE, Effort, top_eigenpairs
+from comoment.linalg.symmetric import largest_eigenpairs
 from comoment.linalg.tiles import TiledSymmetric
 from comoment.plan import Diagnostics
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
@@ -36,7 +34,11 @@ def require_exact_fits(n_rows: int, k: int | None, option: str) -> None:
 
 
 def exact_kernel_pca(
-    X: Matrix | Sparse, kernel: Kernel, k: int | None, tolerance: float = TOLERANCE
+    X: Matrix | Sparse,
+    kernel: Kernel,
+    k: int | None,
+    tolerance: float = TOLERANCE,
+    with_scipy: bool = False,
 ) -> tuple[KernelComponents, Matrix]:
     """The first k components, or all with variance, and the unit eigenvectors. X is not copied."""
     n, fill = X.shape[0], Against(kernel, X).blocks(X)
@@ -49,8 +51,11 @@ def exact_kernel_pca(
     diagonal = matrix.diagonal()
     size = max(n * np.abs(means).max(), np.abs(diagonal).max())
     found = _leading(matrix, k, size, tolerance) if k and _iterates(n, k) else None
-    values, vectors, residual = found or (*_directly(matrix, means, k), None)
-    values = positive_part(values[:k], 16 * resolution * size)
+    values, vectors, residual = found or (
+        *largest_eigenpairs(_centred(matrix, means), k, with_scipy),
+        None,
+    )
+    values = positive_part(values, 16 * resolution * size)
     trace = max(diagonal.sum() - means.sum(), values.sum())
     values = values if k else values[values > 0]
     vectors = vectors[:, : len(values)] * leading_signs(vectors[:, : len(values)])
@@ -75,21 +80,13 @@ def _iterates(n_rows: int, k: int | None) -> bool:
     return k is not None and n_rows > 200 + 8 * k
 
 
-def _directly(matrix: TiledSymmetric, means: Vector, k: int | None) -> tuple[Vector, Matrix]:
+def _centred(matrix: TiledSymmetric, means: Vector) -> Matrix:
     n = matrix.size
     require_memory(32 * n**2, f"decomposing a whole kernel of {n:,} rows", "Raise tol.")
     centred = matrix.dense()
     centred -= means
     centred -= (means - means.mean())[:, None]
-    # LAPACK finds a few pairs in a third of the time, which would never repay importing SciPy.
-    if k and k < n // 8 and (lapack := sys.modules.get("scipy.linalg.lapack")):
-        wanted = {"range": "I", "il": n - k + 1, "iu": n}
-        with one_blas_thread():  # SciPy's threads would wait on NumPy's, which are still spinning.
-            values, vectors, count, _, status = lapack.dsyevx(centred.T, lower=1, **wanted)
-        if status == 0 and count == k:  # It can miss members of a large cluster.
-            return values[:k][::-1], vectors[:, ::-1]
-    values, vectors = np.linalg.eigh(centred)
-    return values[::-1], vectors[:, ::-1]
+    return centred
 
 
 def _leading(

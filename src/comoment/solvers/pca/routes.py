@@ -30,8 +30,8 @@ class Route(ABC):
 
     matrix_name: str
 
-    def __init__(self, columns: Columns, side: int, size: int) -> None:
-        self.columns, self.side, self.size = columns, side, size
+    def __init__(self, columns: Columns, side: int, size: int, with_scipy: bool) -> None:
+        self.columns, self.side, self.size, self._with_scipy = columns, side, size, with_scipy
         self.spectrum: Spectrum | None = None
         self._formed: Matrix | None = None
         self._reduced: Reduced | None = None
@@ -87,7 +87,7 @@ class Route(ABC):
 
     def _few(self, needed: int) -> Spectrum | None:
         if self._reduced is None:
-            if not worth_reducing(self.side, needed):
+            if not worth_reducing(self.side, needed, self._with_scipy):
                 return None
             self._reduced = Reduced(self._square())
         values = np.maximum(self._reduced.values, 0.0)
@@ -132,13 +132,15 @@ class SummaryRoute(Route):
 
     matrix_name = "the co-moments"
 
-    def __init__(self, summary: Summary, rows: Rows | None, standardize: bool) -> None:
+    def __init__(
+        self, summary: Summary, rows: Rows | None, standardize: bool, with_scipy: bool
+    ) -> None:
         self.summary, self.rows, d = summary, rows, summary.n_features
         moments = summary.mean[:d], summary.comoments.diagonal()[:d]
         coarsest = summary.resolution
         coarsest = coarsest if isinstance(coarsest, float) else float(np.max(coarsest))
         columns = _columns(*moments, summary.count, summary.weight, standardize, coarsest)
-        super().__init__(columns, d, min(d, columns.n_samples))
+        super().__init__(columns, d, min(d, columns.n_samples), with_scipy)
 
     def _form(self) -> Matrix:
         square, scale = self.summary.comoments[: self.side, : self.side], self.columns.scale
@@ -156,14 +158,14 @@ class TableRoute(Route):
 
     matrix_name = "the rows' inner products"
 
-    def __init__(self, rows: ArrayRows, standardize: bool) -> None:
+    def __init__(self, rows: ArrayRows, standardize: bool, with_scipy: bool) -> None:
         rows = rows.gathered()
         moments = column_moments(rows)
         totals = len(rows), float(moments.weight[0])
         coarsest = float(np.max(rows.resolution))
         columns = _columns(moments.mean, moments.squares, *totals, standardize, coarsest)
         self.table = standardized(rows, moments, columns.scale)
-        super().__init__(columns, len(rows), min(self.table.shape))
+        super().__init__(columns, len(rows), min(self.table.shape), with_scipy)
 
     def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components, with no square matrix. None if that takes too many products."""
