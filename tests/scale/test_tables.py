@@ -96,6 +96,17 @@ def test_analysis_of_a_dask_frame_equals_one_machine(cluster, frame, options):
     assert found.sample.labels == wanted.sample.labels
 
 
+def test_the_folds_on_a_cluster_resolve_nearly_equal_columns(cluster, frame):
+    apart = np.random.default_rng(2).standard_normal(len(frame))
+    near = frame.assign(twin=frame.drift + 1e-7 * apart, y=frame.y + 50 * apart)
+    with dask.config.set(scheduler=cluster.client):
+        found = comoment.analyze(lazy(near), "y", model="ols")
+    assert np.median(found.choice.by_fold) < 50
+    assert found.choice.cv_mse == pytest.approx(
+        comoment.analyze(near, "y", model="ols").choice.cv_mse, rel=1e-4
+    )
+
+
 @pytest.mark.parametrize("words", [("fit", "--target", "y"), ("pca",), ("describe",)])
 def test_commands_on_a_cluster_equal_one_machine(cluster, folder, words):
     pattern = "*.csv" if words[0] == "describe" else "*.parquet"

@@ -233,3 +233,35 @@ def test_a_negative_r2_that_beats_guessing_is_explained(rng, tmp_path):
     assert noticed(found, "R² is negative")
     found.report(tmp_path / "report.html")
     assert "better than the training mean, but worse" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_the_folds_of_a_streamed_table_resolve_nearly_equal_columns(rng, monkeypatch, weights):
+    a, apart, noise, c = rng.standard_normal((4, 3000))
+    frame = pd.DataFrame({"a": a, "b": a + 1e-9 * apart, "y": 5 * apart + a + 0.1 * noise})
+    frame = frame.assign(c=np.where(c > 1, np.nan, c), k=rng.choice([*"pqr"], 3000))
+    frame = frame.assign(w=rng.uniform(1, 2, 3000)) if weights else frame
+    held = analyze(frame, "y", weights=weights)
+    monkeypatch.setattr("comoment.workflow.batches._KEPT_CELLS", 0)
+    streamed = analyze(frame, "y", weights=weights, block_rows=700)
+    assert streamed.choice.cv_mse == pytest.approx(0.1**2, rel=0.1)
+    assert streamed.choice.by_fold == pytest.approx(held.choice.by_fold, rel=1e-4)
+    assert streamed.test.mse == pytest.approx(held.test.mse, rel=1e-4)
+    errors = analyze(frame, "y", weights=weights, model="ols").standard_errors
+    assert errors[1] == pytest.approx(0.1 / 1e-9 / 3000**0.5, rel=0.1)
+
+
+def test_exactly_redundant_columns_cost_the_folds_no_second_pass(rng, monkeypatch):
+    a, b, noise = rng.standard_normal((3, 3000))
+    monkeypatch.setattr("comoment.workflow.batches._KEPT_CELLS", 0)
+    monkeypatch.delattr("comoment.workflow.training.condensed")
+    analysis = analyze({"a": a, "b": b + 1e3, "sum": a + b, "y": a + noise}, "y")
+    assert analysis.choice.cv_mse == pytest.approx(1, rel=0.1)
+
+
+def test_a_target_worked_out_from_two_features_is_named_as_a_leak(rng):
+    start, length, other = rng.uniform(0, [[9000], [900], [1]], (3, 300))
+    table = {"start": start, "end": start + length, "other": other, "y": length}
+    assert noticed(analyze(table, "y"), "follows exactly from", "'start'", "'end'")
+    assert not noticed(analyze(table, "y"), "'other'")
+    assert not noticed(analyze(table | {"y": length + other**2}, "y", drop="other"), "leaks")

@@ -4,10 +4,11 @@ import json
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from comoment import InputError, analyze, describe, load
+from comoment import InputError, analyze, describe, load, reduce
 
 KINDS = {
     "normal": lambda rng, n: rng.standard_normal(n),
@@ -55,3 +56,18 @@ def test_odd_tables_give_finite_predictions_or_a_message(tmp_path_factory, n, ki
     result = load(path).predict_table(table)
     assert result["prediction"].is_finite().all()
     assert result["prediction"].is_between(result["lower"], result["upper"]).all()
+
+
+def test_columns_may_be_named_by_any_collection(messy):
+    frame = messy()
+    for names in frame.columns[:2], np.array(["a", "b"]), iter("ab"):
+        assert list(analyze(frame, "y", features=names).coefficients) == ["a", "b"]
+    assert describe(frame, features=frame.columns[:2]).names == ("a", "b")
+    reduced = reduce(frame, features=frame.columns[:2], components=1)
+    assert reduced.transform(frame).var(ddof=1) == pytest.approx(reduced.explained_variance[0])
+
+
+def test_values_in_place_of_a_columns_name_are_an_error(messy):
+    frame = messy()
+    with pytest.raises(InputError, match="target is the name of a column, not a Series"):
+        analyze(frame.drop(columns="y"), frame.y)

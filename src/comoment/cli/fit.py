@@ -71,15 +71,15 @@ def fit(
 
     request = Request(
         target=target,
-        features=tuple(features or ()),
-        drop=tuple(drop or ()),
+        features=features or (),
+        drop=drop or (),
         model=model,
         alpha=alpha,
         l1_ratio=l1_ratio,
         components=components,
         solver=solver,
         one_se=one_se,
-        force=tuple(force or ()),
+        force=force or (),
         log_target=log_target,
         weights=weights,
         group=group,

@@ -97,8 +97,8 @@ def pca(
     options = Options(
         components=_wanted(components),
         standardize=standardize,
-        features=tuple(features or ()),
-        drop=tuple(drop or ()),
+        features=features or (),
+        drop=drop or (),
         kernel=kernel,
         gamma=gamma,
         degree=degree,

@@ -16,6 +16,8 @@ def over_partitions(
     batches: Batches, work: Callable[[Batches], Result], merge: Callable[[Result, Result], Result]
 ) -> Result:
     """Run `work` on each partition's own batches, and merge the results in the table's order."""
+    if not batches.table.partitioned:
+        return work(batches)
     blank = copy.copy(batches)
     del blank.table
 

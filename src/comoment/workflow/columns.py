@@ -1,6 +1,6 @@
 """Which columns of a table an analysis uses, and why it leaves out the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from comoment.errors import InputError
@@ -8,7 +8,7 @@ from comoment.sources.tables import Schema
 from comoment.sources.tables.names import listing
 from comoment.sources.tables.schema import TRUTH
 
-Names = Sequence[str] | str
+Names = Iterable[str] | str
 
 _UNUSED = {"identifier": "identifier", "constant": "constant", "text": "free text"}
 
@@ -25,10 +25,18 @@ class Features:
         return (*self.numbers, *self.categories)
 
 
+def as_names(names: Names | None) -> tuple[str, ...]:
+    """One name, or any collection of them, such as a frame's `columns`."""
+    if names is None:
+        return ()
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(map(str, names if several else [names]))
+
+
 def find_columns(schema: Schema, names: Names, option: str) -> list[str]:
     """Each of `names` is a column, or else a list of columns with commas between them."""
     found = []
-    for name in map(str, [names] if isinstance(names, str) else names):
+    for name in as_names(names):
         whole = schema.index.get(name) is not None
         found += [schema.find(one, option).name for one in ([name] if whole else name.split(","))]
     return list(dict.fromkeys(found))

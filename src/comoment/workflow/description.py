@@ -17,7 +17,7 @@ from comoment.summary.moments import Moments, column_moments
 from comoment.summary.scan import scan
 from comoment.workflow.account import Account, ColumnUse
 from comoment.workflow.batches import Batch, Batches, Columns, opened
-from comoment.workflow.columns import Features, Names, choose_features
+from comoment.workflow.columns import Features, Names, as_names, choose_features
 from comoment.workflow.design import Design
 from comoment.workflow.reportable import Reportable
 from comoment.workflow.sample import Sample, Sampler
@@ -70,7 +70,7 @@ def describe(
     data: Any, *, features: Names = (), drop: Names = (), seed: int = 0, **reading: Any
 ) -> Description:
     """Describe a path, a data frame or "example:NAME". The keywords are the command's options."""
-    table = opened(data, reading)
+    table, features, drop = opened(data, reading), as_names(features), as_names(drop)
     chosen = choose_features(table.schema, features, drop)
     census = _Census(table, chosen, seed)
     design, names = Design(census, seed), chosen.numbers

@@ -208,9 +208,7 @@ class EncodedRows:
             sent = (replace(piece, X=sent_to(device, piece.X)) for piece in pieces)
             return functools.reduce(join, (piece.reduce(work, merge) for piece in sent), None)
 
-        if batches.table.partitioned:
-            return over_partitions(batches, of_partition, join)
-        return of_partition(batches)
+        return over_partitions(batches, of_partition, join)
 
 
 def require_summarisable(batches: Batches) -> None:

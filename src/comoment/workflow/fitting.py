@@ -27,7 +27,7 @@ from comoment.workflow.request import Request
 from comoment.workflow.sample import Sample
 from comoment.workflow.shrinkage import crowded_categories
 from comoment.workflow.supervised import SupervisedBatches
-from comoment.workflow.training import Training
+from comoment.workflow.training import Training, resolve
 
 _FEWEST_ROWS = 3
 _FEWEST_ROWS_TO_TEST = 10
@@ -63,24 +63,22 @@ def analyze(data: Any, target: str, **options: Any) -> Analysis:
     """
     own = {field.name for field in fields(Request)}
     request = Request(target=target, **{k: v for k, v in options.items() if k in own})
-    table = opened(data, {k: v for k, v in options.items() if k not in own})
-    return fit_table(table, request, options)
+    reading = {k: v for k, v in options.items() if k not in own}
+    return fit_table(opened(data, reading), request, reading)
 
 
-def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analysis:
+def fit_table(table: Table, request: Request, reading: dict[str, Any]) -> Analysis:
     batches = SupervisedBatches(table, request)
     design = Design(batches, request.seed)
     searched, test_part = _divide(design, batches)
-    rounds, last = _rounds(design, batches, searched)
+    rounds, last, final = _rounds(design, batches, searched, test_part)
     variance = _target_variance(last, batches)
 
     candidates = _compare(last, [one.fold for one in rounds], request)
     close = within_noise(candidates, variance, request.one_se)
-    setting, final, test = close[0].setting, last, None
+    setting, test = close[0].setting, None
     if test_part is not None:
         rounds.append(_Round(last, test_part, last.fold(test_part)))
-        everything = [*searched, test_part]
-        final = Training(design, everything, _crowded(design, everything), batches.forced)
 
     advance("Refitting", 0.0)
     fit = _refit(setting, final, request)
@@ -99,7 +97,7 @@ def fit_table(table: Table, request: Request, options: dict[str, Any]) -> Analys
         notices += remarks.about_test(in_units or test, request.group, len(batches.tested_groups))
     given = {k: v for k, v in asdict(request).items() if v != getattr(Request, k, None)}
     return Analysis(
-        Account.of(design, options | given, notices),
+        Account.of(design, reading | given, notices),
         model,
         candidates,
         close[0],
@@ -129,24 +127,30 @@ def _divide(design: Design, batches: SupervisedBatches) -> tuple[list[int], int 
 
 
 def _rounds(
-    design: Design, batches: SupervisedBatches, searched: list[int]
-) -> tuple[list[_Round], Training]:
-    """The rounds of cross-validation, and what all the searched rows teach together."""
+    design: Design, batches: SupervisedBatches, searched: list[int], test_part: int | None
+) -> tuple[list[_Round], Training, Training]:
+    """The rounds of cross-validation, what the searched rows teach, and what all rows teach."""
     if len(searched) < 2:
         raise InputError(
             "the usable rows all fall in one fold, so none can be held out. "
             "--group and --time need a column with several different values."
         )
-    shrunk = _crowded(design, searched)
+    shrunk, tested = _crowded(design, searched), [] if test_part is None else [test_part]
 
     def train(parts: list[int]) -> Training:
-        return Training(design, parts, shrunk, batches.forced)
+        crowded = _crowded(design, parts) if test_part in parts else shrunk
+        return Training(design, parts, crowded, batches.forced)
 
     advance("Preparing the folds", 0.0)
-    splits = batches.split.rounds(searched)
-    *trainings, whole = map_threads(train, [*(parts for parts, _ in splits), searched])
-    pairs = zip(trainings, splits, strict=True)
-    return [_Round(own, held, own.fold(held)) for own, (_, held) in pairs], whole
+    splits = [(parts, [held]) for parts, held in batches.split.rounds(searched)]
+    n_rounds = len(splits)
+    splits += [(searched, tested), *[([*searched, part], []) for part in tested]]
+    trainings = map_threads(train, [parts for parts, _ in splits])
+    pairs = [(own, held) for own, (_, held) in zip(trainings, splits, strict=True)]
+    if trainings[n_rounds].needs_second_pass:
+        resolve(pairs)
+    rounds = [_Round(own, held, own.fold(held)) for own, [held] in pairs[:n_rounds]]
+    return rounds, trainings[n_rounds], trainings[-1]
 
 
 def _crowded(design: Design, parts: Sequence[int]) -> list[str]:

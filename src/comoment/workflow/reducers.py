@@ -17,6 +17,7 @@ from comoment.solvers.kernel.exact import exact_kernel_pca, require_exact_fits
 from comoment.solvers.kernel.functions import Kernel
 from comoment.solvers.kernel.nystroem import nystroem_kernel_pca, require_few_landmarks
 from comoment.sources.rows import ArrayRows, Rows
+from comoment.workflow.columns import Names, as_names
 from comoment.workflow.numeric import NumericTable
 from comoment.workflow.projection import KernelModel, PCAModel, ProjectionModel
 
@@ -34,8 +35,8 @@ class Options:
 
     components: Wanted = None
     standardize: bool = True
-    features: Sequence[str] = ()
-    drop: Sequence[str] = ()
+    features: Names = ()
+    drop: Names = ()
     kernel: str | None = None
     gamma: float | None = None
     degree: float | None = None
@@ -46,6 +47,10 @@ class Options:
     activation: str | None = None
     epochs: int | None = None
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in "features", "drop":
+            object.__setattr__(self, name, as_names(getattr(self, name)))
 
 
 class Reduced(NamedTuple):

@@ -64,6 +64,9 @@ class Reduction(Reportable):
     def notices(self) -> list[str]:
         return list(self.account.notices)
 
+    def transform(self, data: Any, **reading: Any) -> Matrix:
+        return self.model.transform(data, **reading)
+
     def save(self, path: Location) -> None:
         check_outputs([path], self.account.paths)
         self.model.save(path)

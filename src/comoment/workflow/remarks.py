@@ -17,6 +17,7 @@ from comoment.workflow.regression import RegressionModel
 from comoment.workflow.supervised import FEW_GROUPS
 
 _LEAKING_CORRELATION = 0.99
+_EXACT_R2 = 1 - 1e-9
 _FEWEST_PAIRS = 10
 _FEW_HELD_OUT = 40
 
@@ -29,7 +30,8 @@ def about_fit(
     close: Sequence[Candidate],
     test: Score | None,
 ) -> list[str]:
-    notices = [*_leaks(design, model), *_about_choice(candidates, close)]
+    notices = list(_leaks(design, model)) or list(_exact_fit(design, model, test))
+    notices += _about_choice(candidates, close)
     if redundant := named_diagnostics(fit, model).redundant:
         notices.append(
             f"Each of {listing(redundant, 8)} is constant or follows exactly from other columns, "
@@ -45,7 +47,7 @@ def about_fit(
         notices.append("On the test rows, the model does no better than predicting the mean.")
     if design.n_rows < _FEW_HELD_OUT:
         notices.append(f"With only {design.n_rows} rows, the errors and intervals are rough.")
-    return notices + ([f"{fit.shortfall[0].upper()}{fit.shortfall[1:]}"] if fit.shortfall else [])
+    return notices + list(_shortfall(fit, model))
 
 
 def about_test(test: Score, group: str | None, n_groups: int) -> Iterator[str]:
@@ -73,6 +75,28 @@ def _about_choice(candidates: Sequence[Candidate], close: Sequence[Candidate]) -
         yield (
             f"The errors of {', '.join(names[:-1])} and {names[-1]} are within noise of each "
             f"other, so the simplest was chosen: {MODEL_NAMES[close[0].model]}."
+        )
+
+
+def _shortfall(fit: Fit, model: RegressionModel) -> Iterator[str]:
+    if fit.shortfall and any(category.shrunk for category in model.encoding.categories):
+        # The solver had only a summary, so its advice to give it the rows is of no use here.
+        cause = fit.shortfall.partition(". ")[0].rstrip(".")
+        yield f"Beside a shrunk category, {cause}."
+    elif fit.shortfall:
+        yield f"{fit.shortfall[0].upper()}{fit.shortfall[1:]}"
+
+
+def _exact_fit(design: Design, model: RegressionModel, test: Score | None) -> Iterator[str]:
+    """A target that was worked out from several columns leaks with no high correlation."""
+    if test and test.r2 > _EXACT_R2 and model.slopes.any():
+        sampled = design.sampler.thinned(design.sampler.rows())
+        effects = np.abs(model.slopes) * model.encoding.matrix(sampled).std(axis=0)
+        main = np.flatnonzero(effects >= 0.01 * effects.max())
+        names = [model.encoding.names[at] for at in main[np.argsort(-effects[main])]]
+        yield (
+            f"The target follows exactly from {listing(names)}. If that leaks the answer, and "
+            "would not be known when predicting, leave one out with --drop."
         )
 
 

@@ -1,11 +1,12 @@
 """Everything that a user can ask of a fit, checked before any row is read."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from comoment.errors import InputError
 from comoment.sources import arguments
-from comoment.workflow.columns import Names
+from comoment.workflow.columns import Names, as_names
 
 Family = Literal["ols", "ridge", "lasso", "elastic-net", "pcr"]
 MOST_FOLDS = 100
@@ -34,6 +35,16 @@ class Request:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in "features", "drop", "force":
+            object.__setattr__(self, name, as_names(getattr(self, name)))
+        for name in "target", "weights", "group", "time":
+            if isinstance(given := getattr(self, name), Sized) and not isinstance(
+                given, str | tuple
+            ):
+                raise InputError(
+                    f"{name} is the name of a column, not a {type(given).__name__}. Put the "
+                    "values in the table, and name their column."
+                )
         arguments.choice("--model", self.model, ("auto", *get_args(Family)))
         if self.test_size != 0:
             arguments.number("--test-size", self.test_size, 1e-6, 0.5)

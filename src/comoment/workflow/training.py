@@ -14,6 +14,7 @@ from comoment.summary.comoments import Summary
 from comoment.summary.gaps import with_zeros
 from comoment.workflow.batches import Batch
 from comoment.workflow.candidates import Setting
+from comoment.workflow.condensed import Share, condensed, is_ill_conditioned
 from comoment.workflow.design import Design, encode
 from comoment.workflow.intervals import Calibration
 from comoment.workflow.regression import RegressionModel
@@ -41,6 +42,7 @@ class Training:
             self.shrinkage = Shrinkage.learned(design.tally, self.encoding, parts, source)
         self._rereadable = self.shrinkage is None and self.width > 0
         self._quick = design.batches.in_memory and design.n_rows * self.width**2 <= _QUICK_QR
+        self._stand_ins: dict[tuple[int, ...], ArrayRows] = {}  # By the parts that they stand for.
         rows = design.rows(self.encoding, parts) if self._rereadable and self._quick else None
         if self.shrinkage is not None:
             source = self.shrinkage.summary
@@ -49,26 +51,45 @@ class Training:
     @cached_property
     def exact_problem(self) -> Problem:
         """For the fit that is kept, whose solver may read a table of any size again."""
-        if self.problem.rows is not None or not self._rereadable:
+        if self.problem.summary is None or self._quick or not self._rereadable:
             return self.problem
         return replace(self.problem, rows=self.design.rows(self.encoding, self.parts))
+
+    @property
+    def needs_second_pass(self) -> bool:
+        summary, unread = self.problem.summary, self._rereadable and not self._quick
+        return bool(summary and unread and is_ill_conditioned(self.design, self.encoding, summary))
+
+    def shares(self, held: Sequence[int]) -> list[Share]:
+        """What a second pass must condense: the rows learned from, and those held out."""
+        wanted = [self.parts, held] if held else [self.parts]
+        summaries = [self._encoded(parts) for parts in wanted if self._rereadable]
+        pairs = zip(wanted, summaries, strict=False)
+        return [Share(self.encoding, p, s) for p, s in pairs if isinstance(s, Summary)]
+
+    def adopt(self, parts: Sequence[int], stand_ins: ArrayRows) -> None:
+        self._stand_ins[tuple(parts)] = stand_ins
+        if parts == self.parts:
+            self.problem = replace(self.problem, rows=stand_ins)
 
     def fold(self, part: int) -> Fold:
         held = self._encoded([part])
         if self.shrinkage is not None and self.design.tally is not None:
             assert isinstance(held, Summary)
             held = self.shrinkage.held_out(self.design.tally, self.encoding, part, held)
-        return Fold(self.problem, self._padded(held), self._quick_rows([part]))
+        return Fold(self.problem, self._padded(held), self._rows_at_hand([part]))
 
     def fitted_mse(self, coefficients: Matrix) -> float:
         own = Fold(
-            self.problem, self.problem.summary or self.problem.arrays, self._quick_rows(self.parts)
+            self.problem,
+            self.problem.summary or self.problem.arrays,
+            self._rows_at_hand(self.parts),
         )
         return own.mean_squared_errors(coefficients[None]).item()
 
-    def _quick_rows(self, parts: Sequence[int]) -> ArrayRows | None:
+    def _rows_at_hand(self, parts: Sequence[int]) -> ArrayRows | None:
         if not (self._rereadable and self._quick and self.problem.summary):
-            return None
+            return self._stand_ins.get(tuple(parts))
         return encode(self.encoding, Batch.joined([b.within(parts) for b in self.design.batches]))
 
     def model(self, setting: Setting, coefficients: Vector, fold: Fold | None) -> RegressionModel:
@@ -128,3 +149,11 @@ class Training:
             factors[span] = category.name not in forced
         indicators = np.arange(len(factors)) >= len(encoding.numbers)
         return Settings(standardize=True, factors=factors, least_scale=_RAREST_SCALE * indicators)
+
+
+def resolve(trainings: Sequence[tuple[Training, Sequence[int]]]) -> None:
+    """Give each training, with the parts that it holds out, the accuracy of a QR."""
+    wanted = [(own, share) for own, held in trainings for share in own.shares(held)]
+    found = condensed(wanted[0][0].design.batches, [share for _, share in wanted])
+    for (training, share), stand_ins in zip(wanted, found, strict=True):
+        training.adopt(share.parts, stand_ins)

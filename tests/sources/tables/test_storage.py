@@ -167,3 +167,13 @@ def test_what_is_not_one_table_is_refused(read, tmp_path):
 
 def test_examples_are_found_by_name(read):
     assert read("example:penguins").shape == (344, 8)
+
+
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_pandas_types_with_gaps_and_zones_read_as_their_csv(read, file, backend):
+    times = pd.to_datetime(["2020-03-01 09:00", None, "2020-07-01 21:30", "2021-01-01 00:00"])
+    columns = {"n": [3, None, 0, 9], "flag": [True, False, None, True], "k": ["a", "b", "a", None]}
+    frame = pd.DataFrame(columns).convert_dtypes(dtype_backend=backend)
+    frame = frame.assign(at=times.tz_localize("Europe/Paris"), c=pd.Categorical([None, *"uvu"]))
+    assert read(frame).cells == read(file(frame.to_csv(index=False))).cells
+    assert read(frame).cells["at"][0] == 18322 + 8 / 24

@@ -1,6 +1,8 @@
 import bz2
 import gzip
+import io
 import lzma
+import zipfile
 
 import numpy as np
 import pytest
@@ -17,6 +19,15 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 BODY = CLEAN.partition("\n")[2]
 BARRED = "".join(f"| {line.replace(',', ' | ')} |\n" for line in BODY.splitlines())
 BORDER = "+------+------+-------+\n"
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
 SPELLINGS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -52,6 +63,7 @@ SPELLINGS = {
     "a markdown table": "| town | size | price |\n|:---|---:|---|\n" + BARRED,
     "a database shell's": f"{BORDER}| town | size | price |\n{BORDER}{BARRED}{BORDER}4 rows\n",
     "footnotes": CLEAN + "\nSource: a survey\n* estimated\n",
+    "zip": zipped({"a/t.csv": CLEAN, "a/": "", "__MACOSX/a/._t.csv": "\0"}),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -172,6 +184,8 @@ def test_a_late_fault_is_named_with_its_place(read, file, line, message):
         ("a,b\n1,inf\n2,inf\n", "'b', row 1.*infinite"),
         (b"\0\1\2", "neither text"),
         ('"a,b\n1,2\n', "line 1: a quote"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "zip archive of 'a.csv', 'b.csv'"),
+        (zipped({"a.xlsx": zipped({"mimetype": ""})}), "holds 'a.xlsx'. Unpack"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (b"PAR1\x15\0\0", "damaged"),
         (b"PK\3\4 and no more", "not a workbook"),

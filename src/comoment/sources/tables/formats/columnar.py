@@ -130,11 +130,20 @@ def _from_pandas(position: int, column: Any) -> pl.Series:
     name, kind = str(position), column.dtype.kind
     if kind == "f":
         return pl.Series(name, column.to_numpy(dtype=np.float64, na_value=np.nan))
-    if isinstance(column.dtype, np.dtype) and kind in "biu":
-        return pl.Series(name, column.to_numpy())
+    if kind in "biu":
+        stored = getattr(column.dtype, "numpy_dtype", None)  # Of a type that can have gaps.
+        if stored is None:
+            return pl.Series(name, np.asarray(column))
+        filled = pl.Series(name, column.to_numpy(dtype=stored, na_value=stored.type(0)))
+        return filled.set(pl.Series(column.isna().to_numpy()), None)
+    if getattr(column.dtype, "tz", None) is not None:
+        return _from_pandas(position, column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
     if isinstance(column.dtype, np.dtype) and kind in "mM":
         return pl.Series(name, column.dt.as_unit("us").to_numpy())
-    text = _spelled(position, column.astype(object).to_numpy(na_value=None).tolist())
+    if column.dtype.name not in ("category", "str", "string"):
+        return _spelled(position, column.astype(object).to_numpy(na_value=None).tolist())
+    codes, labels = column.factorize()
+    text = _spelled(position, [None, *labels.tolist()]).gather(codes + 1)
     return text.cast(pl.Categorical) if column.dtype.name == "category" else text
 
 

@@ -1,6 +1,7 @@
 """From DATA to the files that it names, each opened by what its first bytes say that it is."""
 
 import bz2
+import functools
 import glob
 import gzip
 import lzma
@@ -27,6 +28,7 @@ from comoment.sources.tables.formats.columnar import (
 )
 from comoment.sources.tables.formats.delimited import open_delimited
 from comoment.sources.tables.formats.text import TextFile
+from comoment.sources.tables.formats.zipped import only_member, open_member
 from comoment.sources.tables.names import NameIndex, listing, unique_names
 from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Hint, Piece, Source
@@ -122,10 +124,9 @@ def _open_file(
 ) -> Source:
     with path.open("rb") as file:
         magic = file.read(8)
-    for kind, suffixes in _UNREAD.items():
-        if path.suffix.lower() in suffixes:
-            raise InputError(f"{label} is {kind}. Save the table as CSV, Parquet, .xlsx or .npy.")
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    _refuse_unread(label, path)
+    member = only_member(label, path) if magic.startswith(b"PK\x03\x04") else None
+    if member is None and magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from comoment.sources.tables.formats.workbook import open_workbook
 
         return open_workbook(label, path, options, expected)
@@ -142,10 +143,19 @@ def _open_file(
     if magic.startswith(b"\x93NUMPY"):
         return open_npy(label, path)
     text = TextFile(label, path, options.encoding)
+    if member is not None:
+        _refuse_unread(label, Path(member))
+        text = text._replace(opener=functools.partial(open_member, member))
     for start, packer in _PACKERS.items():
         if re.match(start, magic):
             text = text._replace(opener=packer.open)
     return open_delimited(text, options, expected)
+
+
+def _refuse_unread(label: str, path: Path) -> None:
+    for kind, suffixes in _UNREAD.items():
+        if path.suffix.lower() in suffixes:
+            raise InputError(f"{label} is {kind}. Save the table as CSV, Parquet, .xlsx or .npy.")
 
 
 def _spool(label: str, pipe: IO[bytes], options: ReadOptions, expected: Sequence[str]) -> Source:

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ class TextFile(NamedTuple):
                 f"{self.label} is not {self.encoding or 'UTF-8'} text. Name its encoding, as in "
                 "--encoding cp1252 or --encoding utf-16, or save it as UTF-8."
             ) from None
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             raise InputError(f"{self.label} is damaged or cut short: {error}.") from None
 
 

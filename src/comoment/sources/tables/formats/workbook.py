@@ -44,7 +44,7 @@ def open_workbook(label: str, path: Path, options: ReadOptions, expected: Sequen
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{label} is not a workbook that can be read ({cause}). "
-            "If it is a zip archive, unpack it; if it has a password, save it without."
+            "If it has a password, save it without."
         ) from None
     start = find_start(label, _first_rows(grid, options.header_row or 1), options, expected)
     top = start.lines_above + 1
