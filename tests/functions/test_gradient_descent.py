@@ -28,7 +28,7 @@ def assert_same_run(ours, theirs, rtol=1e-10):
 
 
 @given(
-    st.sampled_from([(200, 3), (300, 60), (20, 90), (5, 1)]),
+    st.sampled_from([(200, 3), (300, 60), (20, 90), (5, 1), (60, 300)]),
     st.sampled_from([0, 1, 2, 256, 700]),
     st.sampled_from([np.asarray, np.asfortranarray, sparse.csr_array]),
     st.sampled_from([0.001, 1.0]),
@@ -48,9 +48,10 @@ def test_defaults_match_the_literal_loop_on_diabetes(data):
     assert_same_run(gradient_descent(X, y), literal(X, y))
 
 
-def test_losses_stay_accurate_near_a_perfect_fit(rng):
-    X = rng.normal(size=(30, 3))
-    y = X @ [1.0, -2.0, 3.0]
+@pytest.mark.parametrize("shape", [(30, 3), (3, 12)])
+def test_losses_stay_accurate_near_a_perfect_fit(rng, shape):
+    X = rng.normal(size=shape)
+    y = X[:, :3] @ [1.0, -2.0, 3.0]
     with mpmath.workdps(50):
         precise = np.vectorize(mpmath.mpf)
         exact = literal(precise(X), precise(y), 0.1, 175)
@@ -66,8 +67,14 @@ def test_tolerance_stops_where_the_literal_loop_does(rng, shape):
     assert_same_run(ours, literal(X, y, tol=1e-3))
 
 
-def test_a_diverging_run_is_returned(rng):
-    X, y = rng.normal(size=(50, 2)), rng.normal(size=50)
+def test_repeated_rows_that_disagree_stop_where_the_literal_loop_does(rng):
+    X, y = np.tile(rng.normal(size=(4, 30)), (2, 1)), rng.normal(size=8)
+    assert_same_run(gradient_descent(X, y, tol=1e-10), literal(X, y, tol=1e-10))
+
+
+@pytest.mark.parametrize("shape", [(50, 2), (5, 8)])
+def test_a_diverging_run_is_returned(rng, shape):
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
     assert_same_run(gradient_descent(X, y, 2.0, 100), literal(X, y, 2.0, 100))
     assert not np.isfinite(gradient_descent(X, y, 50.0)[1][-1])
 
