@@ -66,7 +66,7 @@ def test_a_wide_table_is_fitted_from_its_rows(rng):
 
 
 def test_spectra_that_descent_cannot_fit_get_a_notice(data):
-    options = {"model": "ols", "solver": "mini-batch", "drop": ["water", "protein"]}
+    options = {"model": "lasso", "alpha": 1e-6, "solver": "batch", "drop": ["water", "protein"]}
     notices = comoment.analyze(data / "tecator.csv", "fat", **options).notices
     assert any("had not converged" in notice for notice in notices)
     with pytest.raises(InputError, match="--solver needs --model"):

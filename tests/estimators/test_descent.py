@@ -161,7 +161,31 @@ def test_a_fit_that_falls_short_says_so(solver, rng):
     nudges = rng.normal(size=(300, 40))
     X = np.cumsum(nudges * np.geomspace(1, 1e-4, 40), axis=1)
     with pytest.warns(ConvergenceWarning, match="not converged"):
-        Regressor(solver, max_iter=200).fit(X, nudges.sum(axis=1))
+        Regressor(solver, alpha=1e-12, max_iter=200).fit(X, nudges.sum(axis=1))
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_nearly_collinear_spectra_reach_the_closed_form(data, solver, rng):
+    spectra = pd.read_csv(data / "tecator.csv")
+    X, y = spectra.drop(columns=["water", "protein", "fat"]).to_numpy(), spectra["fat"].to_numpy()
+    X = X[:, ::2] if solver == "batch" else X
+    for weights in (None, rng.integers(0, 3, len(y)) + rng.random(len(y)) / 2):
+        assert excess(Regressor(solver).fit(X, y, weights), X, y, weights) < 0.0011
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("solver", SOLVERS[1:])
+def test_whitened_steps_share_out_twins_and_can_be_continued(solver, fit_intercept, rng):
+    X, y = problem()
+    nudge = rng.normal(size=len(y))
+    X, y = np.column_stack([X, X[:, 0], X[:, 1] + 1e-4 * nudge, 0 * y]), y + nudge
+    design = np.column_stack([X, np.full(len(y), float(fit_intercept))])
+    least = np.mean((design @ np.linalg.lstsq(design, y)[0] - y) ** 2)
+    model = Regressor(solver, fit_intercept=fit_intercept).fit(X, y)
+    assert np.mean((model.predict(X) - y) ** 2) == pytest.approx(model.loss_curve_[-1], rel=1e-6)
+    assert model.loss_curve_[-1] < 1.0011 * least
+    assert model.coef_[[0, -1]] == pytest.approx([model.coef_[6], 0], rel=1e-3, abs=0)
+    assert model.partial_fit(X, y).loss_curve_[-1] < 1.05 * least
 
 
 @pytest.mark.parametrize("gap", [1e-2, 1e-4, 1e-6])

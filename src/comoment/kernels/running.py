@@ -1,4 +1,8 @@
-"""Each column's mean and variance, brought up to date with more rows in one read of them."""
+"""Each column's mean and variance, brought up to date with more rows in one read of them.
+
+`totals` has a column for each of [X, y]. It comes with the means and variances of rows that
+weighed `past`, and zeros elsewhere. Each kernel returns the new weight.
+"""
 
 from typing import Any
 
@@ -7,54 +11,58 @@ import numpy as np
 from comoment.kernels.kernel import kernel
 from comoment.shapes import EPSILON, Matrix, Vector
 
+# SUMS and SQUARES are Σw·gap and Σw·gap², where a gap runs from the old mean.
+TOTALS = 5
+MEAN, VARIANCE, SUMS, SQUARES, STORED = range(TOTALS)
+
 
 @kernel(fastmath={"contract"})
-def absorb_dense(X: Matrix, weights: Vector, past: float, totals: Matrix) -> float:
-    """`totals` holds the means and variances of rows that weighed `past`, then three rows of zeros.
-
-    Returns the new weight. The third and fourth rows are left as Σw·gap and Σw·gap², where a gap
-    runs from the old mean.
-    """
-    mean, sums, squares, added = totals[0], totals[2], totals[3], 0.0
+def absorb_dense(X: Matrix, y: Matrix, weights: Vector, past: float, totals: Matrix) -> float:
     for i in range(len(X)):
         weight = weights[i]
-        added += weight
         for j in range(X.shape[1]):
-            gap = X[i, j] - mean[j]
-            sums[j] += weight * gap
-            squares[j] += weight * gap * gap
-    return _merge(totals, past, added)
+            _add(totals, j, X[i, j], weight)
+    return _merge(totals, past, _add_targets(y, weights, totals))
 
 
 @kernel()
-def absorb_sparse(X: Any, weights: Vector, past: float, totals: Matrix) -> float:
-    """The same for CSR arrays. Weights add up in one order, so a full column has no zeros left."""
-    (starts, columns, values), added = X, 0.0
-    mean, sums, squares, stored = totals[0], totals[2], totals[3], totals[4]
+def absorb_sparse(X: Any, y: Matrix, weights: Vector, past: float, totals: Matrix) -> float:
+    """X is three CSR arrays. Weights add up in one order, so a full column has no zeros left."""
+    (starts, columns, values), added = X, _add_targets(y, weights, totals)
     for i in range(len(weights)):
         weight = weights[i]
-        added += weight
         for k in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
             j = np.uintp(columns[k])
-            gap = values[k] - mean[j]
-            sums[j] += weight * gap
-            squares[j] += weight * gap * gap
-            stored[j] += weight
-    for column in range(len(mean)):
-        at_zero = (added - stored[column]) * mean[column]
-        sums[column] -= at_zero
-        squares[column] += at_zero * mean[column]
+            _add(totals, j, values[k], weight)
+            totals[STORED, j] += weight
+    for column in range(totals.shape[1] - 1):
+        _add(totals, column, 0.0, added - totals[STORED, column])
     return _merge(totals, past, added)
+
+
+@kernel(forceinline=True)
+def _add(totals: Matrix, j: Any, value: float, weight: float) -> None:
+    gap = value - totals[MEAN, j]
+    totals[SUMS, j] += weight * gap
+    totals[SQUARES, j] += weight * gap * gap
+
+
+@kernel()
+def _add_targets(y: Matrix, weights: Vector, totals: Matrix) -> float:
+    added = 0.0
+    for i in range(len(y)):
+        _add(totals, totals.shape[1] - 1, y[i, 0], weights[i])
+        added += weights[i]
+    return added
 
 
 @kernel()
 def _merge(totals: Matrix, past: float, added: float) -> float:
-    mean, variance, sums, squares = totals[0], totals[1], totals[2], totals[3]
     share = 1 / (past + added)
-    for j in range(len(mean)):
-        shift = sums[j] * share
-        spread = (past * variance[j] + squares[j]) * share - shift * shift
-        mean[j] += shift
+    for j in range(totals.shape[1]):
+        shift = totals[SUMS, j] * share
+        spread = (past * totals[VARIANCE, j] + totals[SQUARES, j]) * share - shift * shift
+        totals[MEAN, j] += shift
         # A column that varies only in its last digit is constant.
-        variance[j] = spread if spread > (2 * EPSILON * mean[j]) ** 2 else 0.0
+        totals[VARIANCE, j] = spread if spread > (2 * EPSILON * totals[MEAN, j]) ** 2 else 0.0
     return past + added

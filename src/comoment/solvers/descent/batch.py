@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.shapes import Vector
-from comoment.solvers.descent.objective import Objective
+from comoment.solvers.descent.objective import ROUNDING, Objective
 from comoment.solvers.descent.optimizers import Nesterov, State
 from comoment.solvers.descent.schedules import Constant, Restarts
 from comoment.solvers.descent.settings import Settings
@@ -15,7 +15,6 @@ from comoment.solvers.descent.stopping import EarlyStopping, diverged
 # Momentum that hardly fades, dropped whenever it leads uphill, suits any condition number.
 _RESTARTED = Nesterov(0.999)
 _BLOWN_UP = 1e12
-_ROUNDING = 1e-14
 
 
 class Run(NamedTuple):
@@ -47,11 +46,11 @@ def _conjugate_steps(objective: Objective, settings: Settings) -> Run:
     loss, gradient = objective.smooth(theta)
     velocity, slope, first_rate = gradient, float(gradient.dot(gradient)), 0.0
     start, losses, converged = loss, [], False
-    noise = _ROUNDING**2 * len(theta) * steepest * start
+    noise = ROUNDING**2 * len(theta) * steepest * start
     for _ in range(settings.n_epochs):
         bent = objective.bend(velocity)
         curve, length = float(velocity.dot(bent)), float(velocity.dot(velocity))
-        if moving := slope > noise and curve > _ROUNDING * steepest * length:
+        if moving := slope > noise and curve > ROUNDING * steepest * length:
             rate, flattest = slope / curve, min(flattest, curve / length)
             theta, gradient = theta - rate * velocity, gradient - rate * bent
             loss, first_rate = max(loss - rate * slope / 2, 0.0), first_rate or rate

@@ -66,9 +66,9 @@ class Deck:
         """J on these rows alone."""
         self._work[kernel.THETA] = theta
         errors, weights = self._measured()[:, 1] - self._targets[:, 0], self._rows.weights
-        squares = errors.dot(errors) if weights is None else weights.dot(errors * errors)
-        weight = len(errors) if weights is None else weights.sum()
-        return float(squares / weight) + self._scaling.penalty(theta)
+        errors *= errors
+        mean = errors.sum() / len(errors) if weights is None else np.average(errors, None, weights)
+        return float(mean) + self._scaling.penalty(theta)
 
     def _visits(self, mean_norm: float, even: bool) -> tuple[Indices, float]:
         """Share out heavy rows' weights. Returns the visits, and the share that are first ones."""
@@ -105,9 +105,10 @@ class Deck:
         X, scaling, left = self._rows.X, self._scaling, self._work[kernel.CENTRE]
         left *= scaling.factor
         # A mean beyond the spread takes a column over half full, so centring that one costs little.
-        if (far := left * left > scaling.z_squares).any():
-            X, left[far] = shift_sparse(X.astype(np.float64), scaling.centre * far), 0.0
-        return X, scaling.trace + float(left.dot(left))
+        if (far := (squares := left * left) > scaling.z_squares).any():
+            X = shift_sparse(X.astype(np.float64), scaling.centre * far)
+            left[far] = squares[far] = 0.0
+        return X, scaling.trace + float(squares.sum())
 
 
 def laid_out(X: DenseOrSparse) -> Any:

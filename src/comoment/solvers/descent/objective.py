@@ -13,6 +13,8 @@ from comoment.solvers.problem import Problem
 
 # Up to this many columns, the Hessian's eigenvalues cost next to nothing.
 DECOMPOSED_COLUMNS = 256
+# A curvature this far below the greatest may be all that redundant columns leave.
+ROUNDING = 1e-14
 
 
 class Objective(Scaling):
@@ -25,14 +27,19 @@ class Objective(Scaling):
         self.hessian: Matrix | None = None
         if problem.summary is not None:
             scaled = problem.products[:, :-1] * (2 / problem.weight * self.factor)
-            self.hessian, self._pull = scaled[:-1] * self.factor[:, None], scaled[-1] / self.spread
+            self.hessian, self.pull = scaled[:-1] * self.factor[:, None], scaled[-1] / self.spread
             self.hessian.flat[:: len(self.factor) + 1] = self.bends
+
+    @property
+    def small(self) -> bool:
+        """Whether the Hessian is at hand, and cheap to decompose."""
+        return self.hessian is not None and len(self.factor) <= DECOMPOSED_COLUMNS
 
     def smooth(self, theta: Vector) -> tuple[float, Vector]:
         """J without its L1 term, and the gradient of that."""
         if self.hessian is not None:
-            gradient = self.hessian.dot(theta) - self._pull
-            return max(self.at_zero + float(theta.dot(gradient - self._pull)) / 2, 0.0), gradient
+            gradient = self.hessian.dot(theta) - self.pull
+            return max(self.at_zero + float(theta.dot(gradient - self.pull)) / 2, 0.0), gradient
         table, share = self.problem.table, 1 / self.tally.weight
         errors = table.times((theta * self.factor)[:, None]) - self.problem.targets / self.spread
         slopes = table.transposed_times(errors)[:, 0] * (2 * share)
@@ -44,7 +51,7 @@ class Objective(Scaling):
 
     def values(self, path: Matrix) -> Vector:
         """J at each row of `path`, on the summary route."""
-        losses = np.maximum(np.vecdot(path, self.bend(path) / 2 - self._pull) + self.at_zero, 0.0)
+        losses = np.maximum(np.vecdot(path, self.bend(path) / 2 - self.pull) + self.at_zero, 0.0)
         return losses + np.abs(path) @ self.lasso if self.thresholds else losses
 
     def bend(self, directions: Matrix) -> Matrix:
@@ -67,12 +74,19 @@ class Objective(Scaling):
         return bool((gains > 0.01 * self.value(theta) + 1e-6 * self.at_zero).any())
 
     @cached_property
+    def curvatures(self) -> Vector:
+        """A small Hessian's eigenvalues, rising, but for those of redundant columns."""
+        assert self.hessian is not None
+        values = np.linalg.eigvalsh(self.hessian)
+        return values[values > ROUNDING * values[-1]]
+
+    @cached_property
     def curvature(self) -> float:
         """L, the Hessian's greatest eigenvalue, or 1 where every column is constant."""
         if not self.trace:
             return 1.0
-        if self.hessian is not None and len(self.factor) <= DECOMPOSED_COLUMNS:
-            return float(np.linalg.eigvalsh(self.hessian)[-1])
+        if self.small:
+            return float(self.curvatures[-1])
         return greatest_curvature(self.bend, len(self.factor)) or float(self.bends.sum())
 
 

@@ -16,6 +16,7 @@ from comoment.solvers.descent.settings import Settings
 from comoment.solvers.descent.stochastic import Descent, stochastic_descent
 from comoment.solvers.descent.stopping import EarlyStopping, hold_out
 from comoment.solvers.descent.stream import StreamScaling, continue_descent
+from comoment.solvers.descent.whitening import whitened
 from comoment.solvers.problem import Fit, Problem, plan_for, pose
 from comoment.sources.rows import ArrayRows
 from comoment.summary.affine import project_rows
@@ -67,6 +68,9 @@ def descend(
     stopping = None if held_out is None else _stopping(held_out, objective, settings)
     if settings.solver == "batch":
         run = batch_descent(objective, settings, stopping)
+    elif stopping is None and not piles[0].sparse and (white := whitened(objective, settings)):
+        run = stochastic_descent(Descent(piles, white, settings, seed), white, None)
+        run = white.restored(run)
     else:
         run = stochastic_descent(Descent(piles, objective, settings, seed), objective, stopping)
     if stopping is not None and stopping.best is not None:
@@ -140,7 +144,7 @@ def _unscaled(
     coefficients, n_epochs, shortfall = scaling.coefficients(run.theta)[None], len(run.losses), None
     if not run.converged and settings.tol is not None:
         shortfall = f"gradient descent had not converged after {n_epochs:,} epochs."
-    intercepts = scaling.level - coefficients.dot(scaling.centre)
+    intercepts = scaling.level - (coefficients * scaling.centre).sum(axis=1)
     diagnostics = Diagnostics(*plan, f"{settings.solver} gradient descent")
     units = scaling.spread**2
     fit = Fit(coefficients, intercepts, diagnostics, n_epochs, shortfall=shortfall)

@@ -6,6 +6,7 @@ import numpy as np
 
 from comoment.shapes import Vector
 from comoment.solvers.descent.settings import Settings
+from comoment.sources.rows import ArrayRows
 
 
 class Tally(NamedTuple):
@@ -61,8 +62,14 @@ class Scaling:
         """The size of a coefficient that explains y alone: 1 on standardised data."""
         return float(self.at_zero / (self.z_squares.max() or 1.0)) ** 0.5 or 1.0
 
+    def turned(self, rows: ArrayRows) -> ArrayRows:
+        """The rows whose columns `centre` and `factor` describe."""
+        return rows
+
     def penalty(self, theta: Vector) -> float:
-        return float(self.ridge @ theta**2 / 2 + self.lasso @ abs(theta)) if self.penalised else 0.0
+        if not self.penalised:
+            return 0.0
+        return float((self.ridge / 2 * theta**2 + self.lasso * abs(theta)).sum())
 
     def coefficients(self, theta: Vector) -> Vector:
         return theta * self.factor * self.spread + 0.0  # Adding zero clears the sign of −0.

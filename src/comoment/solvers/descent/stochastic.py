@@ -10,7 +10,7 @@ from comoment.runtime.progress import advance
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.descent.batch import Run, batch_descent
 from comoment.solvers.descent.epochs import Deck
-from comoment.solvers.descent.objective import DECOMPOSED_COLUMNS, Objective
+from comoment.solvers.descent.objective import Objective
 from comoment.solvers.descent.optimizers import State
 from comoment.solvers.descent.scaling import Scaling
 from comoment.solvers.descent.schedules import InverseTime, Restarts
@@ -93,7 +93,9 @@ class Descent:
             raise diverged(self.rate, self.limit(), scaled=self.settings.standardize)
 
     def _deal(self, rows: ArrayRows) -> Deck:
-        return Deck(rows, self.scaling, even=self.settings.learning_rate == "auto")
+        return Deck(
+            self.scaling.turned(rows), self.scaling, even=self.settings.learning_rate == "auto"
+        )
 
 
 def stochastic_descent(
@@ -162,6 +164,4 @@ def _allowed(objective: Objective, settings: Settings, epoch: int, n_epochs: int
 
 def _least_loss(objective: Objective) -> float | None:
     """On a small summary, batch steps find it in less time than one large epoch takes."""
-    if objective.hessian is None or len(objective.factor) > DECOMPOSED_COLUMNS:
-        return None
-    return batch_descent(objective, _TO_THE_LEAST, None).losses[-1]
+    return batch_descent(objective, _TO_THE_LEAST, None).losses[-1] if objective.small else None

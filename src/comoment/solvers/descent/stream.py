@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from comoment.kernels.running import absorb_dense, absorb_sparse
+from comoment.kernels import running
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.solvers.descent.batch import Run
@@ -57,13 +57,11 @@ def _absorbed(past: Tally | None, rows: ArrayRows) -> Tally:
         # Sums start from a row of the data, so that a large offset cancels no digits.
         origin = rows.take(weights.argmax(keepdims=True)).gathered().stacked()[0]
         past = Tally(origin, np.zeros_like(origin), 0.0, 0)
-    of_X, of_y = np.zeros((5, rows.n_features)), np.zeros((5, 1))
-    of_X[0], of_X[1] = past.mean[:-1], past.variance[:-1]
-    of_y[0], of_y[1] = past.mean[-1], past.variance[-1]
-    absorb = absorb_sparse if rows.sparse else absorb_dense
-    weight = absorb(laid_out(rows.X), weights, past.weight, of_X)
-    absorb_dense(rows.y, weights, past.weight, of_y)
-    mean, variance, sums, squares = np.concatenate([of_X[:4], of_y[:4]], axis=1)
+    totals = np.zeros((running.TOTALS, rows.n_columns))
+    mean, variance, sums, squares, _ = totals
+    mean[:], variance[:] = past.mean, past.variance
+    absorb = running.absorb_sparse if rows.sparse else running.absorb_dense
+    weight = absorb(laid_out(rows.X), rows.y, weights, past.weight, totals)
     # A column whose gaps from the mean add up to anything is not constant.
     check_spread(squares, np.zeros(1), np.abs(sums), rows)
     return Tally(mean, variance, weight, past.n_rows + len(rows))
