@@ -7,6 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from comoment.kernels.normal import STREAMS
 from comoment.kernels.products import BLOCK_COLUMNS, LANES
 
 _CACHE_LINE = 64
@@ -134,6 +135,41 @@ def add_block(
             code.store(builder.fadd(code.load(*place), builder.load(sums[i, k])), *place)
 
     return types.void(products, tile, *[types.intp] * 5, n_panels), emit
+
+
+@intrinsic
+def score_and_add(
+    _: Any, X: Any, new: Any, old: Any, vectors: Any, scores: Any, result: Any
+) -> Any:
+    """result += Xᵀ scores for the rows from `old`, then scores = X vectors for those from `new`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _Emitter(context, builder, signature, values)
+        X, new, old, vectors, scores, result = code.arguments
+
+        def added(row: Any, column: Any, factors: Any, total: Any) -> Any:
+            cell = code.broadcast(builder.load(code.address(X, row, column)))
+            return code.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, cell, factors, total)
+
+        streams = [
+            (builder.add(new, i), builder.add(old, i), code.load(scores, i, 0))
+            for i in map(_INDEX, range(STREAMS))
+        ]
+        sums = [cgutils.alloca_once(builder, _REGISTER, zfill=True) for _ in streams]
+        ahead = code.address(X, builder.add(new, _INDEX(STREAMS)), 0)
+        with cgutils.for_range(builder, builder.extract_value(X[1].shape, 1)) as loop:
+            column = loop.index
+            offset = builder.mul(column, _INDEX(8 * STREAMS))
+            code.prefetch(cgutils.pointer_add(builder, ahead, offset, cgutils.voidptr_t), 2)
+            factors, total = code.load(vectors, column, 0), code.load(result, column, 0)
+            for (fresh, scored, score), slot in zip(streams, sums, strict=True):
+                builder.store(added(fresh, column, factors, builder.load(slot)), slot)
+                total = added(scored, column, score, total)
+            code.store(total, result, column, 0)
+        for stream, slot in enumerate(sums):
+            code.store(builder.load(slot), scores, stream, 0)
+
+    return types.void(X, types.intp, types.intp, vectors, scores, result), emit
 
 
 @intrinsic

@@ -29,14 +29,14 @@ def shifted_products(
     width = n_panels * LANES
     tile_rows = 64 if size < 1500 else 128  # Longer, to reread products beyond the cache less.
     # One spare row keeps the panels from all landing on the same cache sets.
-    tile, products = _aligned_zeros(n_panels, tile_rows + 1, LANES), _aligned_zeros(width, width)
+    tile, products = aligned_zeros(n_panels, tile_rows + 1, LANES), aligned_zeros(width, width)
     bounds = np.zeros((3, width))
     bounds[0, :size], bounds[1, :size], bounds[2, :size] = origin, np.inf, -np.inf
     _add_rows(products, bounds, tile, X, y, root_weights)
     return products[: size + 1, : size + 1], bounds[1, :size], bounds[2, :size]
 
 
-def _aligned_zeros(*shape: int) -> Matrix:
+def aligned_zeros(*shape: int) -> Matrix:
     spare = np.zeros(math.prod(shape) + LANES)
     skip = -(spare.ctypes.data // 8) % LANES
     return spare[skip : skip - LANES].reshape(shape)
