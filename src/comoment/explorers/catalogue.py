@@ -1,9 +1,5 @@
 """Every explorer, by its name in a link, in teaching order."""
 
-import threading
-from functools import cache
-
-import comoment
 from comoment.explorers.explorer import Explorer
 from comoment.explorers.pages.autoencoder import AutoEncoding
 from comoment.explorers.pages.covariance import CovarianceAndCorrelation
@@ -37,17 +33,3 @@ SECTIONS: dict[str, dict[str, type[Explorer]]] = {
     "Randomness": {"pseudorandom": Pseudorandom, "secretary": Secretary},
 }
 EXPLORERS = {name: kind for section in SECTIONS.values() for name, kind in section.items()}
-
-_loading = threading.Lock()
-
-
-def load_library() -> None:
-    """Import the estimators. Two threads that import them at once can find them half made."""
-    with _loading:
-        _import_estimators()
-
-
-@cache
-def _import_estimators() -> None:
-    for name in ("PCA", "KernelPCA", "AutoEncoder", "LinearRegression", "lasso_path"):
-        getattr(comoment, name)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 from comoment.explorers.controls import OWN, Control, Data, Setting, Toggle
+from comoment.explorers.library import load_estimators
 from comoment.explorers.tables import Table, example
 from comoment.explorers.view import View
 
@@ -94,7 +95,10 @@ class Explorer(_Value):
     def source(self) -> Table:
         """The table that the `data` field names."""
         name = self.__dict__["data"]
-        return self.own if name == OWN and self.own else self.built_in(name)
+        if name != OWN or not self.own:
+            return self.built_in(name)
+        load_estimators()  # A large table is solved with SciPy.
+        return self.own
 
     def built_in(self, name: str) -> Table:
         return example(name)

@@ -6,7 +6,7 @@ from functools import cache
 import jinja2
 
 from comoment.explorers.assets import WEB
-from comoment.explorers.catalogue import EXPLORERS, SECTIONS, load_library
+from comoment.explorers.catalogue import EXPLORERS, SECTIONS
 from comoment.explorers.links import from_query
 from comoment.explorers.screen import Json
 from comoment.present.browser import to_json
@@ -35,7 +35,6 @@ def page(name: str | None) -> str:
 @cache
 def cover(name: str) -> Json:
     """One of the explorer's own charts, without its words."""
-    load_library()
     panel, query = EXPLORERS[name].cover
     view = from_query(EXPLORERS[name], query, None)[0].view()
     chart = next(row[panel].content for row in view.panels if panel in row)

@@ -5,7 +5,6 @@ import json
 import secrets
 import socket
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import uvicorn
@@ -21,7 +20,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from comoment.errors import InputError
 from comoment.explorers import assets, gallery
-from comoment.explorers.catalogue import EXPLORERS, load_library
+from comoment.explorers.catalogue import EXPLORERS
 from comoment.explorers.screen import Json
 from comoment.explorers.session import Session
 from comoment.explorers.tables import Table
@@ -75,9 +74,7 @@ class Server:
     def run(self) -> None:
         # NumPy lets go of the interpreter often, and by default a busy tab would keep it for 5 ms.
         sys.setswitchinterval(0.0005)
-        # One BLAS thread, because the tabs are what runs in parallel.
-        with self._socket, one_blas_thread(), ThreadPoolExecutor(1) as loader:
-            loader.submit(load_library)  # While the browser starts.
+        with self._socket, one_blas_thread():  # The tabs are what runs in parallel.
             self._uvicorn.run([self._socket])
 
     async def _converse(self, connection: WebSocket) -> None:

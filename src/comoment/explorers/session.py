@@ -19,7 +19,6 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.explorers import links
-from comoment.explorers.catalogue import load_library
 from comoment.explorers.controls import Slider, settle
 from comoment.explorers.explorer import Download, Explorer, Pointer
 from comoment.explorers.screen import Json, Screen, sentence
@@ -64,7 +63,6 @@ class Session:
 
     def answer(self, message: Any) -> Json:
         """If the message fails or is stopped, the state stays as it was."""
-        load_library()
         reply: Json = {"type": "answer"}
         self._reported = time.monotonic()
         try:

@@ -13,7 +13,10 @@ from comoment.datasets import load_example
 from comoment.plurals import counted
 from comoment.present.colors import Color, ColorBy
 from comoment.present.focus import sampled
+from comoment.selection.components import Request, fit_components
 from comoment.shapes import Indices, Matrix
+from comoment.solvers.pca.components import Components
+from comoment.sources.arrays import as_rows
 
 if TYPE_CHECKING:
     from comoment.sources.tables import Schema
@@ -52,8 +55,9 @@ class Table:
         return comoment.summarize(self.X)
 
     @cached_property
-    def pca(self) -> "comoment.PCA":
-        return comoment.PCA().fit(self.X)
+    def pca(self) -> Components:
+        """What `comoment.PCA().fit(X)` holds, without waiting for scikit-learn to load."""
+        return fit_components(as_rows(self.X), Request())[0]
 
     @cached_property
     def drawn(self) -> Indices:

@@ -13,6 +13,7 @@ from comoment.explorers.controls import OWN, Choice, Columns, Data, Slider, Togg
 from comoment.explorers.explorer import Explorer, button
 from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import dots
+from comoment.explorers.library import load_estimators
 from comoment.explorers.pictures import ROWS_SHOWN, digit_pictures, first_cells
 from comoment.explorers.tables import Table
 from comoment.explorers.view import Reading, View
@@ -49,6 +50,7 @@ class _Training:
             "max_iter": _EPOCHS,
             "random_state": seed,
         }
+        load_estimators()
         self.network = comoment.AutoEncoder(2, **self.options)
         self.pca = self._snapshot(comoment.PCA(2).fit(self.X))
         self._history: list[_Snapshot] = []

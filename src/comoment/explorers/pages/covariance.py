@@ -95,7 +95,7 @@ class CovarianceAndCorrelation(Explorer):
         table = self.scaled.standardized if self.standardize else self.scaled
         covariance, correlation = table.summary.covariance(), table.summary.correlation()
         pca = table.pca
-        (j, i), variances = self.pair, pca.explained_variance_
+        (j, i), variances = self.pair, pca.variances
         rows = spaced(len(table.sample), _MOST_DOTS // len(table.names) ** 2)
         pairs = tables.scatter_matrix(table.sample[rows], table.names)
         cut = f"{len(rows):,} of the {len(table.X):,} rows." * (len(rows) < len(table.X))
@@ -108,7 +108,7 @@ class CovarianceAndCorrelation(Explorer):
             marks = [replace(chart.marks[0], clickable=True), *chart.marks[1:]]
             matrices[name] = replace(chart, marks=[*marks, frame((j, j), (i, i), "chosen", "ink")])
         pairs, bars = matrices.pop("pairs"), scree(variances, variances.sum(), shares=False)
-        cloud = self._cloud(table, pca.components_.T * np.sqrt(variances))
+        cloud = self._cloud(table, pca.scaled_loadings())
         spreads = np.sqrt(covariance.diagonal())
         latex = r"r = \frac{\mathrm{cov}(x, y)}{\sigma_x \sigma_y} & = \frac{?}{? \times ?} = ?"
         worked = covariance[i, j], spreads[j], spreads[i], correlation[i, j]

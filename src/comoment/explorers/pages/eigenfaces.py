@@ -29,7 +29,7 @@ def _rebuilt(face: int) -> tuple[Vector, Matrix, Vector]:
     """The face's scores, and for each K what its first K rebuild and their error."""
     original = example("faces").X[[face]]
     scores = example("faces").pca.transform(original)
-    rebuilt = example("faces").pca.inverse_transform(np.tri(_FACES, _FACES, -1) * scores)
+    rebuilt = example("faces").pca.restore(np.tri(_FACES, _FACES, -1) * scores)
     return scores[0], rebuilt, np.sqrt(np.mean((rebuilt - original) ** 2, axis=1)).round(9)
 
 
@@ -48,13 +48,13 @@ def _ladder(face: int) -> Chart:
 @cache
 def _basis() -> dict[str, Panel]:
     pca = example("faces").pca
-    captions = [percent(share, 0) for share in pca.explained_variance_ratio_[:_LEADING]]
-    pictures = list(pca.components_[:_LEADING].reshape(-1, *_SHAPE))
+    captions = [percent(share, 0) for share in pca.ratios[:_LEADING]]
+    pictures = list(pca.axes.T[:_LEADING].reshape(-1, *_SHAPE))
     leading = images(pictures, captions, columns=_LEADING, signed=True)
     caption = (
         "Each has its share of the variance. As its score rises, red lightens and blue darkens."
     )
-    mean = images([pca.mean_.reshape(_SHAPE)], columns=1)
+    mean = images([pca.columns.mean.reshape(_SHAPE)], columns=1)
     return {
         "mean": Panel(replace(mean, title="Mean face"), 0.137),
         "leading": Panel(replace(leading, title="Leading components", caption=caption)),
@@ -91,7 +91,7 @@ class Eigenfaces(Explorer):
         faces, K = example("faces"), self.k
         original, (scores, rebuilt, errors) = faces.X[self.face - 1], _rebuilt(self.face - 1)
         saved = 1 - (K * (_FACES + _PIXELS) + _PIXELS) / (_FACES * _PIXELS)
-        kept = faces.pca.explained_variance_ratio_[:K].sum()
+        kept = faces.pca.ratios[:K].sum()
         marks = [Line(np.arange(_FACES), errors, key="errors"), handle([K, errors[K]], "k")]
         x, y = Scale("components, K", format="integer"), Scale("RMS error, in grey levels")
         pair = _gallery(np.vstack([original, rebuilt[K]]), ["original", f"K = {K}"], "Rebuilt")

@@ -11,6 +11,7 @@ from comoment.explorers.controls import OWN, Choice, Column, Data, Slider
 from comoment.explorers.explorer import Explorer
 from comoment.explorers.formulas import Formula
 from comoment.explorers.geometry import dots, reach_of, square
+from comoment.explorers.library import load_estimators
 from comoment.explorers.tables import Table
 from comoment.explorers.view import Reading, View
 from comoment.present.chart import Chart, Scale
@@ -80,6 +81,7 @@ class KernelComponents(Explorer):
         return replace(self, width=_WIDTHS[self.data]) if name == "data" else self
 
     def view(self) -> View:
+        load_estimators()
         table, own = self.source.select([self.x, self.y]), self.data == OWN
         table = table.standardized.thinned if own else table
         X, gamma, code = table.X, 1 / (2 * self.width**2), table.code

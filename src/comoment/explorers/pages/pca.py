@@ -99,7 +99,7 @@ class StepByStep(Explorer):
     @property
     def signs(self) -> Vector:
         """A component's sign is arbitrary. With these, none flips as the cloud turns."""
-        components = self.table.pca.components_
+        components = self.table.pca.axes.T
         steady = rotation(self.rotation * (self.data == "generated"), self.d)[: len(components)]
         return np.where(np.vecdot(components, steady) < 0, -1.0, 1.0)
 
@@ -135,14 +135,15 @@ class StepByStep(Explorer):
     def view(self) -> View:
         table, k = self.table, self.kept
         pca, signs = table.pca, self.signs[:k]
-        axes = pca.components_[:k] * signs[:, None]
-        mean = np.zeros(self.d) if self.standardized else pca.mean_  # Not its rounding error.
-        variances, total = pca.explained_variance_, float(pca.explained_variance_.sum())
-        share, error = pca.explained_variance_ratio_[:k].sum(), pca.reconstruction_error()[k]
+        axes = pca.axes.T[:k] * signs[:, None]
+        # A standardised mean is zero, and not its rounding error.
+        mean = np.zeros(self.d) if self.standardized else pca.columns.mean
+        variances, total = pca.variances, pca.total_variance
+        share, error = pca.ratios[:k].sum(), pca.reconstruction_errors()[k]
         across, aspect = (3, 1.0) if self.d == 2 else (2, 0.5)  # A box needs more room.
         bars = scree(variances, total, kept=k, shares=False)
         panels = [
-            *self._steps(table, pca).items(),
+            *self._steps(table).items(),
             ("scree", replace(bars, title="Scree plot", aspect=aspect)),
             ("share", replace(cumulative(variances, total), aspect=aspect)),
         ]
@@ -180,16 +181,17 @@ class StepByStep(Explorer):
             table.footnote,
         )
 
-    def _steps(self, table: Table, pca: "comoment.PCA") -> dict[str, Chart]:
+    def _steps(self, table: Table) -> dict[str, Chart]:
         """Until its step is taken, each panel shows what the one before it left."""
-        X, mean, names, made = table.sample, pca.mean_, table.names, self.data == "generated"
+        X, pca, names, made = table.sample, table.pca, table.names, self.data == "generated"
+        mean = pca.columns.mean
         near = max(reach_of(X, mean), 4.2 * made)
         # A generated cloud is centred within one view, so that it is seen to move.
         middle, reach = (_OFFSET[: self.d] / 2, max(near + 0.8, 5)) if made else (mean, near)
-        axes = pca.components_ * self.signs[:, None]
+        axes = pca.axes.T * self.signs[:, None]
         scores = np.zeros_like(X)
         scores[:, : self.kept] = comoment.project(X - mean, axes[: self.kept])
-        tips = axes * (0.85 * near * pca.explained_variance_ / pca.explained_variance_[0])[:, None]
+        tips = axes * (0.85 * near * pca.variances / pca.variances[0])[:, None]
         titles = [f"PC{at + 1}" for at in range(self.d)]
 
         def cloud(points: Matrix, step: int, **style: Any) -> Mark:

@@ -156,5 +156,5 @@ class Projection(Explorer):
 
 def _first_component(table: Table) -> tuple[float, float, float]:
     """Its angle and variance, and the total variance."""
-    (across, up), variances = table.pca.components_[0], table.pca.explained_variance_
+    (across, up), variances = table.pca.axes[:, 0], table.pca.variances
     return float(np.degrees(np.arctan2(up, across)) % 180), variances[0], variances.sum()

@@ -17,6 +17,9 @@ from comoment.present.chart import Chart, Scale
 from comoment.present.marks import Mark, Rects, Surface
 from comoment.present.wording import number
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.linear import fit_linear
+from comoment.solvers.problem import pose
+from comoment.sources.arrays import as_rows
 
 _ASPECT, _MESH = 0.9, 17
 _GRIPS = np.array([0.1, 0.9])  # Where the line's handles are, as shares of the plot's width.
@@ -56,8 +59,8 @@ def _ranges(table: Table) -> list[tuple[float, float, float]]:
 
 
 def _least_squares(table: Table) -> Vector:
-    model = comoment.LinearRegression().fit(table.X[:, :-1], table.X[:, -1])
-    return np.append(model.coef_, model.intercept_)
+    fit = fit_linear(pose(as_rows(table.X[:, :-1], table.X[:, -1])))
+    return np.append(fit.coefficients, fit.intercepts)
 
 
 def _losses(table: Table, lines: Matrix) -> Any:
@@ -245,8 +248,8 @@ class Regression(Explorer):
             marks.append(links(points, fitted, key="residuals", name="residuals", color="red"))
         if self.perpendicular and not table.summary.constant.all():
             pca, reach = table.pca, np.ptp(ends) + np.ptp(np.array(y.domain))
-            feet = pca.inverse_transform(pca.transform(points) * [1, 0])
-            axis = pca.inverse_transform([[-reach, 0], [reach, 0]])
+            feet = pca.restore(pca.transform(points) * [1, 0])
+            axis = pca.restore(np.array([[-reach, 0], [reach, 0]]))
             marks.append(links(points, feet, key="distances", color="green", dash="dotted"))
             marks.append(curve(axis, key="pca", name="PCA line", color="green", dash="dashed"))
         marks += [

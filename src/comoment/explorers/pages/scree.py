@@ -77,7 +77,7 @@ class Scree(Explorer):
 
     @property
     def reaching(self) -> int:
-        variances = self.table.pca.explained_variance_
+        variances = self.table.pca.variances
         return by_share(variances, variances.sum(), self.threshold)
 
     def after(self, name: str) -> Self:
@@ -97,7 +97,7 @@ class Scree(Explorer):
     def view(self) -> View:
         table, k, needed = self.table, self.k, self.reaching
         pca = table.pca
-        variances, errors = pca.explained_variance_, pca.reconstruction_error()
+        variances, errors = pca.variances, pca.reconstruction_errors()
         total, bend = float(variances.sum()), elbow(variances)
         kept, reached = variances[:k].sum(), variances[:needed].sum() / total
         bars = scree(variances, total, kept=k, elbow=bend, kaiser=self.standardize, shares=False)
@@ -151,9 +151,9 @@ class Scree(Explorer):
 
     def _pictures(self, table: Table) -> dict[str, Chart]:
         pca, first = table.pca, table.sample[:ROWS_SHOWN]
-        scores = pca.transform(first) * (np.arange(pca.n_components_) < self.k)
+        scores = pca.transform(first) * (np.arange(pca.k) < self.k)
         versions = {"Original": first} if self.compare else {}
-        versions[f"Rebuilt from {counted(self.k, 'component')}"] = pca.inverse_transform(scores)
+        versions[f"Rebuilt from {counted(self.k, 'component')}"] = pca.restore(scores)
         charts = {}
         for title, rows in versions.items():
             if self.data == "digits":

@@ -11,6 +11,7 @@ import numpy as np
 
 import comoment
 from comoment.errors import InputError
+from comoment.explorers.library import load_estimators
 from comoment.explorers.pipeline.snippets import Job
 from comoment.explorers.pipeline.stages import STAGES
 from comoment.explorers.tables import Table
@@ -44,6 +45,7 @@ def run_job(table: Table, job: Job) -> Outcome:
         raise InputError("choose at least one feature besides the target.")
     if np.count_nonzero(~np.isnan(table.X[:, job.target])) < _FEWEST_ROWS:
         raise InputError(f"a split needs at least {_FEWEST_ROWS} rows that have the target.")
+    load_estimators()
     scope: dict[str, Any] = {"np": np, "comoment": comoment, "X": table.X, "names": table.names}
     stages, script = {}, [table.code, f"names = {list(table.names)!r}"]
     for at, (name, stage) in enumerate(STAGES.items()):

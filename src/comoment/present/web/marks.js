@@ -100,7 +100,9 @@ function pointShapes(mark, frame) {
   const { size = 3, hollow, colors, shapes } = mark;
   const symbols = colors.map((_, code) => symbolPath(shapes[code] ?? mark.shape, size));
   const points = pixelsOf(mark, frame).map((pixel, index) => {
-    const [code, start] = [codeAt(mark, index), pathThrough([pixel])];
+    // A cloud that creeps as one point is dragged is rewritten only where it is seen to move.
+    const snapped = pixel.map((part) => Math.round(4 * part) / 4);
+    const [code, start] = [codeAt(mark, index), pathThrough([snapped])];
     return shape("path", {
       d: start && start + symbols[code],
       [hollow ? "stroke" : "fill"]: colors[code],
