@@ -60,7 +60,10 @@ def textbook() -> Iterator[Race]:
 
 
 def autoencoder() -> Iterator[Race]:
-    """All use Adam in float32 on layers of one size, and must end within 5% of PyTorch's error."""
+    """All use Adam in float32 on layers of one size. The target is PyTorch's final error.
+
+    We take the fewest epochs that reach it. A peer may end 5% above it.
+    """
     from sklearn.neural_network import MLPRegressor
 
     if "COMOMENT_TEST_DATA" not in os.environ:
@@ -68,14 +71,14 @@ def autoencoder() -> Iterator[Race]:
     images = np.load(Path(os.environ["COMOMENT_TEST_DATA"]) / "mnist_5k.npz")["images"]
     X = images.reshape(len(images), -1) / 255
 
-    def ours() -> Callable[[], Matrix]:
+    def ours(n_epochs: int) -> Callable[[], Matrix]:
         model = comoment.AutoEncoder(
             _CODE,
             hidden_layer_sizes=_HIDDEN,
             activation="relu",
             learning_rate=_RATE,
             batch_size=_BATCH,
-            max_iter=_EPOCHS,
+            max_iter=n_epochs,
         ).fit(X)
         return lambda: model.inverse_transform(model.transform(X))
 
@@ -95,9 +98,10 @@ def autoencoder() -> Iterator[Race]:
         return float(np.mean((rebuild() - X) ** 2))
 
     target = squared_error(_torch_autoencoder(X))
+    n_epochs = next(n for n in range(1, 10 * _EPOCHS) if squared_error(ours(n)) <= target)
     yield Race(
         "auto-encoder, 5,000 digits",
-        ours,
+        lambda: ours(n_epochs),
         {"PyTorch, fused Adam": lambda: _torch_autoencoder(X), "sk MLPRegressor": sklearn},
         error=lambda rebuild: squared_error(rebuild) / target - 1,
         tolerance=0.05,

@@ -13,9 +13,10 @@ from comoment.solvers.descent.batch import Run, batch_descent
 from comoment.solvers.descent.objective import DECOMPOSED_COLUMNS, Objective
 from comoment.solvers.descent.scaling import Scaling, Tally
 from comoment.solvers.descent.settings import Settings
-from comoment.solvers.descent.stochastic import Descent, stochastic_descent
+from comoment.solvers.descent.stochastic import Descent
 from comoment.solvers.descent.stopping import EarlyStopping, hold_out
 from comoment.solvers.descent.stream import StreamScaling, continue_descent
+from comoment.solvers.descent.waves import stochastic_descent
 from comoment.solvers.descent.whitening import whitened
 from comoment.solvers.problem import Fit, Problem, plan_for, pose
 from comoment.sources.rows import ArrayRows

@@ -6,7 +6,7 @@ from comoment.kernels import running
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.solvers.descent.batch import Run
-from comoment.solvers.descent.epochs import laid_out
+from comoment.solvers.descent.deck import laid_out
 from comoment.solvers.descent.objective import greatest_curvature
 from comoment.solvers.descent.scaling import Scaling, Tally
 from comoment.solvers.descent.settings import Settings
