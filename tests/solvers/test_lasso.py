@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from scipy import optimize, sparse
 
 import comoment as cm
 from comoment.plan import Plan
-from comoment.solvers.lasso import working_set
+from comoment.solvers.lasso import lockstep, working_set
 from comoment.solvers.lasso.path import elastic_net_path, largest_alpha
 from comoment.solvers.problem import Settings, pose
 from comoment.sources.arrays import as_rows
@@ -24,6 +26,16 @@ def relative_gap(X, y, w, alpha, l1_ratio=1.0):
     shrink = l1 / max(l1, np.abs(X.T @ residual - l2 * w).max())
     primal = squares / 2 + l1 * np.abs(w).sum()
     return float(primal - (shrink * (residual @ y) - shrink**2 * squares / 2)) / float(y @ y)
+
+
+def worst_violation(X, y, path, alphas, l1_ratio=1.0, positive=False):
+    """How far any column of `path` is from the optimality conditions, for unit-length X and y."""
+    X, y = (np.asarray(a - a.mean(axis=0), dtype=np.longdouble) for a in (X, y))
+    l1, l2 = len(y) * alphas * l1_ratio, len(y) * alphas * (1 - l1_ratio)
+    pulls = X.T @ (y[:, None] - X @ path) - l2 * path
+    at_zero = (pulls if positive else np.abs(pulls)) - l1
+    violations = np.where(path != 0, np.abs(pulls - np.sign(path) * l1), at_zero)
+    return float((violations.max(axis=1) / np.linalg.norm(X, axis=0)).max() / np.linalg.norm(y))
 
 
 def brute_force(X, y, l1, l2, positive):
@@ -41,7 +53,7 @@ def brute_force(X, y, l1, l2, positive):
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
-@pytest.mark.parametrize("route", ["summary", "dual", "descent"])
+@pytest.mark.parametrize("route", ["summary", "no guesses", "dual", "descent"])
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @settings(max_examples=12)
 @given(seed=st.integers(0, 9999), l1_ratio=st.sampled_from([1, 0.4, 0]), positive=st.booleans())
@@ -51,12 +63,14 @@ def test_every_option_and_route_matches_brute_force(route, form, seed, l1_ratio,
     y = X @ rng.normal(size=4) + rng.normal(size=14)
     X = (X + [0, 1e5, 0, 0]) * [1, 1e3, 1e-3, 1]
     counts, factors = rng.integers(0, 4, 14) + (np.arange(14) < 9), rng.choice([0, 0.5, 1, 2], 4)
-    plan = Plan("summary" if route == "summary" else "dual", "")
+    plan = Plan("dual" if route in ("dual", "descent") else "summary", "")
     problem = pose(as_rows(form(X), y, counts), Settings(True, True, factors, positive), plan=plan)
     alphas = np.array([3, 0.3, 0.05, 1e-3])
     with pytest.MonkeyPatch.context() as patch:
         if route == "descent":
             patch.setattr(working_set, "_LARGEST_EXACT_SET", 0)
+        if route == "no guesses":
+            patch.setattr(lockstep, "_MOST_GUESSES", 0)
         path = elastic_net_path(problem, alphas, l1_ratio)
     X, y = np.repeat(X, counts, axis=0), np.repeat(y, counts)
     for alpha, found in zip(alphas, path.coefficients[:, 0], strict=True):
@@ -93,6 +107,47 @@ def test_duplicates_ties_and_wide_tables_are_certified(seed, l1_ratio):
         for alpha in alphas[[5, -1]]:
             model = cm.ElasticNet(alpha, l1_ratio=l1_ratio).fit(X, y)
             assert relative_gap(X, y, model.coef_, alpha, l1_ratio) < 1e-8
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (40, 14), (29, 38), (80, 67), (64, 200), (26, 1000)])
+@pytest.mark.parametrize("l1_ratio", [1, 0.999, 0.5])
+@pytest.mark.parametrize("units", [0, 3])
+def test_ever_more_alike_columns_in_any_units_are_optimal(shape, l1_ratio, units, rng):
+    X = np.cumsum(rng.normal(size=shape) * np.geomspace(1, 1e-5, shape[1]), axis=1)
+    y = X[:, :6] @ rng.normal(size=6) + rng.normal(size=shape[0])
+    X *= 10 ** rng.uniform(-units, units, shape[1])
+    alphas, path, _ = cm.enet_path(X, y, l1_ratio=l1_ratio, alphas=30, eps=1e-6, fit_intercept=True)
+    assert worst_violation(X, y, path, alphas, l1_ratio) < 1e-10
+    alone = cm.ElasticNet(alphas[-1], l1_ratio=l1_ratio).fit(X, y).coef_
+    assert worst_violation(X, y, alone[:, None], alphas[-1:], l1_ratio) < 1e-10
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_elastic_net_that_keeps_thousands_of_columns_of_few_rows_is_exact(form, positive, rng):
+    X = rng.normal(size=(12, 8)).repeat(700, axis=1) + 0.05 * rng.normal(size=(12, 5600))
+    y = 3000 * (X[:, ::700].sum(axis=1) + rng.normal(size=12))
+    options = {"l1_ratio": 0.05, "positive": positive, "fit_intercept": True}
+    alphas, path, _ = cm.enet_path(form(X), y, alphas=25, **options)
+    assert np.count_nonzero(path[:, -1]) > 2000
+    assert path.min() >= 0 or not positive
+    assert worst_violation(X, y, path, alphas, 0.05, positive) < 1e-13
+
+
+@pytest.mark.parametrize("shape", [(8, 14), (20, 50), (20, 300)])
+def test_warm_start_on_dependent_columns_reaches_the_same_optimum(shape, rng):
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    warm = cm.Lasso(0.01, warm_start=True).fit(X, y)
+    cold, warm.coef_ = warm.coef_, rng.normal(size=shape[1])
+    assert_allclose(warm.fit(X, y).coef_, cold, atol=1e-10)
+
+
+def test_tiny_paths_need_no_compiled_code():
+    script = (
+        "import sys, numpy as np, comoment as cm; X = np.random.default_rng(0).random((200, 16));"
+        "cm.ElasticNetCV().fit(X, X.sum(axis=1)); sys.exit('llvmlite' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -176,3 +231,12 @@ def test_large_sparse_table_is_certified(l1_ratio, rng):
     assert relative_gap(X.toarray(), y, model.coef_, 1e-4, l1_ratio) < 1e-10
     with pytest.warns(cm.Notice, match="duality gap"):
         cm.Lasso(1e-5, max_iter=1).fit(X, y)
+
+
+@pytest.mark.parametrize(("alpha", "method"), [(1e-2, "coordinate descent"), (1e-6, "active set")])
+def test_sparse_table_that_descent_cannot_finish_is_solved_exactly(alpha, method, rng):
+    X = sparse.random_array((500, 1500), density=0.03, rng=rng, format="csr")
+    y = X @ rng.normal(size=1500)
+    model = cm.Lasso(alpha).fit(X, y)
+    assert model.diagnostics_.method.startswith(method)
+    assert worst_violation(X.toarray(), y, model.coef_[:, None], np.array([alpha])) < 1e-10

@@ -11,23 +11,21 @@ def sweep_columns(
     values: Vector,
     rows: Indices,
     starts: Indices,
-    columns: Indices,
     constants: Matrix,
     positive: bool,
     weights: Vector,
     residual: Vector,
     drift: float,
-) -> float:
-    """Minimise over each listed column in turn, in place, and return the new drift.
+) -> None:
+    """Minimise over each column in turn, in place.
 
     A column is its stored values times `scale`, less `centre` times a unit vector u. The true
     residual is `residual + drift·u`. `constants` has the rows scale, centre, l1 and l2.
     """
-    for k in range(len(columns)):
-        column = columns[k]
+    for k in range(len(weights)):
         scale, centre, l1, l2 = constants[0, k], constants[1, k], constants[2, k], constants[3, k]
-        stored = values[starts[column] : starts[column + 1]]
-        places = rows[starts[column] : starts[column + 1]]
+        stored = values[starts[k] : starts[k + 1]]
+        places = rows[starts[k] : starts[k + 1]]
         product = 0.0
         for i in range(len(stored)):
             product += stored[i] * residual[np.uint64(places[i])]
@@ -39,4 +37,3 @@ def sweep_columns(
             drift += centre * change
             for i in range(len(stored)):
                 residual[np.uint64(places[i])] -= scale * change * stored[i]
-    return drift

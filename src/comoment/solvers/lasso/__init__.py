@@ -1,3 +1,3 @@
-"""Lasso and elastic net: an exact homotopy, and coordinate descent for large supports.
-Inside, every problem is min ½wᵀGw − bᵀw + Σ pⱼ|wⱼ| with columns scaled to unit length.
+"""Lasso and elastic net: exact methods on the active columns, and descent where they are too many.
+Inside, every problem is min ½wᵀGw − bᵀw + α (l1·|w| + ½ l2·w²), with columns of unit length.
 """

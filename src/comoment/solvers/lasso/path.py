@@ -7,9 +7,11 @@ import numpy as np
 
 from comoment.linalg.operators import Standardized
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.lasso.active_set import active_set_path
 from comoment.solvers.lasso.certificate import duality_gaps, reach_of
-from comoment.solvers.lasso.exact import Penalty, exact_path, solve_exactly
-from comoment.solvers.lasso.homotopy import Quadratic
+from comoment.solvers.lasso.lockstep import lockstep_path
+from comoment.solvers.lasso.quadratic import Penalty, Quadratic
+from comoment.solvers.lasso.screen import Screen
 from comoment.solvers.lasso.working_set import WorkingSet
 from comoment.solvers.problem import Fit, Problem
 from comoment.summary.comoments import safe_scale
@@ -17,6 +19,8 @@ from comoment.summary.comoments import safe_scale
 # The duality gap to aim for, as a share of ‖y‖², however loose the tolerance is.
 _AIM = 1e-11
 _MOST_SWEEPS = 1000
+# The most columns left to NumPy: tiny jobs take it under a millisecond, and small ones a few.
+_WIDEST_TINY_PATH, _WIDEST_TINY_FIT, _WIDEST_SMALL = 16, 32, 64
 
 
 class Stopping(NamedTuple):
@@ -24,6 +28,8 @@ class Stopping(NamedTuple):
 
     tolerance: float = 1e-4
     most_iterations: int | None = None
+    # Compile for small jobs too, which repays a process that fits again but not a command.
+    eager: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,34 +52,38 @@ def elastic_net_path(
     d, weight, positive = problem.n_features, problem.weight, problem.settings.positive
     squares, totals = problem.squares, problem.target_squares
     lengths = safe_scale(squares)
-    l2 = weight * (1 - l1_ratio) * problem.l2_weights / lengths**2 if l1_ratio < 1 else None
-    penalty = Penalty(weight * l1_ratio * problem.l1_weights / lengths, l2)
+    l1 = weight * l1_ratio * problem.l1_weights / lengths
+    penalty = Penalty(l1, weight * (1 - l1_ratio) * problem.l2_weights / lengths**2)
     crosses = problem.cross.T / lengths
     starts = np.zeros(crosses.shape) if start is None else start * lengths * (squares > 0)
     if positive:
         starts = np.maximum(starts, 0.0)
-    aim, method, iterations = min(stopping.tolerance, _AIM), "homotopy", 1
-    solutions, gaps = np.empty((len(alphas), *crosses.shape)), np.empty((len(alphas), len(crosses)))
+    method, iterations = "active set", 1
+    solutions, gaps = np.zeros((len(alphas), *crosses.shape)), np.zeros((len(alphas), len(crosses)))
 
     if problem.summary is not None:
         gram = problem.products[:d, :d] / lengths / lengths[:, None]
+        widest = _WIDEST_SMALL
+        if stopping.eager:
+            widest = _WIDEST_TINY_PATH if len(alphas) > 1 else _WIDEST_TINY_FIT
+        solve = lockstep_path if d <= widest else active_set_path
         for k, cross in enumerate(crosses):
             quadratic = Quadratic(gram, cross, positive)
-            found = _on_gram(quadratic, penalty, alphas, starts[k], totals[k], aim)
-            solutions[:, k], gaps[:, k] = found
-    else:
-        plain, targets = problem.table, problem.targets.T
+            found = solve(quadratic, penalty, alphas, starts[k])
+            solutions[:, k] = found / lengths
+            gaps[:, k] = _gaps(quadratic, penalty, alphas, found, totals[k])
+    elif squares.any():
+        plain, aim = problem.table, min(stopping.tolerance, _AIM)
         table = Standardized(plain.X, plain.centre, lengths, plain.root_weights)
-        most = stopping.most_iterations or _MOST_SWEEPS
-        for k, target in enumerate(targets):
-            solver = WorkingSet(table, target, squares > 0, penalty, positive)
-            if totals[k] == 0 or not squares.any():
-                solutions[:, k], gaps[:, k] = 0.0, 0.0
-                continue
-            found = solver.path(alphas, starts[k], crosses[k], aim * totals[k], most)
-            solutions[:, k], gaps[:, k] = found
-            if solver.descent:
-                method, iterations = "coordinate descent", max(iterations, solver.descent.sweeps)
+        screen, most = Screen(table, squares > 0, l1, positive), stopping.most_iterations
+        for k in np.flatnonzero(totals).tolist():
+            target, done = problem.targets[:, k], 0
+            solver = WorkingSet(screen, target, penalty, aim * totals[k], most or _MOST_SWEEPS)
+            for columns, found, own in solver.path(alphas, starts[k], crosses[k]):
+                rows = slice(done, done := done + len(found))
+                solutions[rows, k, columns], gaps[rows, k] = found / lengths[columns], own
+            if solver.descended:
+                method, iterations = "coordinate descent", max(iterations, solver.sweeps)
         method += " on a working set"
 
     shortfall = None
@@ -83,7 +93,6 @@ def elastic_net_path(
             f"{method} stopped with a duality gap of {worst:.0e} of the target's variance. "
             "Raise the penalty, or max_iter."
         )
-    solutions /= lengths
     return Path(solutions, gaps / weight, method, iterations, shortfall)
 
 
@@ -119,23 +128,10 @@ def largest_alpha(problem: Problem, l1_ratio: float = 1.0) -> float:
     return float(steepest / (problem.weight * l1_ratio))
 
 
-def _on_gram(
-    problem: Quadratic, penalty: Penalty, alphas: Vector, start: Vector, total: float, aim: float
-) -> tuple[Matrix, Vector]:
-    def gaps_of(solutions: Matrix, alphas: Vector) -> Vector:
-        correlations = problem.cross - solutions @ problem.gram
-        if penalty.l2 is not None:
-            correlations -= alphas[:, None] * penalty.l2 * solutions
-        squares = np.maximum(total - np.vecdot(solutions, problem.cross + correlations), 0.0)
-        penalties = alphas[:, None] * penalty.l1
-        return duality_gaps(solutions, correlations, squares, penalties, problem.positive)
-
-    solutions = np.concatenate(list(exact_path(problem, penalty, alphas, start)))
-    gaps = gaps_of(solutions, alphas)
-    # Rounding builds up along a long path; solving afresh from an answer removes it.
-    for index in (gaps > 1e3 * aim * total).nonzero()[0]:
-        again = solve_exactly(problem, penalty, alphas[index], solutions[index])
-        gap = gaps_of(again[None], alphas[index, None])[0]
-        if gap < gaps[index]:
-            solutions[index], gaps[index] = again, gap
-    return solutions, gaps
+def _gaps(
+    problem: Quadratic, penalty: Penalty, alphas: Vector, solutions: Matrix, total: float
+) -> Vector:
+    alphas = alphas[:, None]
+    correlations = problem.cross - solutions.dot(problem.gram) - alphas * penalty.l2 * solutions
+    squares = np.maximum(total - np.vecdot(solutions, problem.cross + correlations), 0.0)
+    return duality_gaps(solutions, correlations, squares, alphas * penalty.l1, problem.positive)

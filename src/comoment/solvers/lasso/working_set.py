@@ -1,133 +1,138 @@
 """Wide and sparse tables: solve on the columns likely to matter, then check all the others."""
 
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
 import numpy as np
 
-from comoment.linalg.operators import Standardized
 from comoment.plan import LARGEST_SPARSE_SQUARE
 from comoment.shapes import Indices, Mask, Matrix, Vector
-from comoment.solvers.lasso.certificate import duality_gaps, reach_of
-from comoment.solvers.lasso.descent import Descent
-from comoment.solvers.lasso.exact import Penalty, exact_path
-from comoment.solvers.lasso.homotopy import Quadratic
+from comoment.solvers.lasso.active_set import active_set_path
+from comoment.solvers.lasso.certificate import duality_gaps
+from comoment.solvers.lasso.descent import descend
+from comoment.solvers.lasso.dual import dual_path
+from comoment.solvers.lasso.quadratic import Penalty, Quadratic
+from comoment.solvers.lasso.screen import Screen
 
-# One product with the whole table checks this many penalties for little more than the cost of one.
-_PENALTIES_PER_CHECK = 10
+Method = Literal["active set", "dual", "descent", "trial descent"]
+
+# One product with the whole table checks this many penalties for a few times the cost of one.
+_PENALTIES_PER_CHECK = 20
 _LEAST_NEW_COLUMNS = 200
 _LARGEST_EXACT_SET = 2000
+_LEAST_DUAL_SUPPORT, _TALLEST_SPARSE_DUAL = 150, 256
+# On a sparse table, so many sweeps are worth trying before a Gram matrix of so many products.
+_TRIAL_SWEEPS, _COSTLY_GRAM = 300, 50_000_000
 _MOST_ROUNDS = 100
 
 
+class Solved(NamedTuple):
+    """A run of penalties, one to a row. Weights off `columns` are zero."""
+
+    columns: Indices
+    weights: Matrix
+    gaps: Vector
+
+
 class WorkingSet:
-    """Solves one target on a table whose `live` columns have unit length."""
+    """Solves one target to a duality gap of `aim`, with at most `most_sweeps` for each penalty."""
 
     def __init__(
-        self, table: Standardized, target: Vector, live: Mask, penalty: Penalty, positive: bool
+        self, screen: Screen, target: Vector, penalty: Penalty, aim: float, most_sweeps: int
     ) -> None:
-        self.table, self.target, self.live = table, target, live
-        self.penalty, self.positive = penalty, positive
-        self.descent: Descent | None = None
-        self._always_descend = table.sparse and table.shape[0] > LARGEST_SPARSE_SQUARE
+        self.screen, self.table, self.positive = screen, screen.table, screen.positive
+        self.target, self.penalty, self.aim, self.most_sweeps = target, penalty, aim, most_sweeps
+        self.sweeps, self.descended = 0, False
+        n, d = self.table.shape
+        self._always_descend = self.table.sparse and n > LARGEST_SPARSE_SQUARE
+        too_tall = self.table.sparse and n > _TALLEST_SPARSE_DUAL
+        self._dual_serves = bool(penalty.l2.all()) and not too_tall
+        # Enough that solving on them takes about as long as checking the others.
+        affordable = d // 10 if self._always_descend else min(n, int(4 * d**0.5))
+        self._n_new = max(_LEAST_NEW_COLUMNS, affordable)
+        # A short table has small supports, so the same columns serve for longer.
+        per_check = _PENALTIES_PER_CHECK * (2 if 4 * n <= _LEAST_NEW_COLUMNS else 1)
+        self._per_check = 1 if self._always_descend else per_check
 
-    def path(
-        self, alphas: Vector, start: Vector, cross: Vector, wanted_gap: float, most_sweeps: int
-    ) -> tuple[Matrix, Vector]:
-        """The solutions and their duality gaps, for descending `alphas`."""
-        solutions, gaps = np.zeros((len(alphas), len(start))), np.zeros(len(alphas))
-        weights, residual, correlations = start, self.target, cross
+    def path(self, alphas: Vector, start: Vector, cross: Vector) -> Iterator[Solved]:
+        """The descending `alphas`, in runs."""
+        weights = start
+        pulls: Vector = cross * self.table.scale
         if start.any():
-            residual = self.target - self.table.times(start[:, None])[:, 0]
-            correlations = self._correlations(residual[None])[0]
-        done, rounds, suspects = 0, 0, np.zeros(len(start), dtype=bool)
+            pulls = self.screen.pulls(self.target - self.table.times(start[:, None]).T)[0]
+        done, rounds, growing, suspects = 0, 0, len(alphas) == 1, np.zeros(0, dtype=np.intp)
         while done < len(alphas):
-            batch = alphas[done : done + _PENALTIES_PER_CHECK]
-            columns = self._choose(weights, correlations, suspects, batch[-1])
-            exact = not self._always_descend and len(columns) <= _LARGEST_EXACT_SET
-            if exact:
-                tried, residuals = self._solve_exactly(columns, batch, weights)
+            batch, budget = alphas[done : done + self._per_check], self.most_sweeps * (done + 1)
+            columns = self.screen.choose(weights != 0, pulls, suspects, batch[-1], self._n_new)
+            method, rounds = self._method(alphas, weights, len(columns)), rounds + 1
+            if method in ("active set", "dual"):
+                tried, residuals = self._solve_exactly(method, columns, batch, weights[columns])
             else:
-                batch = batch[:1]
-                precision = wanted_gap / np.linalg.norm(self.target) / 10 ** (rounds // 4)
-                tried, residuals = self._descend(
-                    columns, batch[0], weights, residual, precision, most_sweeps
-                )
-            found = self._correlations(residuals)
-            found_gaps = self._gaps(batch, tried, residuals, found)
-            outside = reach_of(found, self.positive) > batch[:, None] * self.penalty.l1 * (
-                1 + 1e-12
-            )
-            outside[:, columns] = False
-            rounds += 1
-            spent = rounds >= _MOST_ROUNDS or (
-                not exact and self._sweeps() >= most_sweeps * (done + 1)
-            )
-            good = (found_gaps <= wanted_gap) | (~outside.any(axis=1) & exact) | spent
-            count = len(good) if good.all() else int(good.argmin())
-            solutions[done : done + count] = tried[:count]
-            gaps[done : done + count] = found_gaps[:count]
-            done, rounds = done + count, 0 if count else rounds
-            suspects = outside[count:].any(axis=0) | (suspects & (count == 0))
-            last = min(count, len(batch) - 1)
-            weights, residual, correlations = tried[last], residuals[last], found[last]
-        return solutions, gaps
+                # While many columns are still being missed, a rough answer finds them as well.
+                slack = 1e6 if growing else 0.1 ** (rounds // 5)
+                most = (budget if method == "descent" else _TRIAL_SWEEPS) - self.sweeps
+                tried, residuals = self._descend(columns, batch[0], weights[columns], slack, most)
+            pulls, missed, gaps = self._check(columns, batch[: len(tried)], tried, residuals)
 
-    def _choose(
-        self, weights: Vector, correlations: Vector, suspects: Mask, alpha: float
-    ) -> Indices:
-        """The support, and the columns nearest to joining it: first any that failed a check."""
-        kept = ((weights != 0) | (self.penalty.l1 == 0)) & self.live
-        nearness = reach_of(correlations, self.positive) / np.maximum(
-            alpha * self.penalty.l1, 1e-200
-        )
-        nearness = np.where(kept | ~self.live, -1.0, nearness * (1 + suspects) + suspects)
-        n_kept = int(np.count_nonzero(kept))
-        n_new = max(_LEAST_NEW_COLUMNS, n_kept)
-        if self._always_descend:  # A sweep over sparse columns is cheap, so take all that violate.
-            n_new = max(_LEAST_NEW_COLUMNS, int(np.count_nonzero(nearness > 0.9)))
-        n_new = min(n_new, len(weights))
-        new = np.argpartition(nearness, -n_new)[-n_new:]
-        kept[new[nearness[new] >= 0]] = True
-        return np.flatnonzero(kept)
+            certified, complete = gaps <= self.aim, ~missed.any(axis=1)
+            if method == "dual" and (complete & ~certified).any():
+                self._dual_serves = False
+            spent = rounds >= _MOST_ROUNDS or (method == "descent" and self.sweeps >= budget)
+            good = certified | (complete & (method == "active set")) | spent
+            count = len(good) if good.all() else int(good.argmin())
+            if count:
+                self.descended |= "descent" in method
+                done, rounds = done + count, 0
+                yield Solved(columns, tried[:count], gaps[:count])
+
+            last = min(count, len(tried) - 1)
+            weights, suspects = np.zeros(len(start)), missed[last].nonzero()[0]
+            weights[columns], growing = tried[last], 10 * len(suspects) > len(columns)
+
+    def _method(self, alphas: Vector, weights: Vector, n_columns: int) -> Method:
+        n = len(self.target)
+        outgrown = np.count_nonzero(weights) > max(_LEAST_DUAL_SUPPORT, 1.5 * n)
+        if outgrown and self._dual_serves and alphas[-1] > 0:
+            return "dual"
+        if self._always_descend or n_columns > _LARGEST_EXACT_SET:
+            return "descent"
+        costly = self.table.sparse and len(alphas) == 1 and n * n_columns**2 > _COSTLY_GRAM
+        return "trial descent" if costly and self.sweeps < _TRIAL_SWEEPS else "active set"
 
     def _solve_exactly(
-        self, columns: Indices, alphas: Vector, start: Vector
+        self, method: Method, columns: Indices, alphas: Vector, start: Vector
     ) -> tuple[Matrix, Matrix]:
-        block = self.table.columns(columns)
-        problem = Quadratic(block.T @ block, self.target @ block, self.positive)
-        found = np.vstack(
-            list(exact_path(problem, self.penalty.on(columns), alphas, start[columns]))
-        )
-        solutions = np.zeros((len(alphas), len(start)))
-        solutions[:, columns] = found
-        return solutions, self.target - found @ block.T
+        """The weights and the residuals."""
+        block, penalty = self.table.columns(columns), self.penalty.on(columns)
+        if method == "dual":
+            found = dual_path(block, self.target, self.positive, penalty, alphas, start)
+        else:
+            problem = Quadratic(block.T @ block, self.target @ block, self.positive)
+            found = active_set_path(problem, penalty, alphas, start)
+        return found, self.target - found @ block.T
 
     def _descend(
-        self,
-        columns: Indices,
-        alpha: float,
-        start: Vector,
-        residual: Vector,
-        precision: float,
-        most_sweeps: int,
+        self, columns: Indices, alpha: float, start: Vector, slack: float, most: int
     ) -> tuple[Matrix, Matrix]:
-        self.descent = self.descent or Descent(self.table, self.positive)
-        l1, l2 = self.penalty.on(columns)
-        penalties = alpha * np.stack([l1, np.zeros_like(l1) if l2 is None else l2])
-        solution = np.zeros((1, len(start)))
-        solution[0, columns] = self.descent.solve(
-            columns, penalties, start[columns], residual, precision, most_sweeps
+        precision = slack * self.aim / float(np.linalg.norm(self.target))
+        penalties = alpha * np.array(self.penalty.on(columns))
+        found, residual, sweeps = descend(
+            self.table, columns, self.target, self.positive, penalties, start, precision, most
         )
-        return solution, self.target - self.table.times(solution.T).T
+        self.sweeps += sweeps
+        return found[None], residual[None]
 
-    def _sweeps(self) -> int:
-        return self.descent.sweeps if self.descent else 0
-
-    def _correlations(self, residuals: Matrix) -> Matrix:
-        return self.table.transposed_times(residuals.T).T * self.live
-
-    def _gaps(self, alphas: Vector, weights: Matrix, residuals: Matrix, found: Matrix) -> Vector:
-        squares = np.vecdot(residuals, residuals)
-        if self.penalty.l2 is not None:
-            shrinkage = alphas[:, None] * self.penalty.l2 * weights
-            found, squares = found - shrinkage, squares + np.vecdot(shrinkage, weights)
-        penalties = alphas[:, None] * self.penalty.l1
-        return duality_gaps(weights, found, squares, penalties, self.positive)
+    def _check(
+        self, columns: Indices, alphas: Vector, tried: Matrix, residuals: Matrix
+    ) -> tuple[Vector, Mask, Vector]:
+        """Every column's pull at the last α, those that were missed at each, and the gaps."""
+        pulls = self.screen.pulls(residuals)
+        missed = self.screen.missed(columns, alphas, pulls)
+        # A column at zero and within its penalty adds nothing to a gap.
+        counted = np.concatenate([columns, np.flatnonzero(missed.any(axis=0))])
+        weights = np.zeros((len(alphas), len(counted)))
+        weights[:, : len(columns)] = tried
+        l1, l2 = (alphas[:, None] * part for part in self.penalty.on(counted))
+        correlations = pulls[:, counted] / self.table.scale[counted] - l2 * weights
+        squares = np.vecdot(residuals, residuals) + np.vecdot(l2 * weights, weights)
+        return pulls[-1], missed, duality_gaps(weights, correlations, squares, l1, self.positive)

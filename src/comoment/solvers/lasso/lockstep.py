@@ -1,0 +1,93 @@
+"""A few columns need no compiler: each NumPy call advances many penalties, one to a row."""
+
+import numpy as np
+
+from comoment.kernels.active_set import DAMPING, ROUNDING, TIE
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.lasso.certificate import reach_of
+from comoment.solvers.lasso.quadratic import Penalty, Quadratic
+
+_MOST_GUESSES, _WORTH_NARROWING = 6, 16
+# More penalties to a call save less than their distance from its start costs.
+_COLUMNS_PER_CALL = 500
+
+
+def lockstep_path(problem: Quadratic, penalty: Penalty, alphas: Vector, start: Vector) -> Matrix:
+    solutions, count = np.empty((len(alphas), len(start))), _COLUMNS_PER_CALL // len(start) + 1
+    for first in range(0, len(alphas), count):
+        some, found = alphas[first : first + count, None], solutions[first : first + count]
+        l1, l2 = some * penalty.l1, some * penalty.l2
+        if (solved := _guess_signs(problem, l1, l2, start, found)) < len(found):
+            start = found[solved - 1] if solved else start
+            found[solved:] = _descend(problem, l1[solved:], l2[solved:], start)
+        start = found[-1]
+    return solutions
+
+
+def _guess_signs(problem: Quadratic, l1: Matrix, l2: Matrix, start: Vector, found: Matrix) -> int:
+    """Solve for a guess at the signs, and take the next guess from each weight's own best move.
+
+    A guess that repeats is optimal, but on dependent columns none may. Returns how many leading
+    rows of `found` are solved.
+    """
+    gram, cross, positive = problem
+    pulls, done = cross - start.dot(gram) + start, 0
+    signs = np.sign(pulls) * (reach_of(pulls, positive) > l1)
+    for _ in range(_MOST_GUESSES):
+        try:
+            found[done:] = weights = _solve(gram, l2, signs, cross - signs * l1)
+        except np.linalg.LinAlgError:
+            break
+        # A singular system has huge solutions, whose rounding can pass for the right signs.
+        if np.vdot(weights, weights) > 1e6 * len(weights) * cross.dot(cross):
+            break
+        pulls = cross - weights.dot(gram)
+        joining = np.sign(pulls) * (reach_of(pulls, positive) > l1)
+        guessed = np.where(signs, signs * (weights * signs > 0), joining)
+        wrong = (guessed != signs).nonzero()[0]
+        if not len(wrong):
+            return len(found)
+        done, signs, l1, l2 = done + wrong[0], guessed[wrong[0] :], l1[wrong[0] :], l2[wrong[0] :]
+    return done
+
+
+def _descend(problem: Quadratic, l1: Matrix, l2: Matrix, start: Vector) -> Matrix:
+    """Newton's steps, stopped at zero, that only ever lower the objective and so must end."""
+    gram, cross, positive = problem
+    weights = np.tile(start, (len(l1), 1))
+    signs, stopped = np.sign(weights), np.zeros(len(l1), dtype=bool)
+    least_margin = TIE * l1 + ROUNDING * np.abs(cross).max()
+    for _ in range(20 * len(cross) + 100):
+        correlations = cross - weights.dot(gram) - l2 * weights
+        margin = least_margin + ROUNDING * np.vecdot(weights, signs)[:, None]
+        joining = (reach_of(correlations, positive) - l1 > margin) & ~stopped[:, None]
+        signs = np.where(signs, signs, np.sign(correlations) * joining)
+        slopes = correlations * np.abs(signs) - signs * l1
+        moving = (np.abs(slopes) > margin).any(axis=1)
+        if not (stopped | moving).any():
+            break
+        steps = np.zeros(weights.shape)
+        steps[moving] = _solve(gram, l2[moving] + DAMPING, signs[moving], slopes[moving])
+        crossing = (weights + steps) * signs < 0
+        # Stop each crossing weight at zero if that is downhill, or else all at the first to cross.
+        leaps = np.where(crossing, -weights, steps)
+        downhill = np.vecdot(leaps, 2 * slopes - leaps.dot(gram) - l2 * leaps)[:, None] > 0
+        shares = np.divide(leaps, steps, out=np.ones(steps.shape), where=crossing)
+        share = np.where(downhill, 1.0, shares.min(axis=1, keepdims=True))
+        signs[crossing & (shares <= share)] = 0.0
+        weights = signs * np.maximum(signs * (weights + share * steps), 0.0) + 0.0
+        crossing.any(axis=1, out=stopped)
+    return weights
+
+
+def _solve(gram: Matrix, l2: Matrix, signs: Matrix, right: Matrix) -> Matrix:
+    """For each row, (gram + diag l2)⁻¹ right on the columns that have a sign, and zero off them."""
+    if len(gram) > _WORTH_NARROWING and not (used := signs.any(axis=0)).all():
+        solved = np.zeros(signs.shape)
+        solved[:, used] = _solve(gram[used][:, used], l2[:, used], signs[:, used], right[:, used])
+        return solved
+    systems = np.empty((len(signs), *gram.shape))
+    systems[:] = gram
+    # A vast ridge shuts a column out, and leaves all the systems one size.
+    systems.reshape(len(signs), gram.size)[:, :: len(gram) + 1] += np.where(signs, l2, 1e100)
+    return np.where(signs, np.linalg.solve(systems, right[..., None])[..., 0], 0.0)

@@ -1,0 +1,70 @@
+"""Watch every column of a table, to say which are worth solving on and whether any was missed."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from comoment.kernels.active_set import TIE
+from comoment.linalg.operators import Standardized, row_run
+from comoment.runtime.devices import fetch
+from comoment.runtime.threads import map_threads, thread_count
+from comoment.shapes import Indices, Mask, Matrix, Sparse, Vector
+from comoment.solvers.lasso.certificate import reach_of
+
+_ENTRIES_WORTH_A_THREAD = 1 << 18
+
+
+class Screen:
+    """A column's pull is its correlation with a residual, left in the table's stored units."""
+
+    def __init__(self, table: Standardized, live: Mask, l1: Vector, positive: bool) -> None:
+        self.table, self.live, self.positive = table, live, positive
+        self._forced = l1 == 0
+        self._alpha_per_pull = live / np.maximum(l1, 1e-150) / table.scale
+
+    def pulls(self, residuals: Matrix) -> Matrix:
+        """A row for each residual."""
+        table, root_weights = self.table, self.table.root_weights
+        if table.centre.any():  # Centring the residuals is cheaper than centring the products.
+            levels = residuals @ root_weights / (root_weights @ root_weights)
+            residuals = residuals - levels[:, None] * root_weights
+        weighted = residuals * root_weights
+        if not table.sparse:
+            return fetch(weighted @ table.X)
+        return np.concatenate(map_threads(lambda run: run @ weighted.T, self._column_runs)).T
+
+    def choose(
+        self, support: Mask, pulls: Vector, suspects: Indices, alpha: float, fewest: int
+    ) -> Indices:
+        """The support, and at least the `fewest` nearest to joining it at α, suspects first."""
+        kept = support | self._forced
+        entries = self._entries(pulls)
+        entries[suspects] += entries.max() + alpha
+        entries[kept | ~self.live] = -1.0
+        wanted = min(np.count_nonzero(entries > 0.9 * alpha), np.count_nonzero(support))
+        n_new = min(max(int(wanted), fewest), len(kept))
+        kept[np.argpartition(entries, -n_new)[-n_new:]] = True
+        return (kept & self.live).nonzero()[0]
+
+    def missed(self, columns: Indices, alphas: Vector, pulls: Matrix) -> Mask:
+        """For each α, which columns outside `columns` are pulled beyond their penalty."""
+        missed = self._entries(pulls) > (1 + TIE) * alphas[:, None]
+        missed[:, columns] = False
+        return missed
+
+    def _entries(self, pulls: Matrix) -> Matrix:
+        """The α below which each column would join, if nothing else moved."""
+        entries = reach_of(pulls, self.positive)
+        entries *= self._alpha_per_pull
+        return entries
+
+    @functools.cached_property
+    def _column_runs(self) -> list[Sparse]:
+        """Xᵀ in parts, as SciPy's products use one core."""
+        transposed = self.table.by_columns.T
+        count = min(thread_count(), transposed.nnz // _ENTRIES_WORTH_A_THREAD)
+        if count <= 1:
+            return [transposed]
+        cuts = [transposed.shape[0] * part // count for part in range(count + 1)]
+        return [row_run(transposed, slice(*ends)) for ends in itertools.pairwise(cuts)]
