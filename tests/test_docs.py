@@ -1,4 +1,5 @@
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,21 @@ def test_python_blocks_run_top_to_bottom(page, tmp_path, monkeypatch):
     (tmp_path / "page.py").write_text("\n".join(python_blocks(page)), "utf-8")
     run = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+def commands(page):
+    """All but those that serve until stopped, or need a cluster. Their own tests run those."""
+    lines = re.findall(r"^(?:bin/)?comoment (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return [shlex.split(line) for line in lines if not re.search("^explore|--scheduler", line)]
+
+
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
+def test_commands_run_top_to_bottom(page, tmp_path):
+    subprocess.run([sys.executable, ROOT / "tools/write_homes.py"], cwd=tmp_path, check=True)
+    for words in commands(page):
+        command = [sys.executable, "-m", "comoment", *words]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
