@@ -42,7 +42,7 @@ def compiles(install, **variables):
 def test_code_is_reused_until_it_is_damaged_or_its_source_changes(install):
     assert compiles(install)
     assert not compiles(install)
-    (kept,) = install.rglob("*.kernel")
+    kept = min(install.rglob("*.kernel"))
     kept.write_bytes(kept.read_bytes()[:500])
     assert compiles(install, NUMBA_DISABLE_JIT="1")
     with (install / "kernels" / "intrinsics.py").open("a") as source:

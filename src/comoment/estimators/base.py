@@ -53,10 +53,11 @@ class Estimator(BaseEstimator):
             return replace(rows, names=self._names())
         return replace(rows, sample=replace(rows.sample, names=self._names()))
 
-    def _read_new(self, X: Any) -> Matrix | Sparse:
+    def _read_new(self, X: Any, *, to_multiply: bool = False) -> Matrix | Sparse:
         """The input of `predict` or `transform`. A frame's columns are matched by name."""
         self._require_fitted()
-        matrix, _ = as_matrix(X, self.__dict__.get("feature_names_in_"))
+        order = self.__dict__.get("feature_names_in_")
+        matrix, _ = as_matrix(X, order, to_multiply=to_multiply)
         self._require_width(matrix.shape[1])
         return matrix
 

@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import UndefinedMetricWarning
 
 from comoment.errors import InputError, Notice
 from comoment.estimators.base import Estimator
 from comoment.estimators.coefficient_table import CoefficientTable
 from comoment.estimators.rowwise import rowwise
 from comoment.functions.settings import read_settings
-from comoment.runtime.cluster import is_dask
-from comoment.runtime.devices import on_device
 from comoment.shapes import Matrix
 from comoment.solvers.problem import Fit, Problem, Settings, pose
 from comoment.sources.inputs import AnyRows, read_rows
@@ -35,22 +34,24 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
         if "coef_" in self.__dict__ and not self.__sklearn_is_fitted__():
             self.coef_ = np.asarray(self.coef_)  # It was assigned, not fitted.
             self.n_features_in_ = self.coef_.shape[-1]
-        predictions = project_rows(self._read_new(X), self.coef_.T)
-        predictions += self.intercept_
-        return predictions
+        matrix = self._read_new(X, to_multiply=True)
+        return project_rows(matrix, self.coef_.T, levels=self.intercept_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the targets."""
-        if not is_dask(X) and on_device(X) is X:
-            return super().score(X, y, sample_weight)
+        """R², averaged over the targets. As in scikit-learn, a constant target scores 1 or 0."""
         predictions = self.predict(X)
         predictions = predictions[:, None] if predictions.ndim == 1 else predictions
         both = scan(read_rows(predictions, y, sample_weight))
         t, products = both.n_targets, both.comoments
         if t != both.n_features:
             raise InputError(f"y has {t} column(s), but the model predicts {both.n_features}.")
-        squares, bias = products.diagonal(), both.mean[:t] - both.mean[t:]
-        errors = squares[:t] + squares[t:] - 2 * products.diagonal(t) + both.weight * bias**2
+        if predictions.shape[0] < 2:
+            warnings.warn("R² needs two rows or more.", UndefinedMetricWarning, stacklevel=2)
+            return np.nan
+        bias = (both.origin[:t] - both.origin[t:]) + (both.offset[:t] - both.offset[t:])
+        squares = products.diagonal()
+        scatter = np.maximum(squares[:t] + squares[t:] - 2 * products.diagonal(t), 0.0)
+        errors = scatter + both.weight * bias**2
         with np.errstate(all="ignore"):
             return float(np.where(squares[t:] > 0, 1 - errors / squares[t:], errors == 0).mean())
 

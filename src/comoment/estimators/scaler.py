@@ -9,13 +9,12 @@ from comoment.errors import InputError
 from comoment.estimators.base import Estimator
 from comoment.estimators.rowwise import rowwise
 from comoment.runtime.devices import DENSE
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
-from comoment.sources.arrays import as_rows, float_type
 from comoment.sources.inputs import AnyRows
-from comoment.summary.affine import standardize_rows
 from comoment.summary.comoments import Summary, safe_scale
 from comoment.summary.moments import Moments, column_moments
+from comoment.summary.rescaling import rescale_rows, scale_sparse
 
 
 class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
@@ -42,22 +41,11 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     @rowwise
     def transform(self, X: Any, copy: bool | None = None) -> Matrix | Sparse:
-        matrix = self._read_new(X)
-        scale = self.scale_ if self.scale_ is not None else np.ones(self.n_features_in_)
-        if not isinstance(matrix, DENSE):
-            return self._scaled_sparse(X, matrix, 1 / scale)
-        return standardize_rows(matrix, self.mean_ if self.with_mean else 0.0, scale)
+        return self._rescaled(X, undo=False)
 
     @rowwise
     def inverse_transform(self, X: Any, copy: bool | None = None) -> Matrix | Sparse:
-        matrix = self._read_new(X)
-        scale = self.scale_ if self.scale_ is not None else np.ones(self.n_features_in_)
-        if not isinstance(matrix, DENSE):
-            return self._scaled_sparse(X, matrix, scale)
-        restored = matrix * scale
-        if self.with_mean:
-            restored += self.mean_
-        return restored.astype(float_type(matrix), copy=False)
+        return self._rescaled(X, undo=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,12 +70,15 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self._remember(source)
         return self
 
-    def _scaled_sparse(self, given: Any, matrix: Sparse, factors: Vector) -> Sparse:
+    def _rescaled(self, X: Any, undo: bool) -> Matrix | Sparse:
+        matrix = self._read_new(X, to_multiply=True)
+        scale = self.scale_ if self.scale_ is not None else np.ones(self.n_features_in_)
+        if isinstance(matrix, DENSE):
+            centre = self.mean_ if self.with_mean else np.zeros(self.n_features_in_)
+            return rescale_rows(matrix, centre, scale, undo=undo)
         self._require_centrable(True)
-        if np.isinf(matrix.data).any():
-            as_rows(matrix).require_finite(allow_nan=True)
-        scaled = matrix.multiply(factors).astype(float_type(matrix))
-        return type(given)(scaled) if given.format in ("csr", "csc") else scaled.tocsr()
+        scaled = scale_sparse(matrix, scale if undo else 1 / scale)
+        return type(X)(scaled) if X.format in ("csr", "csc") else scaled
 
     def _require_centrable(self, sparse: bool) -> None:
         if sparse and self.with_mean:

@@ -10,6 +10,7 @@ from comoment.sources.arrays import as_rows, as_targets
 from comoment.sources.rows import ArrayRows
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
+from comoment.summary.kernel_input import sampled_origin
 from comoment.summary.moments import column_moments
 
 
@@ -44,7 +45,12 @@ def projected_variance(
 
 def _coordinates(rows: ArrayRows, u: Any, center: bool) -> Matrix:
     units = _units(u, rows.n_features)
-    return project_rows(rows.X, units, column_moments(rows).mean if center else None)
+    if not center or rows.sparse:
+        return project_rows(rows.X, units, column_moments(rows).mean if center else None)
+    # The mean of the coordinates is the coordinate of the mean, and costs no second read of X.
+    coordinates = project_rows(rows.X, units, sampled_origin(rows.X))
+    coordinates -= coordinates.mean(axis=0)
+    return coordinates
 
 
 def _units(u: Any, n_features: int) -> Matrix:

@@ -10,9 +10,9 @@ from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
 from comoment.sources.arrays import as_rows, float_type
 from comoment.sources.inputs import read_rows
-from comoment.summary.affine import standardize_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import column_moments
+from comoment.summary.rescaling import rescale_rows
 from comoment.summary.scan import scan
 
 
@@ -27,7 +27,7 @@ def standardize(X: Any, *, ddof: int = 1, sample_weight: Any = None) -> Matrix:
     if rows.sparse:
         raise InputError("centring would fill a sparse X. Use StandardScaler(with_mean=False).")
     moments = column_moments(rows, allow_nan=True)
-    return standardize_rows(rows.X, moments.mean, moments.scale(arguments.count("ddof", ddof, 0)))
+    return rescale_rows(rows.X, moments.mean, moments.scale(arguments.count("ddof", ddof, 0)))
 
 
 def covariance(X: Any, *, ddof: int = 1, sample_weight: Any = None) -> Matrix:

@@ -26,6 +26,14 @@ def column_totals(X: Matrix, origin: Vector) -> Matrix:
     return totals
 
 
+def merge_totals(first: Matrix, second: Matrix) -> Matrix:
+    """The totals of both sets of rows, in the place of the first."""
+    first[:2] += second[:2]
+    np.minimum(first[2], second[2], out=first[2])
+    np.maximum(first[3], second[3], out=first[3])
+    return first
+
+
 @_compiled
 def _by_columns(X: Matrix, origin: Vector, lanes: Matrix, totals: Matrix) -> None:
     for j in range(X.shape[1]):

@@ -4,6 +4,8 @@ A tile is cut into panels, each one vector register wide: `tile[panel, row, lane
 """
 
 import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,25 +17,46 @@ from comoment.shapes import Matrix, Vector
 LANES = lanes()
 # Twelve sums, three operands and one broadcast fill the sixteen registers of AVX2.
 BLOCK_COLUMNS, BLOCK_PANELS = 4, 3
+_MIRRORED_ROWS = 16
 
 
-def shifted_products(
-    X: Matrix, y: Matrix, root_weights: Vector, origin: Vector
-) -> tuple[Matrix, Vector, Vector]:
-    """ZᵀWZ for Z = [X − origin, y − origin, 1], and the least and greatest of each column.
+class Products(NamedTuple):
+    weight: float
+    sums: Vector  # Of the weighted distances from the origin.
+    comoments: Matrix
+    least: Vector
+    greatest: Vector
 
-    An empty `root_weights` means that every row weighs one.
+
+def centred_products(
+    X: Matrix,
+    y: Matrix,
+    root_weights: Vector,
+    origin: Vector,
+    n_shares: int = 1,
+    run: Callable[[Callable[[int], Matrix], range], Iterable[Matrix]] = map,
+) -> Products:
+    """The co-moments of [X, y], summed about `origin`. Empty `root_weights` are all ones.
+
+    The products can be cut into `n_shares`, for `run` to give to threads. Each reads every row.
     """
     size = len(origin)
     n_panels = size // LANES + 1
     width = n_panels * LANES
     tile_rows = 64 if size < 1500 else 128  # Longer, to reread products beyond the cache less.
-    # One spare row keeps the panels from all landing on the same cache sets.
-    tile, products = aligned_zeros(n_panels, tile_rows + 1, LANES), aligned_zeros(width, width)
-    bounds = np.zeros((3, width))
-    bounds[0, :size], bounds[1, :size], bounds[2, :size] = origin, np.inf, -np.inf
-    _add_rows(products, bounds, tile, X, y, root_weights)
-    return products[: size + 1, : size + 1], bounds[1, :size], bounds[2, :size]
+    products, comoments = aligned_zeros(width, width), np.empty((size, size))
+
+    def add_share(share: int) -> Matrix:
+        # One spare row keeps the panels from all landing on the same cache sets.
+        tile, bounds = aligned_zeros(n_panels, tile_rows + 1, LANES), np.zeros((3, width))
+        bounds[0, :size], bounds[1, :size], bounds[2, :size] = origin, np.inf, -np.inf
+        _add_rows(products, bounds, tile, X, y, root_weights, share, n_shares)
+        return bounds
+
+    bounds, *_ = run(add_share, range(n_shares))
+    weight, sums = products[size, size], products[:size, size].copy()
+    _about_the_mean(products, sums * weight**-0.5, comoments)
+    return Products(weight, sums, comoments, bounds[1, :size], bounds[2, :size])
 
 
 def aligned_zeros(*shape: int) -> Matrix:
@@ -44,8 +67,16 @@ def aligned_zeros(*shape: int) -> Matrix:
 
 @kernel()
 def _add_rows(
-    products: Matrix, bounds: Matrix, tile: Matrix, X: Matrix, y: Matrix, root_weights: Vector
+    products: Matrix,
+    bounds: Matrix,
+    tile: Matrix,
+    X: Matrix,
+    y: Matrix,
+    root_weights: Vector,
+    share: int,
+    n_shares: int,
 ) -> None:
+    """Add to the upper triangle of ZᵀWZ, for Z = [X − origin, y − origin, 1]."""
     n_rows, n_features = X.shape
     n_columns, tile_rows = n_features + y.shape[1], tile.shape[1] - 1
     by_rows = X.strides[1] == X.itemsize
@@ -63,8 +94,8 @@ def _add_rows(
                     for lane in range(LANES):
                         tile[panel, row, lane] *= root_weights[start + row]
         next_rows = np.intp(X.ctypes.data) + (start + count) * X.strides[0]
-        _add_tile(products, tile, n_columns + 1, count, next_rows, X.strides[0] * by_rows)
-    _mirror(products, n_columns + 1)
+        ahead = next_rows, X.strides[0] * by_rows
+        _add_tile(products, tile, n_columns + 1, count, ahead, share, n_shares)
 
 
 @kernel(fastmath={"nnan", "nsz"})
@@ -85,14 +116,21 @@ def _shift_columns(
 
 @kernel()
 def _add_tile(
-    products: Matrix, tile: Matrix, n_columns: int, count: int, ahead: int, row_bytes: int
+    products: Matrix,
+    tile: Matrix,
+    n_columns: int,
+    count: int,
+    next_tile: tuple[int, int],
+    share: int,
+    n_shares: int,
 ) -> None:
-    """Add the upper triangle, while the next tile's rows are fetched from address `ahead`."""
-    n_blocks = 0
-    for stop in range(len(tile), 0, -BLOCK_PANELS):
+    """Add one share of the upper triangle, while the next tile's rows are fetched."""
+    (ahead, row_bytes), n_blocks = next_tile, 0
+    stops = range(len(tile) - share * BLOCK_PANELS, 0, -n_shares * BLOCK_PANELS)
+    for stop in stops:
         n_blocks += (min(stop * LANES, n_columns) + BLOCK_COLUMNS - 1) // BLOCK_COLUMNS
-    pace = row_bytes // n_blocks + 1
-    for stop in range(len(tile), 0, -BLOCK_PANELS):
+    pace = row_bytes // max(n_blocks, 1) + 1
+    for stop in stops:
         for column in range(0, min(stop * LANES, n_columns), BLOCK_COLUMNS):
             panel = max(stop - BLOCK_PANELS, column // LANES)
             if stop - panel == 3:
@@ -105,8 +143,15 @@ def _add_tile(
 
 
 @kernel()
-def _mirror(products: Matrix, size: int) -> None:
-    for top in range(0, size, LANES):
-        for j in range(top, size):
-            for i in range(top, min(top + LANES, j)):
-                products[j, i] = products[i, j]
+def _about_the_mean(products: Matrix, excess: Vector, comoments: Matrix) -> None:
+    """The whole symmetric matrix, from the upper triangle of products less excess · excessᵀ."""
+    size = len(excess)
+    for top in range(0, size, _MIRRORED_ROWS):
+        bottom = min(top + _MIRRORED_ROWS, size)
+        for i in range(top, bottom):
+            source, target, others = products[i, i:size], comoments[i, i:], excess[i:]
+            for j in range(size - i):
+                target[j] = source[j] - excess[i] * others[j]
+        for j in range(top + 1, size):
+            for i in range(top, min(bottom, j)):
+                comoments[j, i] = comoments[i, j]

@@ -30,7 +30,6 @@ class Standardized:
         self.X, self.centre, self.scale, self.root_weights = X, centre, scale, root_weights
         self.shape: tuple[int, int] = X.shape
         self.sparse = not isinstance(X, DENSE)
-        self._by_rows = self.sparse and X.format == "csr"
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""
@@ -96,14 +95,7 @@ class Standardized:
 
     @functools.cached_property
     def _row_parts(self) -> list[tuple[slice, Sparse]]:
-        """SciPy's sparse products use one core, so each thread takes a run of rows."""
-        count = min(thread_count(), self.X.nnz // _CELLS_WORTH_A_THREAD) if self._by_rows else 1
-        if count <= 1:
-            return [(slice(None), self.X)]
-        X = self.X
-        starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()
-        runs = map(slice, starts, [*starts[1:], X.shape[0]])
-        return [(run, row_run(X, run)) for run in runs]
+        return row_runs(self.X) if self.sparse else [(slice(None), self.X)]
 
     def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
@@ -113,6 +105,15 @@ class Standardized:
         towards_centre = scaled @ centre - centre @ centre / 2
         products = (scaled @ scaled.T).toarray() - towards_centre - towards_centre[:, None]
         return products * self.root_weights * self.root_weights[:, None]
+
+
+def row_runs(X: Sparse) -> list[tuple[slice, Sparse]]:
+    """SciPy's sparse products use one core, so each thread takes a run of a CSR array's rows."""
+    count = min(thread_count(), X.nnz // _CELLS_WORTH_A_THREAD)
+    if count <= 1 or X.format != "csr":
+        return [(slice(None), X)]
+    starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()
+    return [(run, row_run(X, run)) for run in map(slice, starts, [*starts[1:], X.shape[0]])]
 
 
 def row_run(X: Sparse, rows: slice) -> Sparse:

@@ -23,7 +23,7 @@ def thread_count() -> int:
 def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]` on all cores, each with a one-thread BLAS."""
     n_threads = min(thread_count(), len(items))
-    if n_threads <= 1 or getattr(_this_thread, "mapping", False):
+    if n_threads <= 1 or in_thread():
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = list(reversed(range(len(items))))
@@ -47,6 +47,11 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     for other in started:
         other.result()
     return results
+
+
+def in_thread() -> bool:
+    """Whether this is `map_threads`' work, which has one core to itself."""
+    return getattr(_this_thread, "mapping", False)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ NaN and infinity are not looked for here: they show in the result of any pass fo
 """
 
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +14,9 @@ from comoment.errors import InputError
 from comoment.runtime.cluster import is_dask
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE, beside, fetch, on_device
-from comoment.shapes import Mask, Matrix, Sparse, Vector
+from comoment.shapes import Matrix, Sparse, Vector
+from comoment.sources.frames import Names, Unwrapped, unwrap_frame
 from comoment.sources.rows import ArrayRows
-
-Names = tuple[str, ...] | None
 
 
 def as_rows(
@@ -30,23 +28,29 @@ def as_rows(
     keep_csc: bool = False,
 ) -> ArrayRows:
     """Check X, y and the weights against each other. Column solvers may `keep_csc`."""
-    if keep_csc and type(X).__name__ in ("csc_array", "csc_matrix"):
-        transposed, names = _unwrap(X.T, "X")
-        matrix = _table(transposed.T)
-    else:
-        matrix, names = as_matrix(X, order)
+    by_columns = keep_csc and type(X).__name__ in ("csc_array", "csc_matrix")
+    found = Unwrapped(_unwrap(X.T, "X").values.T) if by_columns else _unwrap(X, "X", order)
+    matrix = _table(found.values)
     n_rows = matrix.shape[0]
     targets = np.empty((n_rows, 0)) if y is None else as_targets(y, n_rows, matrix)
-    singles = _single_columns(X, names) if names and matrix.dtype == np.float64 else None
-    return ArrayRows(matrix, targets, as_weights(weights, n_rows), names, singles=singles)
+    return ArrayRows(
+        matrix, targets, as_weights(weights, n_rows), found.names, singles=found.singles()
+    )
 
 
-def as_matrix(X: Any, order: Sequence[str] | None = None) -> tuple[Matrix | Sparse, Names]:
-    """A real 2-D array or CSR array, and its column names. `order` picks a frame's columns."""
-    names = None
-    if type(X) is not np.ndarray:
-        X, names = _unwrap(X, "X", order)
-    return _table(X), names
+def as_matrix(
+    X: Any, order: Sequence[str] | None = None, *, to_multiply: bool = False
+) -> tuple[Matrix | Sparse, Names]:
+    """A real 2-D array or CSR array, and its column names. `order` picks a frame's columns.
+
+    A sparse X that is only `to_multiply` may stay CSC, and keep unsorted or repeated entries.
+    """
+    if type(X) is np.ndarray:
+        return _table(X), None
+    if to_multiply and _is_sparse(X) and X.format in ("csr", "csc"):
+        return _table(getattr(sys.modules["scipy.sparse"], f"{X.format}_array")(X)), None
+    found = _unwrap(X, "X", order)
+    return _table(found.values), found.names
 
 
 def _table(X: Any) -> Matrix | Sparse:
@@ -68,7 +72,7 @@ def _table(X: Any) -> Matrix | Sparse:
 
 def as_targets(y: Any, n_rows: int, X: Any = None) -> Matrix:
     """float64, one column per target. It stays on a device only if X is on one."""
-    values: Any = y if type(y) is np.ndarray else _unwrap(on_device(y), "y")[0]
+    values: Any = y if type(y) is np.ndarray else _unwrap(on_device(y), "y").values
     if not isinstance(values, DENSE):
         values = values.toarray()
     if values.ndim not in (1, 2) or len(values) != n_rows or values.size == 0:
@@ -89,7 +93,7 @@ def as_weights(weights: Any, n_rows: int) -> Vector | None:
 def as_non_negative(values: Any, length: int | None, argument: str) -> Vector:
     """A finite float64 vector with nothing below zero. One number stands for all `length`."""
     values = fetch(on_device(values))
-    vector = np.asarray(_real(_unwrap(values, argument)[0], argument), dtype=np.float64)
+    vector = np.asarray(_real(_unwrap(values, argument).values, argument), dtype=np.float64)
     if vector.ndim == 0:
         vector = np.full(length or 1, vector)
     if vector.shape != (length or len(vector) or 1,):
@@ -107,43 +111,30 @@ def float_type(X: Matrix | Sparse) -> type[np.floating[Any]]:
     return np.float32 if X.dtype == np.float32 else np.float64
 
 
-def _single_columns(frame: Any, names: Sequence[str]) -> Mask | None:
-    """Which of a frame's columns were float32 before others beside them widened the array."""
-    if hasattr(frame, "dtypes"):
-        labels, kinds = frame.columns, list(frame.dtypes)
-    else:
-        import narwhals
-
-        schema = narwhals.from_native(frame).schema
-        labels, kinds = schema.names(), schema.dtypes()
-    single = {kind for kind in set(map(type, kinds)) if kind.__name__.startswith("Float32")}
-    if not single:
-        return None
-    found = {label for label, kind in zip(labels, kinds, strict=True) if type(kind) in single}
-    return np.array([name in found for name in names])
+def _is_sparse(data: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
 
 
-def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> tuple[Any, Names]:
-    if isinstance(data, DeviceArray):
-        return data, None
+def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> Unwrapped:
+    if type(data) is np.ndarray or isinstance(data, DeviceArray):
+        return Unwrapped(data)
     if argument == "X" and is_dask(data):
         raise InputError(
             "this would bring every row of a Dask collection to one machine. Apply it to each "
             "partition with map_blocks or map_partitions or, if the rows fit, pass X.compute()."
         )
-    sparse = sys.modules.get("scipy.sparse")
-    if sparse is not None and sparse.issparse(data):
-        matrix = sparse.csr_array(data)
+    if _is_sparse(data):
+        matrix = sys.modules["scipy.sparse"].csr_array(data)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()  # Sorting and summing entries would change the caller's matrix.
             matrix.sum_duplicates()
-        return matrix, None
-    if hasattr(data, "columns") and (unwrapped := _unwrap_frame(data, argument, order)):
+        return Unwrapped(matrix)
+    if hasattr(data, "columns") and (unwrapped := unwrap_frame(data, argument, order)):
         return unwrapped
     if isinstance(data, np.ma.MaskedArray):
-        return np.ma.filled(data.astype(np.float64), np.nan), None
+        return Unwrapped(np.ma.filled(data.astype(np.float64), np.nan))
     try:
-        return np.asarray(data), None
+        return Unwrapped(np.asarray(data))
     except ValueError as error:
         raise InputError(f"{argument} is not a table of numbers: {error}") from error
     except (RuntimeError, TypeError) as error:
@@ -153,58 +144,6 @@ def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> tup
             f"this does not run on a device, and {argument} is on {data.device}. Copy it to a "
             "NumPy array first."
         ) from error
-
-
-def _unwrap_frame(
-    data: Any, argument: str, order: Sequence[str] | None
-) -> tuple[Any, Names] | None:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(data, pandas.DataFrame):
-        frame, labels = data, data.columns.tolist()
-    else:
-        import narwhals
-
-        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
-        if frame is data:
-            return None
-        labels = frame.columns
-    names = tuple(labels) if all(isinstance(label, str) for label in labels) else None
-    if names is not None and len(set(names)) < len(names):
-        raise InputError(
-            f"{argument} has two columns named {Counter(names).most_common(1)[0][0]!r}."
-        )
-    if order is not None and names is not None and names != tuple(order):
-        if absent := sorted(set(order) - set(labels)):
-            raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
-        frame, labels, names = frame[list(order)], list(order), tuple(order)
-    values = frame.to_numpy()
-    if values.dtype.kind not in "fiub" or _holds_times(data):
-        values = np.column_stack([_column(frame[label], label, argument) for label in labels])
-    return values, names
-
-
-def _holds_times(data: Any) -> bool:
-    """Polars turns dates into numbers when they stand beside numbers."""
-    polars = sys.modules.get("polars")
-    if polars is None or not isinstance(data, polars.DataFrame):
-        return False
-    kinds: set[Any] = set(map(type, data.dtypes))
-    return any(kind.is_temporal() for kind in kinds)
-
-
-def _column(series: Any, label: Any, argument: str) -> Vector:
-    import narwhals
-
-    column = narwhals.from_native(series, series_only=True)
-    if not column.dtype.is_temporal():
-        try:
-            return column.cast(narwhals.Float64).to_numpy()
-        except Exception:  # Each frame library has its own class for a failed cast.
-            pass
-    raise InputError(
-        f"{argument}, column {label!r}: {column.dtype} values are not numbers. "
-        "Encode the column or leave it out; comoment.analyze does this for you."
-    )
 
 
 def _real(values: Any, argument: str) -> Any:

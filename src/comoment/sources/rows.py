@@ -45,6 +45,11 @@ class ArrayRows:
     chosen: Indices | None = None
     singles: Mask | None = None  # The columns of a float64 X that came as float32.
 
+    @classmethod
+    def of(cls, X: DenseOrSparse) -> "ArrayRows":
+        """Rows with no target."""
+        return cls(X, np.empty((X.shape[0], 0)))
+
     def __len__(self) -> int:
         return len(self.y if self.chosen is None else self.chosen)
 
@@ -110,10 +115,14 @@ class ArrayRows:
 
     def pieces(self, cells: int = PIECE_CELLS, least_rows: int = 1) -> Iterator["ArrayRows"]:
         """The rows that count, gathered a few at a time. No piece is empty."""
-        step = max(least_rows, cells // self.n_columns) * piece_factor(self.X)
-        for start in range(0, len(self), step):
-            if len(piece := self.take(slice(start, start + step)).gathered()):
+        for run in self.runs(slice(0, len(self)), cells, least_rows):
+            if len(piece := self.take(run).gathered()):
                 yield piece
+
+    def runs(self, part: slice, cells: int = PIECE_CELLS, least_rows: int = 1) -> list[slice]:
+        """A part of the rows, cut into runs of about so many cells."""
+        step = max(least_rows, cells // self.n_columns) * piece_factor(self.X)
+        return [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]
 
     def stacked(self) -> Matrix:
         """A fresh, dense, column-major float64 [X, y] of a gathered piece."""
@@ -122,13 +131,17 @@ class ArrayRows:
         columns[:, self.n_features :] = self.y
         return columns
 
-    def parts(self) -> list[slice]:
-        """Runs of rows for threads to share: few enough that a d × d result each stays small."""
-        if isinstance(self.X, DeviceArray):
+    def parts(self, *, brief: bool = False) -> list[slice]:
+        """Runs of rows for threads to share: few enough that a d × d result each stays small.
+
+        `brief` work spends no longer on a cell than reading it takes.
+        """
+        least = _CELLS_WORTH_A_THREAD * (4 if brief else 1)
+        if self.X.size < 2 * least or isinstance(self.X, DeviceArray):
             return [slice(0, len(self))]
         cells = self.X.size * len(self) // max(1, len(self.y))
         per_thread = min(4, max(1, len(self) // (64 * self.n_columns * thread_count())))
-        count = min(per_thread * thread_count(), cells // _CELLS_WORTH_A_THREAD, len(self))
+        count = min(per_thread * thread_count(), cells // least, len(self))
         count = max(1, count - count % thread_count() if count > thread_count() else count)
         return [slice(len(self) * i // count, len(self) * (i + 1) // count) for i in range(count)]
 

@@ -81,9 +81,10 @@ class Summary:
     def correlation(self) -> Matrix:
         """NaN in the row and column of a constant, whose correlation is undefined."""
         lengths = np.where(self.constant, np.nan, np.sqrt(self.comoments.diagonal()))
-        correlation = np.clip(self.comoments / lengths / lengths[:, None], -1.0, 1.0)
+        correlation = lengths[:, None] * lengths
+        np.divide(self.comoments, correlation, out=correlation).clip(-1.0, 1.0, out=correlation)
         np.fill_diagonal(correlation, np.where(self.constant, np.nan, 1.0))
-        return (correlation + correlation.T) / 2
+        return correlation
 
     def divisor(self, ddof: int) -> float:
         if self.count <= ddof and self.weight <= ddof:

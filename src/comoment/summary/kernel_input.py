@@ -1,9 +1,11 @@
-"""Getting an array ready for a compiled pass."""
+"""Which arrays get a compiled pass, and getting them ready for it."""
 
 import numpy as np
 
 from comoment.shapes import Matrix, Vector
 
+# NumPy takes a fraction of a millisecond on fewer cells, which would never repay loading a kernel.
+COMPILED_CELLS = 1 << 16
 _ORIGIN_SAMPLE = 16
 
 
@@ -11,7 +13,23 @@ def kernel_reads(X: Matrix) -> bool:
     return isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.aligned
 
 
+def kernel_streams(X: Matrix) -> bool:
+    """Whether X is worth a kernel that needs contiguous rows or contiguous columns."""
+    return (
+        X.size >= COMPILED_CELLS
+        and kernel_reads(X)
+        and (X.flags.c_contiguous or X.strides[0] == X.itemsize)
+    )
+
+
+@np.errstate(all="ignore")
 def sampled_origin(X: Matrix) -> Vector:
-    """Near the mean and among the values, so that a constant column's is exact."""
-    sample = X[:: 1 + len(X) // _ORIGIN_SAMPLE].astype(np.float64, order="C")
-    return np.clip(sample.mean(axis=0), sample.min(axis=0), sample.max(axis=0))
+    """Near the mean, and exactly the value of a constant column."""
+    sample = X[:: 1 + len(X) // _ORIGIN_SAMPLE]
+    first = sample[0].astype(np.float64)
+    return first + np.ones(len(sample)) @ (sample - first) / len(sample)
+
+
+def cancels(weight: float, offset: Vector, squares: Vector) -> bool:
+    """Whether an origin cost digits by being far from the mean, as a sampled outlier makes it."""
+    return bool((weight * offset**2 > 4 * squares).any())

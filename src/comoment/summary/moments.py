@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.kernels.columns import column_totals
+from comoment.kernels.columns import column_totals, merge_totals
 from comoment.kernels.sparse import stored_totals
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import map_threads
@@ -17,12 +17,10 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, only_rounding, safe_scale, variance_divisor
-from comoment.summary.kernel_input import kernel_reads, sampled_origin
+from comoment.summary.kernel_input import COMPILED_CELLS, cancels, kernel_streams, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
-# Smaller tables would never repay importing numba, nor shorter ones the sampling of an origin.
-_COMPILED_CELLS, _COMPILED_ROWS = 1 << 21, 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,13 +86,18 @@ class Moments:
         )
 
 
-def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
-    """One pass over X. A column with no values has count zero and mean zero."""
+def column_moments(
+    rows: Rows, *, allow_nan: bool = False, checked: bool = True, compiled: bool = True
+) -> Moments:
+    """One pass over X. A column with no values has count zero and mean zero.
+
+    `compiled=False` loads no kernel, for callers whose time goes elsewhere.
+    """
     moments = None
     if isinstance(rows, ArrayRows) and rows.sparse:
-        moments = _compiled_sparse_moments(rows)
+        moments = _compiled_sparse_moments(rows) if compiled else None
         rows = rows if moments else rows.by_rows()
-    elif isinstance(rows, ArrayRows) and rows.X.size >= _COMPILED_CELLS:
+    elif isinstance(rows, ArrayRows) and compiled:
         moments = _compiled_moments(rows)
     if moments is None:
         on_workers = isinstance(rows, PartitionedRows)
@@ -135,8 +138,7 @@ def shift_sparse(X: Sparse, origin: Vector) -> Sparse:
 
 @np.errstate(all="ignore")
 def _part_moments(rows: ArrayRows, allow_nan: bool, on_worker: bool) -> Moments:
-    # A worker lives on, so much smaller tables repay its importing numba.
-    if on_worker and rows.X.size >= _PIECE_CELLS // 2 and (moments := _compiled_moments(rows)):
+    if on_worker and (moments := _compiled_moments(rows)):
         return moments
     cells = len(rows) * rows.n_columns if rows.sparse else _PIECE_CELLS
     method = _sparse_moments if rows.sparse else _dense_moments
@@ -150,26 +152,31 @@ def _part_moments(rows: ArrayRows, allow_nan: bool, on_worker: bool) -> Moments:
 
 @np.errstate(all="ignore")
 def _compiled_moments(rows: ArrayRows) -> Moments | None:
-    """None for rows that the kernels do not read, a NaN, or an origin that cancels digits."""
+    """None for rows that the kernels do not read, or a NaN."""
     X = rows.X
-    plain = rows.weights is None and rows.chosen is None and len(rows) >= _COMPILED_ROWS
-    if not (plain and kernel_reads(X) and (X.flags.c_contiguous or X.strides[0] == X.itemsize)):
+    if rows.sparse or rows.weights is not None or rows.chosen is not None or not kernel_streams(X):
         return None
-    origin = sampled_origin(X)
-    totals = np.array(map_threads(lambda part: column_totals(X[part], origin), rows.parts()))
-    sums, squares = totals[:, :2].sum(axis=0)
-    least, greatest = totals[:, 2].min(axis=0), totals[:, 3].max(axis=0)
-    count, offset = np.full(len(origin), float(len(X))), sums / len(X)
-    if not (sums * offset <= 0.8 * squares).all():
+    count, parts = np.full(X.shape[1], float(len(X))), rows.parts(brief=True)
+
+    def about(origin: Vector) -> Moments:
+        totals = map_threads(lambda part: column_totals(X[part], origin), parts)
+        sums, squares, least, greatest = functools.reduce(merge_totals, totals)
+        offset = sums / len(X)
+        return Moments(count, count, origin, offset, squares - sums * offset, least, greatest)
+
+    moments = about(sampled_origin(X))
+    if np.isnan(moments.squares).any():
         return None
-    return Moments(count, count, origin, offset, squares - sums * offset, least, greatest)
+    if cancels(len(X), moments.offset, moments.squares):
+        moments = about(np.clip(moments.mean, moments.minimum, moments.maximum))
+    return moments
 
 
 @np.errstate(all="ignore")
 def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
     """None for a small table, rows left out, a NaN, or a column whose mean cancels digits."""
     X, (n_rows, d) = rows.X, rows.X.shape
-    if X.nnz < _COMPILED_CELLS // 2 or rows.count < n_rows or rows.chosen is not None:
+    if X.nnz < COMPILED_CELLS // 4 or rows.count < n_rows or rows.chosen is not None:
         return None
     weights = np.ones(n_rows) if rows.weights is None else rows.weights
     layout = X.data.astype(np.float64, copy=False), X.indices, X.indptr, X.format == "csc"

@@ -13,31 +13,31 @@ from comoment.kernels.sparse import upper_products
 from comoment.plan import LARGEST_SQUARE
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import map_threads
+from comoment.runtime.threads import in_thread, map_threads, thread_count
 from comoment.shapes import Matrix, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
-from comoment.summary.kernel_input import kernel_reads, sampled_origin
+from comoment.summary.kernel_input import COMPILED_CELLS, cancels, kernel_reads, sampled_origin
 from comoment.summary.moments import check_spread, column_moments, shift_sparse
 
-# Smaller tables take a few milliseconds in NumPy, which would never repay importing numba.
-_COMPILED_CELLS = 1 << 19
-_COPIED_CELLS = 1 << 17
+_COPIED_CELLS, _WEIGHED_ROWS = 1 << 17, 1 << 15
 _SPARSE_PRODUCT_DENSITY = 0.1
 
 
 def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
     """Summarise the rows, raising at a NaN or an infinity.
 
-    `compiled=False` keeps numba out of the process, for callers whose time goes elsewhere.
+    `compiled=False` loads no kernel, for callers whose time goes elsewhere.
     """
     if isinstance(rows, PartitionedRows):
         return scan_folds(rows, [rows])[0]
     if isinstance(rows, ArrayRows):
         _require_narrow(rows)
-        compiled = rows.X.size >= _COMPILED_CELLS if compiled is None else compiled
+        compiled = _worth_compiling(rows) if compiled is None else compiled
+        if compiled and _shared_by_columns(rows):
+            return _checked(summarize_part(rows, compiled), rows)
     summary = rows.reduce(lambda part: summarize_part(part, bool(compiled)), _merge)
     return _checked(summary, rows)
 
@@ -50,10 +50,11 @@ def scan_folds(rows: AnyRows, folds: Sequence[Any]) -> list[Summary]:
         if not any(summary.count for summary in found):
             raise InputError("sample_weight is zero for every row; at least one must be non-zero.")
         return [_checked(replace(summary, names=rows.names), rows) for summary in found]
-    if rows.X.size < _COMPILED_CELLS:
+    if not _worth_compiling(rows):
         return [_checked(summarize_part(fold, False), rows) for fold in folds]
     shares = [(index, part) for index, fold in enumerate(folds) for part in fold.parts()]
-    results = map_threads(lambda at: summarize_part(folds[at[0]].take(at[1]), True), shares)
+    run = map_threads if len(rows.parts()) > 1 or _shared_by_columns(rows) else map
+    results = run(lambda at: summarize_part(folds[at[0]].take(at[1]), True), shares)
     summaries: dict[int, Summary] = {}
     for (index, _), result in zip(shares, results, strict=True):
         summaries[index] = _merge(summaries[index], result) if index in summaries else result
@@ -68,8 +69,8 @@ def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
         method, cells = _by_sparse_products, len(rows) * rows.n_columns
     elif compiled and not isinstance(rows.X, DeviceArray):
         method = _by_kernel
-        if kernel_reads(rows.X) and rows.chosen is None and rows.weights is None:
-            cells = rows.X.size + rows.y.size
+        if kernel_reads(rows.X) and rows.chosen is None and rows.count == len(rows):
+            cells = rows.n_columns * (len(rows) if rows.weights is None else _WEIGHED_ROWS)
     else:
         method = _by_blas
     # A piece has more rows than columns, or merging would cost more than summarising.
@@ -79,8 +80,11 @@ def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
 
 
 def _summarize_on_worker(rows: ArrayRows) -> Summary:
-    """A worker lives on, so much smaller tables repay its importing numba."""
-    return summarize_part(rows, rows.X.size >= _COPIED_CELLS // 2)
+    return summarize_part(rows, _worth_compiling(rows))
+
+
+def _worth_compiling(rows: ArrayRows) -> bool:
+    return rows.X.size + rows.y.size >= COMPILED_CELLS or len(rows) * rows.n_columns**2 >= 1 << 22
 
 
 def _by_blas(piece: ArrayRows) -> Summary:
@@ -94,31 +98,34 @@ def _by_blas(piece: ArrayRows) -> Summary:
     sums = weights @ columns
     if piece.weights is not None:
         columns *= np.sqrt(weights)[:, None]
-    totals = origin, sums, columns.T @ columns, least, greatest
-    return _about_the_mean(
-        piece, weight, *(totals if type(origin) is np.ndarray else fetch(totals))
-    )
+    totals = origin, sums, _about_the_mean(columns.T @ columns, sums, weight), least, greatest
+    return _summary(piece, weight, *(totals if type(origin) is np.ndarray else fetch(totals)))
 
 
 def _by_kernel(piece: ArrayRows) -> Summary:
-    from comoment.kernels.products import shifted_products
+    from comoment.kernels.products import centred_products
 
     X = piece.X
     if not kernel_reads(X):
         X = (X.toarray() if piece.sparse else X).astype(np.float64)
     root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
     inputs = X, np.ascontiguousarray(piece.y), root_weights
+    n_shares = thread_count() if _shared_by_columns(piece) and not in_thread() else 1
 
     def about(origin: Vector) -> Summary:
-        products, least, greatest = shifted_products(*inputs, origin)
-        weight, sums, squares = products[-1, -1], products[-1, :-1], products[:-1, :-1]
-        return _about_the_mean(piece, weight, origin, sums, squares, least, greatest)
+        weight, *totals = centred_products(*inputs, origin, n_shares, map_threads)
+        return _summary(piece, weight, origin, *totals)
 
     summary = about(np.concatenate([sampled_origin(X), sampled_origin(piece.y)]))
-    # An origin far from the mean, as an outlier in the sample gives, cancels digits.
-    if (summary.weight * summary.offset**2 > 4 * summary.comoments.diagonal()).any():
+    if cancels(summary.weight, summary.offset, summary.comoments.diagonal()):
         summary = about(np.clip(summary.mean, summary.minimum, summary.maximum))
     return summary
+
+
+def _shared_by_columns(rows: ArrayRows) -> bool:
+    """Threads that each take some of the products need no matrix of their own, and no merge."""
+    n, d = len(rows), rows.n_columns
+    return not rows.sparse and d >= 128 and n * d * d >= 1 << 24 and n < d * d // 8
 
 
 def _by_sparse_products(piece: ArrayRows) -> Summary:
@@ -129,7 +136,7 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
     origin = moments.far_origin()
     shifted = shift_sparse(columns, origin)
     weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-    if shifted.nnz**2 < 2 * _COMPILED_CELLS * len(piece):
+    if shifted.nnz**2 < COMPILED_CELLS * len(piece):
         upper = np.triu((shifted.T @ shifted.multiply(weights[:, None])).toarray())
     else:
         shifted.sort_indices()
@@ -137,23 +144,20 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
         upper_products(shifted.data, shifted.indices, shifted.indptr, weights, upper)
     products = upper + upper.T
     np.fill_diagonal(products, upper.diagonal())
-    totals = shifted.T @ weights, products, moments.minimum, moments.maximum
-    return _about_the_mean(piece, weights.sum(), origin, *totals)
+    weight, sums = weights.sum(), shifted.T @ weights
+    comoments = _about_the_mean(products, sums, weight)
+    return _summary(piece, weight, origin, sums, comoments, moments.minimum, moments.maximum)
 
 
-def _about_the_mean(
-    piece: ArrayRows,
-    weight: float,
-    origin: Vector,
-    sums: Vector,
-    products: Matrix,
-    least: Vector,
-    greatest: Vector,
-) -> Summary:
-    """Move cross-products from the origin to the mean."""
+def _about_the_mean(products: Matrix, sums: Vector, weight: float) -> Matrix:
+    """Move cross-products from the origin to the mean, in place."""
     excess = sums * weight**-0.5
-    comoments = np.multiply.outer(excess, -excess)
-    comoments += products
+    products -= excess[:, None] * excess
+    return products
+
+
+def _summary(piece: ArrayRows, weight: float, origin: Vector, *totals: Any) -> Summary:
+    sums, comoments, least, greatest = totals
     described = piece.y.shape[1], piece.names, piece.resolution
     return Summary(
         len(piece), float(weight), origin, sums / weight, comoments, least, greatest, *described

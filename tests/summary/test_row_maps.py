@@ -1,0 +1,105 @@
+"""Every route that applies a learned map to rows gives the plain formula's answer."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.metrics import r2_score
+
+import comoment
+from comoment.errors import InputError
+from comoment.sources.arrays import as_rows
+from comoment.summary.affine import project_rows
+from comoment.summary.moments import column_moments
+from comoment.summary.rescaling import rescale_rows
+
+SHAPES = [(7, 3), (70_001, 1), (30_011, 5), (4_099, 37), (9, 12_007), (60_013, 19)]
+STORAGE = {
+    "rows": lambda X: X,
+    "columns": np.asfortranarray,
+    "float32": lambda X: X.astype(np.float32),
+    "every other row": lambda X: np.repeat(X, 2, axis=0)[::2],
+    "integers": lambda X: X.astype(np.int32),
+}
+
+
+def table(shape, rng):
+    """Whole numbers far from zero, which every storage holds exactly."""
+    return rng.integers(0, 100, shape) + 1e6
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_projection_centres_before_it_multiplies(shape, storage, rng):
+    X, centre = table(shape, rng), np.full(shape[1], 1e6 + 0.5)
+    for outputs in [(), (3,), (24,)]:
+        matrix, levels = rng.standard_normal((shape[1], *outputs)), rng.standard_normal(outputs)
+        stored, expected = STORAGE[storage](X), (X - centre) @ matrix + levels
+        found = project_rows(stored, matrix, centre, levels)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+        narrow = project_rows(stored, matrix, None, levels, np.float32)
+        assert narrow.dtype == np.float32
+        np.testing.assert_allclose(narrow, X @ matrix + levels, rtol=2e-7, atol=1e-5)
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_moments_and_rescaling_match_the_formula(shape, storage, rng):
+    X = table(shape, rng)
+    X[0, 0] = 1.6e7  # An outlier among the rows from which the origin is sampled.
+    stored = STORAGE[storage](X)
+    moments = column_moments(as_rows(stored))
+    np.testing.assert_allclose(moments.variance(0), np.var(X.T.copy(), axis=1), rtol=1e-12)
+    centre, scale = moments.mean, moments.scale()
+    scaled = rescale_rows(stored, centre, scale)
+    np.testing.assert_array_equal(scaled, ((X - centre) / scale).astype(scaled.dtype))
+    restored = rescale_rows(scaled, centre, scale, undo=True)
+    np.testing.assert_allclose(restored, X, rtol=4 * np.finfo(scaled.dtype).eps)
+
+
+@pytest.mark.parametrize("storage", ["rows", "columns", "float32"])
+@pytest.mark.parametrize("outputs", [1, 3, 24, 400])
+def test_a_cell_that_is_not_finite_is_named_on_every_route(storage, outputs, rng):
+    X = STORAGE[storage](table((4_099, 37), rng))
+    X[4_098, 36] = np.nan
+    with pytest.raises(InputError, match="column 36, row 4,098: found NaN"):
+        project_rows(X, np.zeros((37, outputs)), np.ones(37))
+    assert np.isnan(rescale_rows(X, np.ones(37), np.ones(37))).sum() == 1
+    X[4_098, 36] = -np.inf
+    with pytest.raises(InputError, match="column 36, row 4,098: found infinity"):
+        rescale_rows(X, np.ones(37), np.ones(37))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csc_array])
+def test_sparse_entries_that_repeat_add_up_and_are_left_as_given(kind):
+    X = kind(([1.0, 2.0, 3.0, 5.0], [1, 0, 1, 0], [0, 3, 4]), shape=(2, 2))
+    dense, y = X.toarray(), np.array([1.0, 4.0])
+    model, scaler = comoment.Ridge().fit(dense, y), comoment.StandardScaler(with_mean=False)
+    np.testing.assert_allclose(model.predict(X), model.predict(dense))
+    scaled = scaler.fit_transform(X)
+    assert type(scaled) is kind
+    np.testing.assert_allclose(scaled.toarray(), dense / dense.std(axis=0))
+    scaled.sum_duplicates()
+    assert X.indices.tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("n", [20, 50_000])
+def test_score_is_r_squared_at_any_offset(n, rng):
+    X, weights = rng.standard_normal((n, 3)), rng.random(n)
+    y = np.column_stack([X[:, 0] + rng.standard_normal(n) + 1e9, X[:, 1], np.full(n, 2.0)])
+    model = comoment.Ridge().fit(X[:10], y[:10])
+    expected = r2_score(y - y[0], model.predict(X) - y[0], sample_weight=weights)
+    assert model.score(X, y, weights) == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_polars_frame_keeps_track_of_its_float32_columns():
+    frame = pl.DataFrame({"a": [1.0, 2.0], "b": pl.Series([1.0, 3.0], dtype=pl.Float32)})
+    assert as_rows(frame, order=["b", "a"]).singles.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("shape", [(40, 701), (900, 203)])
+def test_products_shared_among_threads_by_columns_are_whole(shape, rng):
+    X, weights = table(shape, rng), rng.integers(1, 4, shape[0])
+    found = comoment.covariance(X, sample_weight=weights)
+    np.testing.assert_allclose(found, np.cov(X.T, fweights=weights), rtol=0, atol=1e-10)
+    np.testing.assert_array_equal(found, found.T)
