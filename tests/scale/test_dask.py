@@ -80,7 +80,7 @@ def test_ladder_is_climbed_on_the_workers(on_cluster, assert_close):
     X = np.vander(np.arange(900.0) % 30, 9, increasing=True)[:, 1:]
     y = X.sum(axis=1) + 1  # Whole numbers below 2⁵³, so every coefficient is exactly 1.
     found = comoment.LinearRegression().fit(cut(X), cut(y))
-    assert "QR" in found.diagnostics_.method
+    assert "second pass" in found.diagnostics_.method
     assert "refined" in found.diagnostics_.method
     assert_close([*found.coef_, found.intercept_], np.ones(9))
     # These fits are so close that only the held-out rows themselves can score them.

@@ -88,7 +88,7 @@ def test_ladder_is_climbed_on_the_device(put, assert_close, fetched_shapes):
     X = np.vander(np.arange(900.0) % 30, 9, increasing=True)[:, 1:]
     y = X.sum(axis=1) + 1
     found = comoment.LinearRegression().fit(put(X), put(y))
-    assert "QR, refined" in found.diagnostics_.method
+    assert "weak directions, refined" in found.diagnostics_.method
     assert_close([*found.coef_, found.intercept_], np.ones(9))
     cv = KFold(3, shuffle=True, random_state=0)
     found, wanted = (comoment.RidgeCV([1e14], cv=cv).fit(rows, y) for rows in (put(X), X))

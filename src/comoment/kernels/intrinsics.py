@@ -191,3 +191,10 @@ def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
 def contiguous(_: Any, vector: Any) -> Any:
     """The same vector, whose stride the caller has checked, so that loops over it vectorise."""
     return vector.copy(layout="C")(vector), lambda context, builder, signature, values: values[0]
+
+
+@intrinsic
+def fused(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """x · y + z, rounded once."""
+    real = types.float64
+    return real(real, real, real), lambda context, builder, signature, values: builder.fma(*values)

@@ -107,6 +107,14 @@ class Standardized:
         return products * self.root_weights * self.root_weights[:, None]
 
 
+def row_run(X: Sparse, rows: slice) -> Sparse:
+    """Consecutive rows of a CSR array. SciPy's own slicing visits every entry twice."""
+    start, stop, _ = rows.indices(X.shape[0])
+    stored = slice(X.indptr[start], X.indptr[stop])
+    layout = X.data[stored], X.indices[stored], X.indptr[start : stop + 1] - stored.start
+    return type(X)(layout, shape=(stop - start, X.shape[1]))
+
+
 def row_runs(X: Sparse) -> list[tuple[slice, Sparse]]:
     """SciPy's sparse products use one core, so each thread takes a run of a CSR array's rows."""
     count = min(thread_count(), X.nnz // _CELLS_WORTH_A_THREAD)
@@ -114,11 +122,3 @@ def row_runs(X: Sparse) -> list[tuple[slice, Sparse]]:
         return [(slice(None), X)]
     starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()
     return [(run, row_run(X, run)) for run in map(slice, starts, [*starts[1:], X.shape[0]])]
-
-
-def row_run(X: Sparse, rows: slice) -> Sparse:
-    """Consecutive rows of a CSR array. SciPy's own slicing visits every entry twice."""
-    start, stop, _ = rows.indices(X.shape[0])
-    stored = slice(X.indptr[start], X.indptr[stop])
-    layout = X.data[stored], X.indices[stored], X.indptr[start : stop + 1] - stored.start
-    return type(X)(layout, shape=(stop - start, X.shape[1]))

@@ -29,3 +29,16 @@ def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
     if status != 0:
         raise np.linalg.LinAlgError("the Jacobi SVD did not converge")
     return values * (work[0] / work[1]), vectors
+
+
+def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix]:
+    """The singular values and right vectors of Z, from ZᵀZ and the `lengths` of Z's columns.
+
+    Squaring loses nothing if no short column leans on a long one, as when Z has been turned by
+    the eigenvectors of its first, rough products.
+    """
+    divisors = np.where(lengths > 0, lengths, 1.0)
+    values, vectors = np.linalg.eigh(products / divisors / divisors[:, None])
+    root = vectors * np.sqrt(np.maximum(values, 0.0)) * lengths[:, None]
+    turn, singular, _ = np.linalg.svd(root)
+    return singular, turn

@@ -1,7 +1,7 @@
 """Least squares and ridge from a summary, climbing a ladder until the digits are right.
 
 The rungs: solve the scaled co-moments; refine against the rows in extended precision; and when the
-co-moments are too ill-conditioned to refine from, take a streaming QR of the rows first.
+co-moments are too ill-conditioned to refine from, resolve their weak directions from the rows.
 """
 
 from collections.abc import Callable
@@ -9,20 +9,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
-from comoment.solvers.spectrum import Balanced, balanced_spectrum
-from comoment.summary.comoments import Summary, safe_scale
+from comoment.solvers.spectrum import STRONG, Balanced, balanced_spectrum
+from comoment.summary.comoments import Summary
 
 # Another pass over this many cells is too quick to notice, so small tables get more digits.
 _SMALL_CELLS = 1 << 16
 _WANTED_ERROR = {True: 5e-14, False: 1e-10}
 _TRUSTED_EIGENVALUE = {True: 1e-4, False: 1e-9}
+# Ridge has no standard errors, so its co-moments need only be good enough to refine from.
+_TRUSTED_WITH_PENALTY = {True: 1e-7, False: 1e-11}
 _TRUSTED_RSS = {True: 1e-4, False: 1e-8}
-# Wider than this, a Cholesky factor is enough faster than eigenvectors to repay importing SciPy.
-_CHOLESKY_FEATURES = 256
+# Up to this width, eigenvectors take no longer than a Cholesky factor.
+_CHOLESKY_FEATURES = 48
 _NOTABLE_ERROR = 1e-6
 
 
@@ -49,14 +52,19 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     summary, centred = problem.summary, problem.settings.centred
     assert summary is not None
     small = summary.count * len(summary.origin) <= _SMALL_CELLS
-    factored = _cholesky(problem, penalty) or _eigenvectors(problem, summary, penalty, small)
+    penalised = penalty is not None and problem.rows is not None and penalty.all()
+    trusted = (_TRUSTED_WITH_PENALTY if penalised else _TRUSTED_EIGENVALUE)[small]
+    factored = _cholesky(problem, penalty, trusted) or _eigenvectors(
+        problem, summary, penalty, trusted
+    )
     balanced, d, method = factored.balanced, summary.n_features, factored.method
+    from_rows = balanced is not None and balanced.from_rows
 
     if balanced is None:
         coefficients = factored.solve(problem.cross)
     else:
         coefficients = balanced.whitener() @ balanced.targets
-    if balanced is not None and penalty is not None and "QR" not in method:
+    if balanced is not None and penalty is not None and not from_rows:
         # Eigenvectors mix columns, which costs its own digits to one that the penalty crushes.
         fitted = problem.gram_times(coefficients) + penalty[:, None] * coefficients
         coefficients += factored.solve(problem.cross - fitted)
@@ -68,15 +76,18 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         _relative_error(problem, solution, factored) > _WANTED_ERROR[small]
         or (penalty is None and (rss < _TRUSTED_RSS[small] * total).any())
     ):
-        squared = 1 if "QR" in method else 2
-        contraction = 8 * EPSILON * factored.condition_number**squared
+        magnified = factored.condition_number**2
+        if from_rows:  # The strong directions still come from the co-moments.
+            magnified = max(factored.condition_number, min(magnified, 1 / STRONG))
+        contraction = 8 * EPSILON * magnified
         solution = refine(problem, solution, factored.solve, contraction, penalty)
         method += ", refined in extended precision"
 
     redundant = None
     if balanced is not None and factored.rank < d:
         redundant, null = balanced.involved(), balanced.null_space()
-        excess = _along(null, solution.coefficients) * (problem.squares > 0)[:, None]
+        null = null[:, (null * balanced.live[:, None]).any(axis=0)]
+        excess = _along(null, solution.coefficients) * balanced.live[:, None]
         shift = summary.mean[:d] @ excess if centred else 0.0
         solution = Solution(
             solution.coefficients - excess, solution.intercepts + shift, solution.rss
@@ -93,39 +104,37 @@ def _along(directions: Matrix, vectors: Matrix) -> Matrix:
     return unit @ np.linalg.lstsq(unit, vectors)[0]
 
 
-def _cholesky(problem: Problem, penalty: Vector | None) -> _Factored | None:
+def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Factored | None:
     d = problem.n_features
-    if d <= _CHOLESKY_FEATURES:
-        return None
-    from scipy.linalg import lapack
-
     diagonal = problem.squares if penalty is None else problem.squares + penalty
-    if not diagonal.all():
+    if d <= _CHOLESKY_FEATURES or not diagonal.all() or (penalty is None and problem.count <= d):
         return None
-    lengths = safe_scale(diagonal)
+    lengths = np.sqrt(diagonal)
     gram = problem.products[:d, :d] * (1 / lengths)
     gram *= 1 / lengths[:, None]
     np.fill_diagonal(gram, 1.0)
-    norm = lapack.dlange("1", gram.T)
-    factor, status = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
-    if status or (ratio := lapack.dpocon(factor, norm, uplo="L")[0]) < _TRUSTED_EIGENVALUE[False]:
+    try:
+        factor = Cholesky(gram)
+    except np.linalg.LinAlgError:
+        return None
+    if not (condition := factor.condition_number()) * trusted < 0.5:
         return None
 
     def solve(right: Matrix) -> Matrix:
-        return lapack.dpotrs(factor, right / lengths[:, None], lower=True)[0] / lengths[:, None]
+        return factor.solve(right / lengths[:, None]) / lengths[:, None]
 
-    return _Factored(solve, lengths, d, ratio**-0.5, "Cholesky factor of the scaled co-moments")
+    return _Factored(solve, lengths, d, condition**0.5, "Cholesky factor of the scaled co-moments")
 
 
 def _eigenvectors(
-    problem: Problem, summary: Summary, penalty: Vector | None, small: bool
+    problem: Problem, summary: Summary, penalty: Vector | None, trusted: float
 ) -> _Factored:
     balanced = balanced_spectrum(
         summary,
         problem.rows,
         centred=problem.settings.centred,
         penalty=penalty,
-        trusted=_TRUSTED_EIGENVALUE[small],
+        trusted=trusted,
     )
 
     def solve(right: Matrix) -> Matrix:

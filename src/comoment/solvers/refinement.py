@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment.kernels.residuals import TILE_ROWS, residual_products
+from comoment.kernels.worth import worth_compiling
 from comoment.linalg.exact import Pair, Sliced
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import allocate
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.problem import Problem
 from comoment.sources.rows import ArrayRows, Rows
+from comoment.summary.kernel_input import widened
 
 _MOST_PASSES = 8
 
@@ -76,19 +80,38 @@ def _inverse(lengths: Vector) -> Vector:
 
 
 def _residuals(rows: Rows, combination: Pair) -> _Residuals:
-    def of_piece(piece: ArrayRows) -> _Residuals:
-        columns = allocate((len(piece), piece.n_columns + 1), piece.X, order="F")
-        columns[:, :-1], columns[:, -1] = piece.stacked(), 1.0
-        table = Sliced(columns)
-        residual = weighted = table.times(combination)
-        if piece.weights is not None:
-            weighted = Pair(*(part * piece.weights[:, None] for part in residual))
-        rss = (residual.high * weighted.high).sum(axis=0)
-        return _Residuals(table.transposed_times(weighted), rss)
-
     def of_part(part: ArrayRows) -> _Residuals:
+        on_device = isinstance(part.X, DeviceArray)
+        compiled = not on_device and worth_compiling(8 * len(part) * part.n_columns)
+        method, cells = (_by_kernel, 1 << 18) if compiled else (_by_slices, 1 << 16)
         nothing = _Residuals(Pair.of(0 * combination.high), np.zeros(combination.high.shape[1]))
-        pieces = map(of_piece, part.pieces(1 << 16, least_rows=64))
-        return functools.reduce(_Residuals.merged, pieces, nothing)
+        found = (
+            method(piece, combination)
+            for piece in part.pieces(cells, least_rows=1024 if compiled else 64)
+        )
+        return functools.reduce(_Residuals.merged, found, next(found, nothing))
 
     return rows.reduce(of_part, _Residuals.merged)
+
+
+def _by_slices(piece: ArrayRows, combination: Pair) -> _Residuals:
+    columns = allocate((len(piece), piece.n_columns + 1), piece.X, order="F")
+    columns[:, :-1], columns[:, -1] = piece.stacked(), 1.0
+    table = Sliced(columns)
+    residual = weighted = table.times(combination)
+    if piece.weights is not None:
+        weighted = Pair(*(part * piece.weights[:, None] for part in residual))
+    rss = (residual.high * weighted.high).sum(axis=0)
+    return _Residuals(table.transposed_times(weighted), rss)
+
+
+def _by_kernel(piece: ArrayRows, combination: Pair) -> _Residuals:
+    from comoment.kernels.products import aligned_zeros
+
+    size, n_targets = combination.high.shape
+    tile, X = aligned_zeros(size + 2, TILE_ROWS), widened(piece.X)
+    weights = np.ones(len(piece)) if piece.weights is None else np.ascontiguousarray(piece.weights)
+    sums = aligned_zeros(n_targets, size, 2, TILE_ROWS)
+    columns = zip(sums, combination.high.T.copy(), combination.low.T.copy(), strict=True)
+    rss = [residual_products(own, tile, X, piece.y, weights, *pair) for own, *pair in columns]
+    return _Residuals(Pair(*(sums[:, :, half, 0].T for half in (0, 1))), np.array(rss))

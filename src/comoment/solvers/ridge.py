@@ -10,7 +10,7 @@ from comoment.linalg.svd import graded_svd
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
-from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum
+from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum, descending
 from comoment.summary.comoments import safe_scale
 
 
@@ -62,9 +62,9 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     live = problem.squares > 0
     if not free.any():
         d = problem.n_features
-        values, vectors = np.linalg.eigh(problem.products[:d, :d] / scale / scale[:, None])
+        values, vectors = descending(problem.products[:d, :d] / scale / scale[:, None])
         rank = min(int(live.sum()), problem.count - centred)
-        values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
+        values, vectors = values[:rank], vectors[:, :rank]
         if rank == 0 or values[-1] > TRUSTED * values[0]:
             whitener = vectors / np.sqrt(values) * (live / scale)[:, None]
             method = "eigendecomposition of the co-moments"

@@ -1,21 +1,25 @@
 """Eigenvalues and eigenvectors of the features' co-moments, as accurately as they are needed.
 
 Co-moments square the condition number, so a small eigenvalue is trusted only so far. Beyond that,
-the columns are balanced to unit length, and beyond that, the rows are read again for a QR.
+the columns are balanced to unit length, and beyond that, the rows are read again.
 """
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
 
-from comoment.linalg.svd import graded_svd
+from comoment.linalg.svd import graded_svd, svd_from_products
 from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.sources.rows import Rows
 from comoment.summary.comoments import Summary, safe_scale
-from comoment.summary.triangle import triangular_factor
+from comoment.summary.directions import ProductsAlong
 
 # An eigenvalue of co-moments has ten digits down to this share of the largest.
 TRUSTED = 1e-6
+# A second pass leaves alone the directions that have twelve, unless it is too small to notice.
+STRONG, _SMALL_PRODUCTS = 1e-4, 1 << 20
+_SECOND_PASS = "a second pass along the weak directions"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +55,7 @@ class Balanced:
     spectrum: Spectrum
     targets: Matrix
     live: Mask  # The columns that are not all zero.
+    from_rows: bool = False  # By a second pass, which does not square the condition number.
 
     def root(self) -> Matrix:
         """A matrix with one row per direction, and the same cross-products as X."""
@@ -88,7 +93,7 @@ def feature_spectrum(
     """The spectrum of the co-moments of X / scale, with the first `needed` values to ten digits."""
     d = summary.n_features
     gram = summary.products(centred=centred)[:d, :d]
-    values, vectors = _descending(gram if scale is None else gram / scale / scale[:, None])
+    values, vectors = descending(gram if scale is None else gram / scale / scale[:, None])
     possible = _possible_rank(summary, gram, centred)
     values[possible:] = 0.0
     last = min(needed or d, possible) - 1
@@ -114,20 +119,13 @@ def balanced_spectrum(
     products = summary.products(centred=centred)
     gram = products[:d, :d] if penalty is None else products[:d, :d] + np.diag(penalty)
     lengths, live = safe_scale(gram.diagonal()), gram.diagonal() > 0
-    values, vectors = _descending(gram / lengths / lengths[:, None])
+    values, vectors = descending(gram / lengths / lengths[:, None])
     possible = _possible_rank(summary, gram, centred) if penalty is None else d
     values[possible:] = 0.0
     doubtful = possible > 0 and values[possible - 1] <= trusted * values[0]
     if doubtful and rows is not None:
-        triangle = triangular_factor(rows, summary, centred=centred)[:d]
-        if penalty is not None:
-            padding = np.zeros((d, summary.n_targets))
-            triangle = np.block([[triangle], [np.diag(np.sqrt(penalty)), padding]])
-        left, singular, right = np.linalg.svd(triangle[:, :d] / lengths, full_matrices=False)
-        singular[possible:] = 0.0
-        floor = 4 * EPSILON * singular[0] * d**0.5 + _rounding(summary, lengths, right.T, penalty)
-        spectrum, kept = _without_noise(singular**2, right.T, floor**2, "a streaming QR", True)
-        return Balanced(lengths, spectrum, left[:, kept].T @ triangle[:, d:], live)
+        first = Balanced(lengths, Spectrum(values, vectors, ""), products[:d, d:], live)
+        return _reread(first, summary, rows, centred, penalty, possible)
     method = "eigendecomposition of the scaled co-moments"
     spectrum = Spectrum(values, vectors, method)
     if doubtful:
@@ -140,9 +138,57 @@ def balanced_spectrum(
     return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]), live)
 
 
-def _descending(gram: Matrix) -> tuple[Vector, Matrix]:
-    values, vectors = np.linalg.eigh(gram)
-    return values[::-1], vectors[:, ::-1]
+def _reread(
+    first: Balanced,
+    summary: Summary,
+    rows: Rows,
+    centred: bool,
+    penalty: Vector | None,
+    possible: int,
+) -> Balanced:
+    """Resolve the weak directions from the rows. `first.targets` is Xᵀy."""
+    lengths, values, vectors = first.lengths, first.spectrum.values, first.spectrum.vectors
+    d, n_live = len(lengths), int(np.count_nonzero(first.live))
+    small = summary.count * d * d <= _SMALL_PRODUCTS
+    n_strong = 0 if small else int(np.count_nonzero(values > STRONG * values[0]))
+    strong, weak = vectors[:, :n_strong], vectors[:, n_strong:n_live]
+    directions = weak / lengths[:, None]
+    along = ProductsAlong(directions, summary.origin * centred, summary.offset * centred)
+    with_x, with_y, own = np.split(rows.reduce(along, operator.add).T, [d, len(summary.origin)])
+    if penalty is not None:
+        pull = penalty[:, None] * directions
+        with_x, own = with_x + pull, own + directions.T @ pull
+
+    # The weak directions were found with a trace of the strong ones in them. Take it out.
+    overlap = strong.T @ (with_x / lengths[:, None])
+    trace = overlap / values[:n_strong, None]
+    sizes = np.sqrt(own.diagonal())
+    singular, turn = svd_from_products(own - overlap.T @ trace, sizes)
+    on_strong = strong.T @ (first.targets / lengths[:, None])
+    rotated = np.vstack([on_strong, turn.T @ (with_y.T - trace.T @ on_strong)])
+    dead = vectors[:, n_live:]
+    vectors = np.hstack([strong + weak @ trace.T, (weak - strong @ trace) @ turn, dead])
+    values = np.concatenate([values[:n_strong], singular**2, np.zeros(d - n_live)])
+    values[possible:] = 0.0
+
+    floor = 4 * EPSILON * (values[0] * d) ** 0.5 + _rounding(summary, lengths, vectors, penalty)
+    floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
+    spectrum, kept = _without_noise(values, vectors, floor**2, _SECOND_PASS, True)
+    targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
+    return Balanced(lengths, spectrum, targets, first.live, from_rows=True)
+
+
+def descending(gram: Matrix) -> tuple[Vector, Matrix]:
+    """Eigenvalues and eigenvectors. Each empty column is a direction of its own, and comes last."""
+    live = gram.diagonal() > 0
+    whole = np.count_nonzero(live) == len(live)
+    values, vectors = np.linalg.eigh(gram if whole else gram[np.ix_(live, live)])
+    if whole:
+        return values[::-1], vectors[:, ::-1]
+    count, d = len(values), len(live)
+    full = np.zeros((d, d))
+    full[live, :count], full[~live, np.arange(count, d)] = vectors[:, ::-1], 1.0
+    return np.append(values[::-1], np.zeros(d - count)), full
 
 
 def _possible_rank(summary: Summary, gram: Matrix, centred: bool) -> int:

@@ -131,6 +131,15 @@ class ArrayRows:
         columns[:, self.n_features :] = self.y
         return columns
 
+    def centred(self, origin: Vector, offset: Vector) -> Matrix:
+        """`stacked`, less the origin and then the offset, times the roots of the weights."""
+        columns = self.stacked()
+        columns -= origin
+        columns -= offset
+        if self.weights is not None:
+            columns *= np.sqrt(self.weights)[:, None]
+        return columns
+
     def parts(self, *, brief: bool = False) -> list[slice]:
         """Runs of rows for threads to share: few enough that a d × d result each stays small.
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from comoment.shapes import Matrix, Vector
+from comoment.kernels.worth import worth_compiling
+from comoment.shapes import DenseOrSparse, Matrix, Vector
 
-# NumPy takes a fraction of a millisecond on fewer cells, which would never repay loading a kernel.
-COMPILED_CELLS = 1 << 16
 _ORIGIN_SAMPLE = 16
 
 
@@ -13,10 +12,17 @@ def kernel_reads(X: Matrix) -> bool:
     return isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64) and X.flags.aligned
 
 
+def widened(X: DenseOrSparse) -> Matrix:
+    """X itself if a kernel reads it, and otherwise a dense float64 copy."""
+    if kernel_reads(X):
+        return X
+    return (X if isinstance(X, np.ndarray) else X.toarray()).astype(np.float64)
+
+
 def kernel_streams(X: Matrix) -> bool:
     """Whether X is worth a kernel that needs contiguous rows or contiguous columns."""
     return (
-        X.size >= COMPILED_CELLS
+        worth_compiling(X.size)
         and kernel_reads(X)
         and (X.flags.c_contiguous or X.strides[0] == X.itemsize)
     )

@@ -10,6 +10,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.kernels.columns import column_totals, merge_totals
 from comoment.kernels.sparse import stored_totals
+from comoment.kernels.worth import worth_compiling
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Mask, Sparse, Vector
@@ -17,7 +18,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, only_rounding, safe_scale, variance_divisor
-from comoment.summary.kernel_input import COMPILED_CELLS, cancels, kernel_streams, sampled_origin
+from comoment.summary.kernel_input import cancels, kernel_streams, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
@@ -86,18 +87,13 @@ class Moments:
         )
 
 
-def column_moments(
-    rows: Rows, *, allow_nan: bool = False, checked: bool = True, compiled: bool = True
-) -> Moments:
-    """One pass over X. A column with no values has count zero and mean zero.
-
-    `compiled=False` loads no kernel, for callers whose time goes elsewhere.
-    """
+def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True) -> Moments:
+    """One pass over X. A column with no values has count zero and mean zero."""
     moments = None
     if isinstance(rows, ArrayRows) and rows.sparse:
-        moments = _compiled_sparse_moments(rows) if compiled else None
+        moments = _compiled_sparse_moments(rows)
         rows = rows if moments else rows.by_rows()
-    elif isinstance(rows, ArrayRows) and compiled:
+    elif isinstance(rows, ArrayRows):
         moments = _compiled_moments(rows)
     if moments is None:
         on_workers = isinstance(rows, PartitionedRows)
@@ -176,7 +172,7 @@ def _compiled_moments(rows: ArrayRows) -> Moments | None:
 def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
     """None for a small table, rows left out, a NaN, or a column whose mean cancels digits."""
     X, (n_rows, d) = rows.X, rows.X.shape
-    if X.nnz < COMPILED_CELLS // 4 or rows.count < n_rows or rows.chosen is not None:
+    if not worth_compiling(8 * X.nnz) or rows.count < n_rows or rows.chosen is not None:
         return None
     weights = np.ones(n_rows) if rows.weights is None else rows.weights
     layout = X.data.astype(np.float64, copy=False), X.indices, X.indptr, X.format == "csc"

@@ -10,6 +10,7 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.kernels.sparse import upper_products
+from comoment.kernels.worth import worth_compiling
 from comoment.plan import LARGEST_SQUARE
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
@@ -19,7 +20,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
-from comoment.summary.kernel_input import COMPILED_CELLS, cancels, kernel_reads, sampled_origin
+from comoment.summary.kernel_input import cancels, kernel_reads, sampled_origin, widened
 from comoment.summary.moments import check_spread, column_moments, shift_sparse
 
 _COPIED_CELLS, _WEIGHED_ROWS = 1 << 17, 1 << 15
@@ -29,7 +30,7 @@ _SPARSE_PRODUCT_DENSITY = 0.1
 def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
     """Summarise the rows, raising at a NaN or an infinity.
 
-    `compiled=False` loads no kernel, for callers whose time goes elsewhere.
+    `compiled` chooses the kernel or NumPy, whatever the size.
     """
     if isinstance(rows, PartitionedRows):
         return scan_folds(rows, [rows])[0]
@@ -84,7 +85,7 @@ def _summarize_on_worker(rows: ArrayRows) -> Summary:
 
 
 def _worth_compiling(rows: ArrayRows) -> bool:
-    return rows.X.size + rows.y.size >= COMPILED_CELLS or len(rows) * rows.n_columns**2 >= 1 << 22
+    return worth_compiling(max(rows.X.size + rows.y.size, len(rows) * rows.n_columns**2 / 64))
 
 
 def _by_blas(piece: ArrayRows) -> Summary:
@@ -105,9 +106,7 @@ def _by_blas(piece: ArrayRows) -> Summary:
 def _by_kernel(piece: ArrayRows) -> Summary:
     from comoment.kernels.products import centred_products
 
-    X = piece.X
-    if not kernel_reads(X):
-        X = (X.toarray() if piece.sparse else X).astype(np.float64)
+    X = widened(piece.X)
     root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
     inputs = X, np.ascontiguousarray(piece.y), root_weights
     n_shares = thread_count() if _shared_by_columns(piece) and not in_thread() else 1
@@ -136,7 +135,7 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
     origin = moments.far_origin()
     shifted = shift_sparse(columns, origin)
     weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-    if shifted.nnz**2 < COMPILED_CELLS * len(piece):
+    if not worth_compiling(shifted.nnz**2 / len(piece)):
         upper = np.triu((shifted.T @ shifted.multiply(weights[:, None])).toarray())
     else:
         shifted.sort_indices()

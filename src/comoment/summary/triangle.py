@@ -1,4 +1,4 @@
-"""The second pass for ill-conditioned tables: a streaming QR, which squares nothing."""
+"""A streaming QR, whose triangle stands for the rows and squares nothing."""
 
 import functools
 from typing import Any
@@ -13,22 +13,12 @@ from comoment.summary.moments import Moments
 _PIECE_CELLS = 1 << 16
 
 
-def triangular_factor(rows: Rows, summary: Summary | Moments, *, centred: bool = True) -> Matrix:
-    """A square, upper triangular R with RᵀR = `summary.products(centred=centred)`."""
-    size = len(summary.origin)
-    origin, offset = summary.origin, summary.offset
-
-    def prepared(piece: ArrayRows) -> Matrix:
-        columns = piece.stacked()
-        if centred:
-            columns -= origin
-            columns -= offset
-        if piece.weights is not None:
-            columns *= np.sqrt(piece.weights)[:, None]
-        return columns
+def triangular_factor(rows: Rows, summary: Summary | Moments) -> Matrix:
+    """A square, upper triangular R, whose RᵀR is the rows' products about the summary's mean."""
+    size, mean = len(summary.origin), (summary.origin, summary.offset)
 
     def factor(part: ArrayRows) -> Matrix:
-        pieces = map(prepared, part.pieces(_PIECE_CELLS, least_rows=4 * size))
+        pieces = (piece.centred(*mean) for piece in part.pieces(_PIECE_CELLS, least_rows=4 * size))
         return functools.reduce(stack_triangles, pieces, np.zeros((size, size), order="F"))
 
     return rows.reduce(factor, stack_triangles)

@@ -11,6 +11,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.spectrum import Spectrum, feature_spectrum
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
+from comoment.summary.directions import ProductsAlong
 from comoment.summary.scan import scan
 
 
@@ -36,14 +37,15 @@ class History:
 
 @dataclass(frozen=True, slots=True)
 class _Continued:
-    """Rows for a streaming QR, whose parts may be any matrices with the right cross-products."""
+    """Rows for a second pass, of which the earlier ones are a matrix with the same products."""
 
     earlier: History
     batch: Rows
     merged: Summary
 
-    def reduce(self, work: Callable[[ArrayRows], Any], merge: Callable[[Any, Any], Any]) -> Any:
-        return merge(self.batch.reduce(work, merge), self._earlier_rows())
+    def reduce(self, work: Any, merge: Callable[[Any, Any], Any]) -> Any:
+        assert isinstance(work, ProductsAlong)
+        return merge(self.batch.reduce(work, merge), work.of_centred(self._earlier_rows()))
 
     def _earlier_rows(self) -> Matrix:
         before, spectrum = features_of(self.earlier.summary), self.earlier.spectrum

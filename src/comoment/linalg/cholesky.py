@@ -1,0 +1,54 @@
+"""A Cholesky factor in NumPy alone: SciPy's is slow to import, and its threads wait on NumPy's."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from comoment.shapes import Matrix
+
+_BLOCK = 64
+_POWER_STEPS = 3
+
+
+class Cholesky:
+    """L Lᵀ = `matrix`, which it overwrites. Raises LinAlgError unless that is positive definite.
+
+    The diagonal blocks of L are kept as their inverses, so that solving takes only products.
+    """
+
+    def __init__(self, matrix: Matrix) -> None:
+        size = len(matrix)
+        self.largest = _largest_eigenvalue(matrix.__matmul__, _probes(size))
+        # Lᵀ takes the upper triangle, where each block's rows are contiguous.
+        self._upper = upper = matrix
+        block = _BLOCK // 2 if size < 4 * _BLOCK else _BLOCK if size < 32 * _BLOCK else 2 * _BLOCK
+        self._blocks = [slice(start, start + block) for start in range(0, size, block)]
+        for at in self._blocks:
+            done, rest = slice(at.start), slice(at.start, size)
+            panel = upper[at, rest] - upper[done, at].T @ upper[done, rest]
+            inverse = np.linalg.inv(np.linalg.cholesky(panel[:, :block]))
+            upper[at, at], upper[at, at.stop :] = inverse, inverse @ panel[:, block:]
+
+    def solve(self, right: Matrix) -> Matrix:
+        upper, found = self._upper, np.array(right, dtype=np.float64, order="C")
+        for at in self._blocks:
+            found[at] = upper[at, at] @ (found[at] - upper[: at.start, at].T @ found[: at.start])
+        for at in reversed(self._blocks):
+            found[at] = upper[at, at].T @ (found[at] - upper[at, at.stop :] @ found[at.stop :])
+        return found
+
+    def condition_number(self) -> float:
+        """An estimate from below, usually within a factor of two."""
+        return self.largest * _largest_eigenvalue(self.solve, _probes(len(self._upper)))
+
+
+def _probes(size: int) -> Matrix:
+    """Fixed directions with no pattern that a table's columns would share."""
+    steps = np.arange(1.0, size + 1)[:, None]
+    return np.sin(steps * steps * [0.7, 1.3, 2.3, 3.1])
+
+
+def _largest_eigenvalue(apply: Callable[[Matrix], Matrix], probes: Matrix) -> float:
+    for _ in range(_POWER_STEPS):
+        probes = apply(probes / np.linalg.norm(probes, axis=0))
+    return float(np.linalg.norm(probes, axis=0).max())
