@@ -13,7 +13,7 @@ import time
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from comoment import analyze
 from comoment.cli.app import app

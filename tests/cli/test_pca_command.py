@@ -9,8 +9,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose
-from typer.testing import CliRunner
 
 import comoment
 from comoment import PCA, InputError, KernelPCA, Notice

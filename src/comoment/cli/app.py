@@ -7,9 +7,9 @@ import signal
 import sys
 import threading
 import warnings
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from comoment.cli.describe import describe
 from comoment.cli.explore import explore
@@ -19,28 +19,14 @@ from comoment.cli.predict import predict
 from comoment.cli.terminal import fail, notify, progress_bar
 from comoment.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(describe)
-app.command()(pca)
-app.command()(fit)
-app.command()(predict)
-app.command()(explore)
 
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"comoment {version('comoment')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(
+    commands=[describe, pca, fit, predict, explore], context_settings={"max_content_width": 100}
+)
+@click.version_option(
+    package_name="comoment", message="comoment %(version)s", help="Print the version."
+)
+def app() -> None:
     """From a table to a validated model, its principal components and its predictions."""
 
 
@@ -55,9 +41,17 @@ def main() -> None:
     try:
         with progress_bar():
             try:
-                app(prog_name="comoment")
+                with app.make_context("comoment", sys.argv[1:]) as context:
+                    app.invoke(context)
             finally:
                 sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.exceptions.Exit as answered:
+        sys.exit(answered.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except InputError as error:
         fail(str(error))
     except MemoryError:

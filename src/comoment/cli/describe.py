@@ -1,9 +1,10 @@
 """`comoment describe`: the columns, their gaps, and their covariance and correlation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comoment.cli.options import Data, Drop, Features, Json, Reading, Report, open_data, reads_table
+from comoment.cli.options import DATA, DROP, FEATURES, JSON, REPORT, Reading, command, open_data
 from comoment.cli.terminal import heading, notify, print_json, print_table, say, say_saved, styled
 from comoment.present.wording import counted, day, number
 
@@ -17,21 +18,20 @@ _WIDEST_SHOWN = {"Covariance": 6, "Correlation": 10}
 _STRONGEST = 15
 
 
-@reads_table
+@command(DATA, FEATURES, DROP, REPORT, JSON)
 def describe(
-    data: Data,
-    features: Features = None,
-    drop: Drop = None,
-    report: Report = None,
-    json: Json = False,
-    *,
+    data: str,
+    features: Sequence[str],
+    drop: Sequence[str],
+    report: Path | None,
+    json: bool,
     reading: Reading,
 ) -> None:
     """Show each column's role, gaps and spread, and the covariance and correlation."""
     from comoment.workflow import description
 
     table = open_data(data, reading, [report])
-    found = description.describe(table, features=features or (), drop=drop or (), **reading)
+    found = description.describe(table, features=features, drop=drop, **reading)
     if report is not None:
         found.report(report)
     if json:

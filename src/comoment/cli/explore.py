@@ -1,27 +1,20 @@
 """`comoment explore`: serve the explorers on this machine, and open them in the browser."""
 
 from contextlib import nullcontext, suppress
-from typing import Annotated
 
-import typer
+import click
 
-from comoment.cli.options import Reading, option, reads_table
+from comoment.cli.options import Option, Reading, command
 from comoment.cli.terminal import say
 from comoment.errors import InputError
 
 
-@reads_table
-def explore(
-    data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help="A table to explore, as for fit.")
-    ] = None,
-    port: Annotated[
-        int | None, option("Listen on this port. 0 takes any that is free.", "N")
-    ] = None,
-    no_browser: Annotated[bool, option("Only print the address.", None, "--no-browser")] = False,
-    *,
-    reading: Reading,
-) -> None:
+@command(
+    click.Argument(["data"], required=False),
+    Option("--port", "N", "Listen on this port. 0 takes any that is free.", type=int),
+    Option("--no-browser", None, "Only print the address."),
+)
+def explore(data: str | None, port: int | None, no_browser: bool, reading: Reading) -> None:
     """Handle each idea in a live explorer, on examples or on your own table."""
     if port is not None and not 0 <= port < 2**16:
         raise InputError(f"--port must be from 0 to 65535, not {port}.")

@@ -1,12 +1,11 @@
 """The arguments and options that several commands share, each declared once."""
 
 import functools
-import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from comoment.errors import InputError
 
@@ -15,74 +14,100 @@ if TYPE_CHECKING:
 
 Reading = dict[str, Any]  # The keywords of ReadOptions that the user gave.
 
-
-def option(text: str, metavar: str | None = None, *names: str, panel: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+_DATA = "DATA is a file, a glob, a folder of Parquet files, - for standard input, or example:NAME."
 
 
-Data = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA",
-        help="A file, a glob, a folder of Parquet files, - for standard input, or example:NAME.",
-    ),
-]
-Features = Annotated[
-    list[str] | None, option("Use only these columns. Repeat it, or use commas.", "COLS")
-]
-Drop = Annotated[list[str] | None, option("Leave these columns out.", "COLS")]
-Seed = Annotated[int, option("Settles every random choice.", "N")]
-Report = Annotated[Path | None, option("Write a self-contained HTML report.", "FILE.html")]
-Json = Annotated[bool, option("Print one JSON object instead of tables.", None, "--json")]
+class Option(click.Option):
+    """One with no `metavar` is a flag. `panel` is its heading in the help."""
+
+    def __init__(
+        self, names: str, metavar: str | None, text: str, panel: str = "Options", **more: Any
+    ) -> None:
+        flag: dict[str, Any] = {} if metavar else {"is_flag": True}
+        shown = bool(metavar) and "default" in more
+        super().__init__(
+            names.split(), metavar=metavar, help=text, show_default=shown, **flag, **more
+        )
+        self.panel = panel
 
 
-def _reading(name: str, kind: Any, text: str, metavar: str | None, flag: str = "") -> Any:
-    declared = option(text, metavar, flag or f"--{name.replace('_', '-')}", panel="Reading DATA")
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=False if kind is bool else None,
-        annotation=Annotated[kind if kind is bool else kind | None, declared],
-    )
+def columns_option(name: str, text: str, panel: str = "Options") -> Option:
+    return Option(name, "COLS", text, panel, multiple=True)
 
 
+def file_option(names: str, metavar: str, text: str) -> Option:
+    return Option(names, metavar, text, type=click.Path(readable=False, path_type=Path))
+
+
+DATA = click.Argument(["data"])
+FEATURES = columns_option("--features", "Use only these columns. Repeat it, or use commas.")
+DROP = columns_option("--drop", "Leave these columns out.")
+SEED = Option("--seed", "N", "Settles every random choice.", default=0)
+OUTPUT = file_option("--output -o", "MODEL", "Save the model here.")
+REPORT = file_option("--report", "FILE.html", "Write a self-contained HTML report.")
+JSON = Option("--json", None, "Print one JSON object instead of tables.")
+
+_reading = functools.partial(Option, panel="Reading DATA")
 _READING = [
-    _reading("missing", list[str], "Another mark for a gap, such as -200. Repeatable.", "TEXT"),
     _reading(
-        "roles",
-        list[str],
-        "Treat a column as a number, category, date, identifier or text. Repeatable.",
-        "COL=ROLE",
-        "--role",
+        "--missing", "TEXT", "Another mark for a gap, such as -200. Repeatable.", multiple=True
     ),
-    _reading("sheet", str, "The workbook's sheet, by name or number.", "SHEET"),
-    _reading("separator", str, "What parts the cells: a character, tab or space.", "CHAR"),
-    _reading("decimal", str, "The decimal mark: . or ,", "CHAR"),
-    _reading("thousands", str, "The mark between thousands.", "CHAR"),
-    _reading("encoding", str, "The text's encoding, such as cp1252.", "NAME"),
-    _reading("header_row", int, "The line that holds the column names.", "N"),
-    _reading("no_header", bool, "The first line is data.", None),
-    _reading("skip_rows", list[int], "A row of units or totals. Repeatable.", "N", "--skip-row"),
-    _reading("date_order", str, "Whether 01/02 has the day or the month first.", "dmy|mdy"),
-    _reading("block_rows", int, "How many rows to hold at a time.", "N"),
-    _reading("scheduler", str, "Have this Dask cluster's workers read the files.", "ADDRESS"),
-    _reading("device", str, "Multiply the blocks on a GPU: cuda, or cuda:N.", "DEVICE"),
+    _reading(
+        "--role roles",
+        "COL=ROLE",
+        "Treat a column as a number, category, date, identifier or text. Repeatable.",
+        multiple=True,
+    ),
+    _reading("--sheet", "SHEET", "The workbook's sheet, by name or number."),
+    _reading("--separator", "CHAR", "What parts the cells: a character, tab or space."),
+    _reading("--decimal", "CHAR", "The decimal mark: . or ,"),
+    _reading("--thousands", "CHAR", "The mark between thousands."),
+    _reading("--encoding", "NAME", "The text's encoding, such as cp1252."),
+    _reading("--header-row", "N", "The line that holds the column names.", type=int),
+    _reading("--no-header", None, "The first line is data."),
+    _reading(
+        "--skip-row skip_rows",
+        "N",
+        "A row of units or totals. Repeatable.",
+        type=int,
+        multiple=True,
+    ),
+    _reading("--date-order", "dmy|mdy", "Whether 01/02 has the day or the month first."),
+    _reading("--block-rows", "N", "How many rows to hold at a time.", type=int),
+    _reading("--scheduler", "ADDRESS", "Have this Dask cluster's workers read the files."),
+    _reading("--device", "DEVICE", "Multiply the blocks on a GPU: cuda, or cuda:N."),
 ]
 
 
-def reads_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options, which reach it as its `reading` argument."""
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        panels: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                panels.setdefault(getattr(parameter, "panel", "Options"), []).append(record)
+        for title, records in panels.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
 
-    @functools.wraps(command)
-    def with_reading(**given: Any) -> None:
-        reading = {parameter.name: given.pop(parameter.name) for parameter in _READING}
-        reading["roles"] = dict(map(_role, reading["roles"] or ())) or None
-        wanted = {name: v for name, v in reading.items() if v is not None and v is not False}
-        command(**given, reading=wanted)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    with_reading.__signature__ = inspect.Signature([*own, *_READING])  # type: ignore[attr-defined]
-    return with_reading
+def command(*parameters: click.Parameter) -> Callable[[Callable[..., None]], click.Command]:
+    """A command also takes the reading options, which reach it as its `reading` argument."""
+
+    def declared(run: Callable[..., None]) -> click.Command:
+        def with_reading(**given: Any) -> None:
+            reading = {str(option.name): given.pop(str(option.name)) for option in _READING}
+            reading["roles"] = dict(map(_role, reading["roles"]))
+            wanted = {
+                k: v for k, v in reading.items() if v not in (None, (), {}) and v is not False
+            }
+            run(**given, reading=wanted)
+
+        text = f"{run.__doc__}\n\n{_DATA}"
+        return _Command(
+            run.__name__, None, with_reading, [*parameters, *_READING], text, short_help=run.__doc__
+        )
+
+    return declared
 
 
 def open_data(data: str, reading: Reading, outputs: Sequence[Path | None] = ()) -> "Table":

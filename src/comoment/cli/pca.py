@@ -1,121 +1,81 @@
 """`comoment pca`: the principal components of a table's numeric columns."""
 
-import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from comoment.cli.options import (
-    Data,
-    Drop,
-    Features,
-    Json,
-    Reading,
-    Report,
-    Seed,
-    open_data,
-    option,
-    reads_table,
-)
-from comoment.cli.terminal import (
-    heading,
-    notify,
-    print_account,
-    print_json,
-    print_table,
-    say,
-    say_saved,
-)
+from comoment.cli import options
+from comoment.cli.options import Option, Reading, columns_option, command, file_option, open_data
+from comoment.cli.terminal import notify, print_json, say_saved
 from comoment.errors import InputError
-from comoment.present.wording import counted, how_chosen, number, percent
 
-if TYPE_CHECKING:
-    from comoment.workflow.reduction import Reduction
-
-_MOST_VARIANCES, _MOST_COMPONENTS, _MOST_FEATURES = 20, 6, 20
+_of_kernel = partial(Option, panel="Kernel PCA")
+_of_network = partial(Option, panel="Auto-encoder")
 
 
-def _of_kernel(text: str, metavar: str) -> Any:
-    return option(text, metavar, panel="Kernel PCA")
-
-
-def _of_network(text: str, metavar: str) -> Any:
-    return option(text, metavar, panel="Auto-encoder")
-
-
-@reads_table
+@command(
+    options.DATA,
+    Option(
+        "--components -k",
+        "K",
+        "How many to keep: a count, a share of the variance, or mle, kaiser, elbow or parallel. "
+        "The default is 0.95, or 2 with a kernel or an auto-encoder.",
+    ),
+    Option(
+        "--standardize/--no-standardize",
+        None,
+        "Give every column a variance of 1 first, as by default.",
+        default=True,
+    ),
+    options.FEATURES,
+    options.DROP,
+    file_option("--scores", "FILE", "Write each row's scores as CSV."),
+    columns_option("--keep", "Copy these columns to --scores."),
+    options.OUTPUT,
+    options.REPORT,
+    options.JSON,
+    options.SEED,
+    _of_kernel("--kernel", "NAME", "linear, rbf, poly, sigmoid or cosine."),
+    _of_kernel("--gamma", "G", "Its scale. The default is 1 / columns.", type=float),
+    _of_kernel("--degree", "D", "The power of poly. The default is 3.", type=float),
+    _of_kernel("--coef0", "C", "Its constant term. The default is 1.", type=float),
+    _of_kernel(
+        "--landmarks", "M", "Approximate from this many rows, for a table of any length.", type=int
+    ),
+    _of_network("--method", "NAME", "autoencoder trains a network instead.", default="pca"),
+    _of_network("--layers", "SIZES", "Hidden layers, or none. The default is 128,64."),
+    _of_network("--activation", "NAME", "elu (the default), relu, tanh, sigmoid or linear."),
+    _of_network("--epochs", "N", "Passes over the rows.", type=int),
+)
 def pca(
-    data: Data,
-    components: Annotated[
-        str | None,
-        option(
-            "How many to keep: a count, a share of the variance, or mle, kaiser, elbow or "
-            "parallel. The default is 0.95, or 2 with a kernel or an auto-encoder.",
-            "K",
-            "--components",
-            "-k",
-        ),
-    ] = None,
-    standardize: Annotated[bool, option("Give every column a variance of 1 first.")] = True,
-    features: Features = None,
-    drop: Drop = None,
-    scores: Annotated[Path | None, option("Write each row's scores as CSV.", "FILE")] = None,
-    keep: Annotated[list[str] | None, option("Copy these columns to --scores.", "COLS")] = None,
-    output: Annotated[
-        Path | None, option("Save the model here.", "MODEL", "--output", "-o")
-    ] = None,
-    report: Report = None,
-    json: Json = False,
-    kernel: Annotated[
-        str | None, _of_kernel("linear, rbf, poly, sigmoid or cosine.", "NAME")
-    ] = None,
-    gamma: Annotated[
-        float | None, _of_kernel("Its scale. The default is 1 / columns.", "G")
-    ] = None,
-    degree: Annotated[float | None, _of_kernel("The power of poly. The default is 3.", "D")] = None,
-    coef0: Annotated[float | None, _of_kernel("Its constant term. The default is 1.", "C")] = None,
-    landmarks: Annotated[
-        int | None, _of_kernel("Approximate from this many rows, for a table of any length.", "M")
-    ] = None,
-    method: Annotated[str, _of_network("autoencoder trains a network instead.", "NAME")] = "pca",
-    layers: Annotated[
-        str | None, _of_network("Hidden layers, or none. The default is 128,64.", "SIZES")
-    ] = None,
-    activation: Annotated[
-        str | None, _of_network("elu (the default), relu, tanh, sigmoid or linear.", "NAME")
-    ] = None,
-    epochs: Annotated[int | None, _of_network("Passes over the rows.", "N")] = None,
-    seed: Seed = 0,
-    *,
+    data: str,
+    components: str | None,
+    layers: str | None,
+    scores: Path | None,
+    keep: Sequence[str],
+    output: Path | None,
+    report: Path | None,
+    json: bool,
     reading: Reading,
+    **asked: Any,
 ) -> None:
     """Find the directions of greatest variance, and each row's scores along them."""
+    from comoment.cli.pca_tables import print_reduction
     from comoment.workflow.columns import find_columns
     from comoment.workflow.outputs import require_csv_name
     from comoment.workflow.reducers import Options
     from comoment.workflow.reduction import reduce_table
 
-    options = Options(
-        components=_wanted(components),
-        standardize=standardize,
-        features=features or (),
-        drop=drop or (),
-        kernel=kernel,
-        gamma=gamma,
-        degree=degree,
-        coef0=coef0,
-        landmarks=landmarks,
-        method=method,
-        layers=None if layers is None else _sizes(layers),
-        activation=activation,
-        epochs=epochs,
-        seed=seed,
+    request = Options(
+        _wanted(components), layers=None if layers is None else _sizes(layers), **asked
     )
     if keep and scores is None:
         raise InputError("--keep copies columns to the file of scores. Name one with --scores.")
     require_csv_name(scores)
     table = open_data(data, reading, [scores, output, report])
-    kept = find_columns(table.schema, keep or (), "--keep")
-    found = reduce_table(table, options, reading)
+    kept = find_columns(table.schema, keep, "--keep")
+    found = reduce_table(table, request, reading)
     if scores is not None:
         found.write_scores(scores, kept)
     if output is not None:
@@ -125,9 +85,7 @@ def pca(
     if json:
         print_json(found.to_dict())
     else:
-        print_account(found.account)
-        _print_variances(found)
-        _print_loadings(found)
+        print_reduction(found)
     notify(found.notices)
     if not json:
         say_saved(scores=scores, model=output, report=report)
@@ -147,40 +105,3 @@ def _wanted(text: str | None) -> int | float | str | None:
         return int(text) if text.isdigit() else float(text)
     except ValueError:
         return text.lower()
-
-
-def _print_variances(found: "Reduction") -> None:
-    k, shares = found.model.k, found.spectrum / found.total_variance
-    cumulative = shares.cumsum()
-    heading(f"{found.method} of the {'standardised' if found.standardized else 'unscaled'} columns")
-    kept, left_out = "█░" if sys.stdout.encoding.lower().startswith("utf") else "#."
-    shown = sorted({*range(min(len(shares), max(k + 2, 10), _MOST_VARIANCES)), k - 1})
-    rows = (
-        [
-            f"{found.model.prefix}{at + 1}",
-            number(found.spectrum[at] ** 0.5),
-            number(found.spectrum[at]),
-            percent(shares[at]),
-            percent(cumulative[at]),
-            (kept if at < k else left_out) * round(20 * shares[at] / shares[0]),
-        ]
-        for at in shown
-    )
-    print_table(["component", "SD", "variance", "share", "cumulative", ""], rows, left=(0, 5))
-    how = how_chosen(found.wanted)
-    say(
-        f"Kept {counted(k, 'component')}, {how}, with {percent(cumulative[k - 1])} of the variance."
-    )
-
-
-def _print_loadings(found: "Reduction") -> None:
-    if found.loadings is None:
-        return
-    axes, names = found.loadings[:, :_MOST_COMPONENTS], found.model.encoding.names
-    strongest = sorted((-abs(axes).max(axis=1)).argsort(kind="stable")[:_MOST_FEATURES])
-    partial = len(strongest) < len(names) or axes.shape[1] < found.model.k
-    heading("Largest loadings (--json has them all)" if partial else "Loadings")
-    rows = (
-        [names[at], *(f"{value:z.3f}".replace("-", "−") for value in axes[at])] for at in strongest
-    )
-    print_table(["column", *found.model.score_names[: axes.shape[1]]], rows)

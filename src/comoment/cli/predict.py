@@ -2,14 +2,22 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from comoment.cli.options import Data, Reading, option, protect, reads_table
+from comoment.cli.options import (
+    DATA,
+    Option,
+    Reading,
+    columns_option,
+    command,
+    file_option,
+    protect,
+)
 from comoment.cli.terminal import notify
 from comoment.errors import InputError
 from comoment.runtime.progress import listening
@@ -24,19 +32,17 @@ _MEANINGS = {
 }
 
 
-@reads_table
+@command(
+    click.Argument(["model"], type=click.Path(readable=False, path_type=Path)),
+    DATA,
+    file_option("--output -o", "FILE", "Write here, not to standard output."),
+    columns_option("--keep", "Copy these columns to the output."),
+    Option("--level", "P", "The coverage of the prediction intervals.", default=0.95),
+)
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from --output.")],
-    data: Data,
-    output: Annotated[
-        Path | None, option("Write here, not to standard output.", "FILE", "--output", "-o")
-    ] = None,
-    keep: Annotated[list[str] | None, option("Copy these columns to the output.", "COLS")] = None,
-    level: Annotated[float, option("The coverage of the prediction intervals.", "P")] = 0.95,
-    *,
-    reading: Reading,
+    model: Path, data: str, output: Path | None, keep: Sequence[str], level: float, reading: Reading
 ) -> None:
-    """Predict every row of DATA, in order, with intervals and flags."""
+    """Predict every row of DATA, with intervals and flags. MODEL is a file from --output."""
     from comoment.archive import replacing
     from comoment.present.wording import counted
     from comoment.workflow.models import TableModel, load
@@ -51,7 +57,7 @@ def predict(
     flagged: Counter[str] = Counter()
 
     def frames() -> Iterator["pl.DataFrame"]:
-        for frame in fitted.frames(table, keep or (), level):
+        for frame in fitted.frames(table, keep, level):
             flagged.update({flag: frame[flag].count() for flag in _MEANINGS})
             yield frame
 

@@ -41,7 +41,7 @@ def is_ill_conditioned(design: Design, encoding: Encoding, summary: Summary) -> 
     try:
         np.linalg.cholesky(correlation - _TRUSTED * largest * np.eye(len(varied)))
     except np.linalg.LinAlgError:
-        rows = encode(encoding, design.sampler.thinned(design.sampler.rows(), 4 * d + 100))
+        rows = encode(encoding, design.sampler.few(4 * d + 100))
         sampled = balanced_spectrum(scan(rows, compiled=False), rows, trusted=_TRUSTED)
         return sampled.spectrum.condition_number**-2 < _TRUSTED
     return False

@@ -81,7 +81,7 @@ def describe(
     options = {key: value for key, value in {"features": features, "drop": drop}.items() if value}
     account = Account.of(design, options | reading, list(_notices(design, sd)))
     account = replace(account, columns=list(map(census.completed, account.columns)))
-    sample = Sample.of(census.sampler.thinned(census.sampler.rows()), table, chosen)
+    sample = Sample.of(census.sampler.few(), table, chosen)
     return Description(
         account, names, mean, sd, least, greatest, covariance, correlation, census.levels(), sample
     )

@@ -69,7 +69,7 @@ class Design:
 
     def sample(self) -> tuple[Batch, Sample]:
         """Up to 2,000 rows: to compute with, and to show."""
-        batch = self.sampler.thinned(self.sampler.rows())
+        batch = self.sampler.few()
         return batch, Sample.of(batch, self.table, self.features)
 
     def learn(self, parts: Sequence[int] = (0,), shrunk: Sequence[str] = ()) -> Encoding:

@@ -45,8 +45,8 @@ class NumericTable:
             values = np.asarray(np.memmap(batches.spool, np.float64, "r+"))
             batches.spool.close()
             encoding, source, rows = _filled(values.reshape(design.n_rows, -1), features.numbers)
-        batch = design.sampler.thinned(design.sampler.rows())
-        codes = batches.grouped.thinned(batches.grouped.rows()).codes
+        batch = design.sampler.few()
+        codes = batches.grouped.few().codes
         shown = replace(features, categories=batches.groupings)
         sample = Sample.of(batch._replace(codes=codes), table, shown)
         return cls(design, encoding, source, rows, sample, encoding.matrix(batch))

@@ -110,8 +110,7 @@ def _kernel_components(
         )
     count = options.components if isinstance(options.components, int) else None
     require_few_landmarks(options.landmarks, count or _USUAL_KERNEL_COMPONENTS)
-    sampler = numeric.design.sampler
-    landmarks = numeric.encoding.matrix(sampler.thinned(sampler.rows(), options.landmarks))
+    landmarks = numeric.encoding.matrix(numeric.design.sampler.few(options.landmarks))
     return nystroem_kernel_pca(_Scaled(numeric.rows, scaled), scaled(landmarks), kernel, k)
 
 

@@ -90,7 +90,7 @@ def _shortfall(fit: Fit, model: RegressionModel) -> Iterator[str]:
 def _exact_fit(design: Design, model: RegressionModel, test: Score | None) -> Iterator[str]:
     """A target that was worked out from several columns leaks with no high correlation."""
     if test and test.r2 > _EXACT_R2 and model.slopes.any():
-        sampled = design.sampler.thinned(design.sampler.rows())
+        sampled = design.sampler.few()
         effects = np.abs(model.slopes) * model.encoding.matrix(sampled).std(axis=0)
         main = np.flatnonzero(effects >= 0.01 * effects.max())
         names = [model.encoding.names[at] for at in main[np.argsort(-effects[main])]]
@@ -101,7 +101,7 @@ def _exact_fit(design: Design, model: RegressionModel, test: Score | None) -> It
 
 
 def _leaks(design: Design, model: RegressionModel) -> Iterator[str]:
-    values = design.sampler.thinned(design.sampler.rows()).values
+    values = design.sampler.few().values
     numbers, target = values[:, :-1], values[:, -1]
     scales = [target, model.in_units(target)] if model.log_target else [target]
     strengths = np.fmax.reduce([np.abs(_correlations(numbers, scale)) for scale in scales])

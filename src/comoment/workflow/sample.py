@@ -29,8 +29,7 @@ class Sampler:
         wanted = self._draws(batch) <= self._threshold
         self._batches.append(batch if wanted.all() else batch.take(wanted))
         if sum(kept.n_rows for kept in self._batches) > 2 * self._size:
-            self._batches = [self.rows()]
-            self._threshold = self._draws(self._batches[0]).max()
+            self._threshold = self._draws(self.rows()).max()
 
     def expect(self, n_rows: int) -> None:
         """Keep only the rows with a chance in a table this long: twice as many as are wanted."""
@@ -43,7 +42,11 @@ class Sampler:
         return both
 
     def rows(self) -> Batch:
-        return self.thinned(Batch.joined(self._batches), self._size)
+        self._batches = [self.thinned(Batch.joined(self._batches), self._size)]
+        return self._batches[0]
+
+    def few(self, size: int = SHOWN_ROWS) -> Batch:
+        return self.thinned(self.rows(), size)
 
     def thinned(self, batch: Batch, size: int = SHOWN_ROWS) -> Batch:
         """At most `size` of the rows, still in the table's order."""

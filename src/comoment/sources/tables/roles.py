@@ -158,6 +158,8 @@ def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
 
 
 def _of_dates(name: str, values: _Values) -> Verdict | None:
+    if not any(re.search(r"\d\d", label) for label in values.labels[:20]):
+        return None
     if not any(date_format(label, "dmy") for label in spelled_out(values.text.head(20))):
         return None
     given, missing = values.conventions.date_order, values.conventions.missing

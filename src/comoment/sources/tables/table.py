@@ -71,8 +71,7 @@ class Table:
         )
         self._notices = dict.fromkeys([*source.notices, *notices])
         self._block_rows = options.block_rows or rows_at_a_time(len(self.schema.columns))
-        # A model keeps a last row of NAs and drops an empty one, so it must tell them apart.
-        self._gaps = () if fitted else survey.gaps()
+        self._gaps = survey.gaps()
         self._like_codes = frozenset[int]() if fitted else survey.like_codes()
         known = fitted.levels.items() if fitted else ()
         self._levels = {name: Levels(name, self.schema.missing, own) for name, own in known}

@@ -6,6 +6,7 @@ that fails goes through the csv module, which either tidies it or names the line
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -31,6 +32,7 @@ from comoment.sources.tables.source import Hint, Piece, Skipped
 from comoment.sources.tables.values.numbers import looks_numeric
 
 _CHUNKS_AHEAD = 2
+_MANY_COLUMNS = 2000
 _MOST_FOOTNOTES = 50  # More lines of one cell are data that has lost its separators.
 
 
@@ -99,6 +101,8 @@ class Body:
             data, blank = trimmed, len(data) - len(trimmed)
         if hint.decimal == "," and (b"." in data or self._mark == ","):
             hint = Hint()  # Polars would take the point of 1.234 for a decimal mark too.
+        if hint.gaps and not re.search(rb"[0-9]", data[data.rfind(b"\n", 0, -1) :]):
+            hint = hint._replace(gaps=())  # A model drops a last row that is empty, but not of NAs.
         for attempt in dict.fromkeys([hint, Hint()]):
             try:
                 frame = self._read(data, attempt)
@@ -113,6 +117,8 @@ class Body:
         return None
 
     def _read(self, data: bytes, hint: Hint) -> pl.DataFrame:
+        if len(self.header) > _MANY_COLUMNS and not hint.floats and b'"' not in data:
+            return self._split(data)
         number, text = pl.Float64(), pl.String()
         return pl.read_csv(
             data,
@@ -122,6 +128,13 @@ class Body:
             null_values=list(hint.gaps) or None,
             decimal_comma=hint.decimal == ",",
         ).slice(1)
+
+    def _split(self, data: bytes) -> pl.DataFrame:
+        """Polars' CSV reader takes a time that grows with the square of the columns of text."""
+        lines, width = data.decode().split("\n")[:-1], len(self.header)
+        cells = pl.Series(lines).str.split(self._mark).list.to_array(width).arr.explode()
+        rows = cells.replace("", None).reshape((len(lines), width))[1:]
+        return rows.arr.to_struct([str(at) for at in range(width)]).struct.unnest()
 
     def _tidy(self, rows: list[Row], lines_above: int, notes: list[Row]) -> _Parsed:
         """The rows without blank lines and footnotes, which are added to `notes`."""
