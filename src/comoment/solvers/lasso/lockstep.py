@@ -7,13 +7,17 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.lasso.certificate import reach_of
 from comoment.solvers.lasso.quadratic import Penalty, Quadratic
 
-_MOST_GUESSES, _WORTH_NARROWING = 6, 16
+_MOST_GUESSES = 6
+_CELLS_WORTH_REDUCING = 3000
 # More penalties to a call save less than their distance from its start costs.
-_COLUMNS_PER_CALL = 500
+_COLUMNS_PER_CALL, _LEAST_LASSOS_PER_CALL = 500, 12
 
 
 def lockstep_path(problem: Quadratic, penalty: Penalty, alphas: Vector, start: Vector) -> Matrix:
+    """A row for each α, beginning from `start`."""
     solutions, count = np.empty((len(alphas), len(start))), _COLUMNS_PER_CALL // len(start) + 1
+    if count < _LEAST_LASSOS_PER_CALL and not penalty.l2.any():
+        count = _LEAST_LASSOS_PER_CALL
     for first in range(0, len(alphas), count):
         some, found = alphas[first : first + count, None], solutions[first : first + count]
         l1, l2 = some * penalty.l1, some * penalty.l2
@@ -82,10 +86,24 @@ def _descend(problem: Quadratic, l1: Matrix, l2: Matrix, start: Vector) -> Matri
 
 def _solve(gram: Matrix, l2: Matrix, signs: Matrix, right: Matrix) -> Matrix:
     """For each row, (gram + diag l2)⁻¹ right on the columns that have a sign, and zero off them."""
-    if len(gram) > _WORTH_NARROWING and not (used := signs.any(axis=0)).all():
-        solved = np.zeros(signs.shape)
-        solved[:, used] = _solve(gram[used][:, used], l2[:, used], signs[:, used], right[:, used])
-        return solved
+    if signs.size * len(gram) < _CELLS_WORTH_REDUCING:
+        return _solve_each(gram, l2, signs, right)
+    # The columns that all the systems share are eliminated once, and the unused are left out.
+    shared = signs.all(axis=0) & (l2[0] == l2[-1])
+    (core,), (rest,) = shared.nonzero(), (signs.any(axis=0) ^ shared).nonzero()
+    rows = gram.take(core, 0)
+    links, block = rows.take(rest, 1), rows.take(core, 1)
+    block.flat[:: len(core) + 1] += l2[0, core]
+    eliminated = np.linalg.solve(block, np.concatenate([links, right[:, core].T], axis=1)).T
+    through, direct = eliminated[: len(rest)], eliminated[len(rest) :]
+    reduced = gram.take(rest, 0).take(rest, 1) - through.dot(links)
+    own = _solve_each(reduced, l2[:, rest], signs[:, rest], right[:, rest] - direct.dot(links))
+    solved = np.zeros(signs.shape)
+    solved[:, core], solved[:, rest] = direct - own.dot(through), own
+    return solved
+
+
+def _solve_each(gram: Matrix, l2: Matrix, signs: Matrix, right: Matrix) -> Matrix:
     systems = np.empty((len(signs), *gram.shape))
     systems[:] = gram
     # A vast ridge shuts a column out, and leaves all the systems one size.

@@ -10,7 +10,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.lasso.active_set import active_set_path
 from comoment.solvers.lasso.certificate import duality_gaps, reach_of
 from comoment.solvers.lasso.lockstep import lockstep_path
-from comoment.solvers.lasso.quadratic import Penalty, Quadratic
+from comoment.solvers.lasso.quadratic import PathSolver, Penalty, Quadratic
 from comoment.solvers.lasso.screen import Screen
 from comoment.solvers.lasso.working_set import WorkingSet
 from comoment.solvers.problem import Fit, Problem
@@ -19,8 +19,9 @@ from comoment.summary.comoments import safe_scale
 # The duality gap to aim for, as a share of ‖y‖², however loose the tolerance is.
 _AIM = 1e-11
 _MOST_SWEEPS = 1000
-# The most columns left to NumPy: tiny jobs take it under a millisecond, and small ones a few.
-_WIDEST_TINY_PATH, _WIDEST_TINY_FIT, _WIDEST_SMALL = 16, 32, 64
+# The most columns left to NumPy: a tiny job takes it under a millisecond, and the paths of a
+# small one about as long as the compiled solver takes to load.
+_WIDEST_TINY_PATH, _WIDEST_TINY_FIT, _WIDEST_SMALL = 16, 32, 160
 
 
 class Stopping(NamedTuple):
@@ -58,15 +59,11 @@ def elastic_net_path(
     starts = np.zeros(crosses.shape) if start is None else start * lengths * (squares > 0)
     if positive:
         starts = np.maximum(starts, 0.0)
-    method, iterations = "active set", 1
+    solve, method, iterations = _gram_solver(d, len(alphas), stopping.eager), "active set", 1
     solutions, gaps = np.zeros((len(alphas), *crosses.shape)), np.zeros((len(alphas), len(crosses)))
 
     if problem.summary is not None:
         gram = problem.products[:d, :d] / lengths / lengths[:, None]
-        widest = _WIDEST_SMALL
-        if stopping.eager:
-            widest = _WIDEST_TINY_PATH if len(alphas) > 1 else _WIDEST_TINY_FIT
-        solve = lockstep_path if d <= widest else active_set_path
         for k, cross in enumerate(crosses):
             quadratic = Quadratic(gram, cross, positive)
             found = solve(quadratic, penalty, alphas, starts[k])
@@ -75,10 +72,13 @@ def elastic_net_path(
     elif squares.any():
         plain, aim = problem.table, min(stopping.tolerance, _AIM)
         table = Standardized(plain.X, plain.centre, lengths, plain.root_weights)
-        screen, most = Screen(table, squares > 0, l1, positive), stopping.most_iterations
+        screen, most = (
+            Screen(table, squares > 0, l1, positive),
+            stopping.most_iterations or _MOST_SWEEPS,
+        )
         for k in np.flatnonzero(totals).tolist():
             target, done = problem.targets[:, k], 0
-            solver = WorkingSet(screen, target, penalty, aim * totals[k], most or _MOST_SWEEPS)
+            solver = WorkingSet(screen, solve, target, penalty, aim * totals[k], most)
             for columns, found, own in solver.path(alphas, starts[k], crosses[k]):
                 rows = slice(done, done := done + len(found))
                 solutions[rows, k, columns], gaps[rows, k] = found / lengths[columns], own
@@ -126,6 +126,11 @@ def largest_alpha(problem: Problem, l1_ratio: float = 1.0) -> float:
     reach = reach_of(cross, problem.settings.positive)
     steepest = (reach[penalised] / weights[penalised, None]).max()
     return float(steepest / (problem.weight * l1_ratio))
+
+
+def _gram_solver(n_columns: int, n_alphas: int, eager: bool) -> PathSolver:
+    tiny = _WIDEST_TINY_PATH if n_alphas > 1 else _WIDEST_TINY_FIT
+    return lockstep_path if n_columns <= (tiny if eager else _WIDEST_SMALL) else active_set_path
 
 
 def _gaps(

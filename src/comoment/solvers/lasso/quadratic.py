@@ -1,5 +1,6 @@
 """What the exact solvers are given."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from comoment.shapes import Indices, Matrix, Vector
@@ -21,3 +22,7 @@ class Penalty(NamedTuple):
 
     def on(self, columns: Indices) -> "Penalty":
         return Penalty(self.l1[columns], self.l2[columns])
+
+
+# Takes the descending alphas and weights to begin from, and gives a row of weights for each α.
+PathSolver = Callable[[Quadratic, Penalty, Vector, Vector], Matrix]

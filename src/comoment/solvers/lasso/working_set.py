@@ -7,11 +7,10 @@ import numpy as np
 
 from comoment.plan import LARGEST_SPARSE_SQUARE
 from comoment.shapes import Indices, Mask, Matrix, Vector
-from comoment.solvers.lasso.active_set import active_set_path
 from comoment.solvers.lasso.certificate import duality_gaps
 from comoment.solvers.lasso.descent import descend
 from comoment.solvers.lasso.dual import dual_path
-from comoment.solvers.lasso.quadratic import Penalty, Quadratic
+from comoment.solvers.lasso.quadratic import PathSolver, Penalty, Quadratic
 from comoment.solvers.lasso.screen import Screen
 
 Method = Literal["active set", "dual", "descent", "trial descent"]
@@ -38,11 +37,17 @@ class WorkingSet:
     """Solves one target to a duality gap of `aim`, with at most `most_sweeps` for each penalty."""
 
     def __init__(
-        self, screen: Screen, target: Vector, penalty: Penalty, aim: float, most_sweeps: int
+        self,
+        screen: Screen,
+        solve: PathSolver,
+        target: Vector,
+        penalty: Penalty,
+        aim: float,
+        most_sweeps: int,
     ) -> None:
         self.screen, self.table, self.positive = screen, screen.table, screen.positive
         self.target, self.penalty, self.aim, self.most_sweeps = target, penalty, aim, most_sweeps
-        self.sweeps, self.descended = 0, False
+        self.solve, self.sweeps, self.descended = solve, 0, False
         n, d = self.table.shape
         self._always_descend = self.table.sparse and n > LARGEST_SPARSE_SQUARE
         too_tall = self.table.sparse and n > _TALLEST_SPARSE_DUAL
@@ -108,7 +113,7 @@ class WorkingSet:
             found = dual_path(block, self.target, self.positive, penalty, alphas, start)
         else:
             problem = Quadratic(block.T @ block, self.target @ block, self.positive)
-            found = active_set_path(problem, penalty, alphas, start)
+            found = self.solve(problem, penalty, alphas, start)
         return found, self.target - found @ block.T
 
     def _descend(
