@@ -1,4 +1,4 @@
-"""Shapes and clouds that several explorers draw."""
+"""Marks from rows of points, and the square charts that hold them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -64,19 +64,3 @@ def square(
 
 def reach_of(points: Matrix, centre: Vector | float = 0.0) -> float:
     return 1.12 * float(np.abs(points - centre).max()) or 1.0
-
-
-def rotation(degrees: float, dimensions: int = 2) -> Matrix:
-    """Turns rows anticlockwise in the plane of their first two columns."""
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    turn = np.eye(dimensions)
-    turn[:2, :2] = [[cos, sin], [-sin, cos]]
-    return turn
-
-
-def correlated(count: int, correlation: float, seed: int) -> Matrix:
-    """Gaussian points whose columns have exactly mean 0, SD 1 and this correlation."""
-    noise = np.random.default_rng(seed).standard_normal((count, 2))
-    basis, triangle = np.linalg.qr(noise - noise.mean(axis=0))
-    white = basis * np.sign(triangle.diagonal()) * np.sqrt(count - 1)
-    return white @ np.array([[1, correlation], [0, np.sqrt(1 - correlation**2)]])

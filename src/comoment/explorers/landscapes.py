@@ -16,7 +16,6 @@ from comoment.teaching import SURFACES, Surface, regression_surface
 
 TOLERANCE = 1e-3  # A run has converged when its gradient is this short.
 MOST_STEPS = 500
-STATUS_COLORS = {"converged": "green", "converging": "blue", "oscillating": "orange"}
 _MOST_DOTS = 80
 
 

@@ -156,11 +156,7 @@ class Session:
         if offset == 0 or self._upload is None:
             self._drop_upload()
             self._upload = Upload(_field(message, "name", str), _field(message, "size", int))
-        try:
-            piece = base64.b64decode(_field(message, "data", str), validate=True)
-        except ValueError:
-            raise InputError("part of the file was damaged on the way. Drop it again.") from None
-        self._upload.add(offset, piece)
+        self._upload.add(offset, _field(message, "data", str))
         if self._upload.received < self._upload.size:
             return self.state
         table = self._upload.read()

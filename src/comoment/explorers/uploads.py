@@ -1,5 +1,6 @@
 """A file that is dropped on a page arrives in pieces, and is on disk only until it is read."""
 
+import base64
 import secrets
 import tempfile
 import threading
@@ -27,7 +28,11 @@ class Upload:
         bare = "".join(filter(str.isprintable, PureWindowsPath(name).name)).strip(". ")
         self._path = Path(self._folder.name, bare.replace(":", "_")[-60:] or "table")
 
-    def add(self, offset: int, piece: bytes) -> None:
+    def add(self, offset: int, encoded: str) -> None:
+        try:
+            piece = base64.b64decode(encoded, validate=True)
+        except ValueError:
+            raise InputError("part of the file was damaged on the way. Drop it again.") from None
         if offset != self.received or offset + len(piece) > self.size:
             raise InputError("part of the file was lost on the way. Drop it again.")
         with self._path.open("ab") as file:

@@ -6,10 +6,11 @@ from typing import Annotated, Self
 
 import numpy as np
 
+from comoment.explorers.clouds import correlated
 from comoment.explorers.controls import OWN, Column, Columns, Data, Edits, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer
 from comoment.explorers.formulas import Formula
-from comoment.explorers.geometry import CIRCLE, correlated, curve, dots, frame, label, links
+from comoment.explorers.geometry import CIRCLE, curve, dots, frame, label, links
 from comoment.explorers.tables import Cells, Table, example, moved
 from comoment.explorers.view import Panel, Reading, View
 from comoment.present.chart import Chart, Scale

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 import comoment
+from comoment.explorers.clouds import rotation
 from comoment.explorers.controls import OWN, Choice, Column, Data, Edits, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer, button
 from comoment.explorers.formulas import Formula
-from comoment.explorers.geometry import dots, label, links, reach_of, rotation, square
+from comoment.explorers.geometry import dots, label, links, reach_of, square
 from comoment.explorers.tables import Cells, Table, example, moved
 from comoment.explorers.view import Reading, View
 from comoment.present.chart import Chart

@@ -7,20 +7,11 @@ from typing import Annotated, Self
 import numpy as np
 
 import comoment
+from comoment.explorers.clouds import correlated, rotation
 from comoment.explorers.controls import OWN, Column, Data, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer, button
 from comoment.explorers.formulas import Formula
-from comoment.explorers.geometry import (
-    CIRCLE,
-    correlated,
-    curve,
-    dots,
-    handle,
-    label,
-    links,
-    rotation,
-    square,
-)
+from comoment.explorers.geometry import CIRCLE, curve, dots, handle, label, links, square
 from comoment.explorers.tables import Table, example
 from comoment.explorers.view import Reading, View
 from comoment.present.chart import Chart, Scale

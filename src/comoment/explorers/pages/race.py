@@ -9,13 +9,7 @@ from comoment import optimize
 from comoment.explorers.controls import Slider
 from comoment.explorers.explorer import Explorer, Pointer, button
 from comoment.explorers.formulas import Formula
-from comoment.explorers.landscapes import (
-    STATUS_COLORS,
-    TOLERANCE,
-    contour_map,
-    descend,
-    surface_code,
-)
+from comoment.explorers.landscapes import TOLERANCE, contour_map, descend, surface_code
 from comoment.explorers.view import Panel, Reading, View
 from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
@@ -28,6 +22,7 @@ _SURFACE = SURFACES["quadratic"]
 _CURVATURES = np.linalg.eigvalsh(_SURFACE.hessian)
 _LIMIT, _BEST = optimize.learning_rates(_SURFACE.hessian)
 _LANES = {"a": "purple", "b": "teal", "c": "brown"}
+_STATUS_COLORS = {"converged": "green", "converging": "blue", "oscillating": "orange"}
 _STEPS = 60
 
 
@@ -100,7 +95,7 @@ class LearningRateRace(Explorer):
                 control=lane,
                 status=(
                     f"{lane.upper()} · {path.status.title()} · {counted(path.n_steps, 'step')}",
-                    STATUS_COLORS.get(path.status, "red"),
+                    _STATUS_COLORS.get(path.status, "red"),
                 ),
             )
             for lane, path in paths.items()
