@@ -34,7 +34,7 @@ def residual_products(
 ) -> float:
     """For r = [X, y, 1] (high + low), find [X, y, 1]ᵀWr, and return rᵀWr.
 
-    `sums` starts as zeros, and `sums[j, :, 0]` ends as the j-th product's high and low parts.
+    `sums` starts as zeros, and `sums[:, j, 0]` ends as the j-th product's high and low parts.
     The tile has two spare rows.
     """
     size, squares = len(high), 0.0
@@ -53,13 +53,13 @@ def residual_products(
             upper[i], lower[i] = _add_product(0.0, 0.0, own_weights[i], value, rest)
             squares += value * upper[i]
         for j in range(size):
-            column, first, second = tile[j], sums[j, 0], sums[j, 1]
+            column, first, second = tile[j], sums[0, j], sums[1, j]
             for i in range(TILE_ROWS):
                 first[i], second[i] = _add_product(
                     first[i], second[i], column[i], upper[i], lower[i]
                 )
     for j in range(size):
-        _collect(sums[j, 0], sums[j, 1])
+        _collect(sums[0, j], sums[1, j])
     return squares
 
 

@@ -111,7 +111,7 @@ def _by_kernel(piece: ArrayRows, combination: Pair) -> _Residuals:
     size, n_targets = combination.high.shape
     tile, X = aligned_zeros(size + 2, TILE_ROWS), widened(piece.X)
     weights = np.ones(len(piece)) if piece.weights is None else np.ascontiguousarray(piece.weights)
-    sums = aligned_zeros(n_targets, size, 2, TILE_ROWS)
+    sums = aligned_zeros(n_targets, 2, size, TILE_ROWS)
     columns = zip(sums, combination.high.T.copy(), combination.low.T.copy(), strict=True)
     rss = [residual_products(own, tile, X, piece.y, weights, *pair) for own, *pair in columns]
-    return _Residuals(Pair(*(sums[:, :, half, 0].T for half in (0, 1))), np.array(rss))
+    return _Residuals(Pair(*(sums[:, half, :, 0].T for half in (0, 1))), np.array(rss))
