@@ -20,6 +20,11 @@ from comoment.solvers.descent import minibatches
 
 DIGITS = np.random.default_rng(0).permutation(load_digits().data)
 IRIS, WINE = load_iris().data, load_wine().data
+BUNDLED = {
+    "wine": WINE,
+    "cancer": load_breast_cancer().data,
+    "diabetes": load_diabetes(scaled=False).data,
+}
 
 
 def pca_error(fitted, tested, k):
@@ -38,29 +43,30 @@ def test_passes_check_estimator(layers):
     check_estimator(AutoEncoder(hidden_layer_sizes=layers, max_iter=20))
 
 
-@pytest.fixture(scope="module")
-def tables(data):
-    def numbers(name):
-        return pd.read_csv(data / name).dropna().select_dtypes("number").to_numpy(float)
-
-    return {
-        "wine": WINE,
-        "boston": numbers("boston.csv"),
-        "cancer": load_breast_cancer().data,
-        "california": numbers("california_housing.csv"),
-        "diabetes": load_diabetes(scaled=False).data,
-    }
+def numbers(path):
+    return pd.read_csv(path).dropna().select_dtypes("number").to_numpy(float)
 
 
-@pytest.mark.parametrize("name", ["wine", "boston", "cancer", "california", "diabetes"])
-def test_a_linear_network_reaches_pcas_error_on_raw_tables_at_every_size(tables, name):
-    X = tables[name]
+@pytest.mark.parametrize(
+    "name",
+    [*BUNDLED, "boston", "california_housing", "penguins", "prostate", "state_x77", "usarrests"],
+)
+def test_a_linear_network_reaches_pcas_error_on_raw_tables_at_every_size(data, name):
+    X = BUNDLED[name] if name in BUNDLED else numbers(data / f"{name}.csv")
     for k, seed in product(range(1, X.shape[1]), range(3)):
         model = AutoEncoder(k, hidden_layer_sizes=(), random_state=seed).fit(X)
         assert error(model, X) == pytest.approx(pca_error(X, X, k), rel=1e-4, abs=0)
         assert error(model, X) == pytest.approx(model.loss_curve_[-1], rel=1e-6, abs=0)
         assert model.loss_curve_[0] > model.loss_curve_[-1]
     assert error(model, X) == pytest.approx(-model.score(X), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("name", ["gasoline_nir", "nci60", "state_demographics", "tecator"])
+def test_a_linear_network_reaches_pcas_error_on_raw_tables_of_many_columns(data, name):
+    X = numbers(data / f"{name}.csv")
+    for seed, k in enumerate([1, 3, 10, 20]):
+        model = AutoEncoder(k, hidden_layer_sizes=(), random_state=seed).fit(X)
+        assert error(model, X) == pytest.approx(pca_error(X, X, k), rel=1e-4, abs=0)
 
 
 @given(st.lists(st.floats(-9, 0), min_size=3, max_size=12), st.integers(0, 999), st.data())

@@ -299,6 +299,30 @@ def test_a_stream_of_raw_rows_is_learned_from_a_poor_start(tables, solver, stora
     assert excess(model, X, y) < 0.02
 
 
+@pytest.mark.parametrize("storage", [np.array, sparse.csr_array])
+def test_a_stream_is_scaled_by_the_moments_of_all_its_rows(storage, rng):
+    X, y = problem(density=0.3)
+    X[:, 1] += 1e9
+    X[:, 2], weights = 0.1, rng.integers(0, 4, len(y)) + np.eye(len(y))[0]
+    model = Regressor("stochastic")
+    for rows in np.split(np.arange(len(y)), [1, 10, 200]):
+        model.partial_fit(storage(X[rows]), y[rows], weights[rows])
+    repeated = np.c_[X, y].repeat(weights.astype(int), axis=0)
+    tally = model._past.tally
+    assert_allclose(tally.mean, repeated.mean(axis=0), rtol=1e-12)
+    assert_allclose(tally.variance, (repeated - repeated[0]).var(axis=0), rtol=1e-6)
+    errors = (model.predict(X[rows]) - y[rows]) ** 2
+    assert model.loss_curve_ == pytest.approx([np.average(errors, weights=weights[rows])], 1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_sparse_steps_are_the_dense_ones_where_nothing_is_centred(size):
+    X, y = problem(density=0.4)
+    options = {"optimizer": "plain", "fit_intercept": False, "max_iter": 3, "tol": None}
+    model = Regressor("mini-batch", batch_size=size, learning_rate=0.003, **options)
+    assert_allclose(model.fit(sparse.csr_array(X), y).coef_, model.fit(X, y).coef_, rtol=1e-10)
+
+
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_early_stopping_keeps_the_epoch_that_generalised_best(solver):
     X, y = problem(1300, 250)

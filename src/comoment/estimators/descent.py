@@ -92,9 +92,8 @@ class GradientDescentRegressor(LinearModel):
             warnings.warn(column, DataConversionWarning, stacklevel=3)
         if (fit := result.fit).shortfall:
             advice = "Raise max_iter, or use LinearRegression or ElasticNet on collinear columns."
-            advice = (
-                advice if self.standardize else "Pass standardize=True to even out the columns."
-            )
+            if not self.standardize:
+                advice = "Pass standardize=True to even out the columns."
             warnings.warn(f"{fit.shortfall} {advice}", ConvergenceWarning, stacklevel=3)
         self._past = result
         self.coef_, self.intercept_ = fit.coefficients[0], float(fit.intercepts[0])

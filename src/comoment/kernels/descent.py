@@ -31,17 +31,12 @@ _loop, _inlined = kernel(fastmath=_FASTMATH), kernel(fastmath=_FASTMATH, forcein
 
 
 class Deal(NamedTuple):
-    """Rows to visit, with each row's target and weight. A negative seed keeps their order.
-
-    `rates` has a row for each epoch, which is spread evenly over its batches.
-    """
+    """Rows to visit, with each row's target and weight, and room to list a batch's columns."""
 
     order: Indices
     targets: Matrix
     batch_size: int
-    rates: Matrix
-    step: int
-    seed: int
+    touched: Indices
 
 
 @_loop
@@ -80,18 +75,30 @@ def find_rarity(X: Any, order: Indices, work: Matrix) -> None:
 
 @cache
 def epochs(rule: Callable[..., Any], penalised: bool, sparse: bool) -> Callable[..., None]:
-    """A kernel that runs an epoch for each row of `path`, and leaves that epoch's θ there."""
+    """A kernel that runs an epoch for each row of `path`, and leaves that epoch's θ there.
+
+    An epoch's row of `rates` is spread evenly over its batches. A negative seed keeps the order.
+    """
     visit = (_sparse_epoch if sparse else _dense_epoch)(_mover(rule, penalised))
 
-    def run(X: Any, deal: Deal, work: Matrix, constants: Any, path: Matrix) -> None:
-        order, targets, size, rates, step, seed = deal
+    def run(
+        X: Any,
+        deal: Deal,
+        rates: Matrix,
+        step: int,
+        seed: int,
+        work: Matrix,
+        constants: Any,
+        path: Matrix,
+    ) -> None:
+        order, _, size, _ = deal
         for epoch in range(len(path)):
             if seed >= 0:
                 _shuffle(order, seed, step)
             if penalised:
                 for j in range(work.shape[1]):
                     work[STEPS, j], work[RATES, j] = work[THETA, j], 0.0
-            visit(X, order, targets, size, rates[epoch], step, work, constants)
+            visit(X, deal, rates[epoch], step, work, constants)
             step += (len(order) + size - 1) // size
             for j in range(work.shape[1]):
                 path[epoch, j] = work[THETA, j]
@@ -117,15 +124,9 @@ def update_in_place(rule: Callable[..., Any]) -> Callable[..., None]:
 
 def _dense_epoch(move: Callable[..., None]) -> Callable[..., None]:
     def visit(
-        X: Matrix,
-        order: Indices,
-        targets: Matrix,
-        size: int,
-        rates: Vector,
-        step: int,
-        work: Matrix,
-        constants: Any,
+        X: Matrix, deal: Deal, rates: Vector, step: int, work: Matrix, constants: Any
     ) -> None:
+        order, targets, size, _ = deal
         n_visits, d = len(order), X.shape[1]
         lead = min(1 + _CELLS_AHEAD // d, _ROWS_AHEAD)
         for start in range(0, n_visits, size):
@@ -162,35 +163,12 @@ def _sparse_epoch(move: Callable[..., None]) -> Callable[..., None]:
         move(work, j, gradient, rate, share, step, constants)
         return work[CENTRE, j] * (work[THETA, j] - before)
 
-    @_inlined
-    def move_pending(
-        X: Any, batch: Indices, work: Matrix, rate: float, step: int, constants: Any
-    ) -> float:
-        """Step each column that the batch touched, once."""
-        (starts, columns, _), change = X, 0.0
-        for i in batch:
-            for k in _entries(starts, i):
-                j = np.uintp(columns[k])
-                gradient, share = work[PENDING, j], work[SCRATCH, j]
-                if share:
-                    work[PENDING, j], work[SCRATCH, j] = 0.0, 0.0
-                    change += move_rare(work, j, gradient, rate, share, step, constants)
-        return change
-
-    def visit(
-        X: Any,
-        order: Indices,
-        targets: Matrix,
-        size: int,
-        rates: Vector,
-        step: int,
-        work: Matrix,
-        constants: Any,
-    ) -> None:
+    def visit(X: Any, deal: Deal, rates: Vector, step: int, work: Matrix, constants: Any) -> None:
+        order, targets, size, touched = deal
         (starts, columns, values), n_visits, at_centre = X, len(order), _at_centre(work)
         for start in range(0, n_visits, size):
             stop, rate = min(start + size, n_visits), rates[int(start * (len(rates) / n_visits))]
-            step += 1
+            step, n_touched = step + 1, 0
             for place in range(start, stop):
                 _fetch_ahead(X, order, targets, place)
                 i, prediction = order[place], -at_centre
@@ -205,10 +183,16 @@ def _sparse_epoch(move: Callable[..., None]) -> Callable[..., None]:
                     if size == 1:
                         at_centre += move_rare(work, j, gradient, rate, 1.0, step, constants)
                     else:
+                        # Written always and kept if new, as a branch here is hard to predict.
+                        touched[n_touched] = j
+                        n_touched += work[SCRATCH, j] == 0
                         work[PENDING, j] += gradient
                         work[SCRATCH, j] += 1 / size
-            if size > 1:
-                at_centre += move_pending(X, order[start:stop], work, rate, step, constants)
+            for index in range(n_touched):
+                column = np.uintp(touched[index])
+                pending, share = work[PENDING, column], work[SCRATCH, column]
+                work[PENDING, column], work[SCRATCH, column] = 0.0, 0.0
+                at_centre += move_rare(work, column, pending, rate, share, step, constants)
 
     return _loop(visit)
 

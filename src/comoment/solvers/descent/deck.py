@@ -14,7 +14,7 @@ from comoment.sources.rows import ArrayRows
 from comoment.summary.moments import shift_sparse
 
 _HEAVIEST_TO_MEAN = 3
-_CELLS_WORTH_THREADS = 1 << 20
+_CELLS_WORTH_THREADS, _ENTRIES_WORTH_THREADS = 1 << 20, 1 << 18
 
 
 class Deck:
@@ -55,10 +55,10 @@ class Deck:
         work, size = self._work, min(batch_size, len(self.order))
         work[kernel.THETA], work[kernel.FIRST], work[kernel.SECOND] = theta, *state[:2]
         shuffling = -1 if seed is None else seed % 2**63
-        deal = kernel.Deal(self.order, self._targets, size, rates, state.steps, shuffling)
+        deal = kernel.Deal(self.order, self._targets, size, np.empty(len(theta) + 1, np.intp))
         path = np.empty((len(rates), len(theta)))
         loop = kernel.epochs(type(method).rule, self._scaling.penalised, self._sparse)
-        loop(self._X, deal, work, method.constants, path)
+        loop(self._X, deal, rates, state.steps, shuffling, work, method.constants, path)
         steps = state.steps + len(rates) * -(-len(self.order) // size)
         return path, State(work[kernel.FIRST].copy(), work[kernel.SECOND].copy(), steps)
 
@@ -94,7 +94,7 @@ class Deck:
             else:
                 kernel.measure_dense(X[at], self._work, found[at])
 
-        if self._rows.X.size < _CELLS_WORTH_THREADS:
+        if self._rows.X.size < (_ENTRIES_WORTH_THREADS if self._sparse else _CELLS_WORTH_THREADS):
             measure(slice(0, None))
         else:
             map_threads(measure, self._rows.parts())

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from comoment.kernels.descent import update_in_place
 from comoment.runtime.devices import DENSE, allocate, beside, piece_factor, sent_to
 from comoment.runtime.progress import advance
 from comoment.runtime.threads import one_blas_thread
@@ -27,6 +28,7 @@ _ADAM = Adam(beta2=0.99, epsilon=1e-12)
 _OPEN_ENDED = InverseTime(0.001, 0.5)
 # A network with fewer parameters gains nothing from a compiled update or from a second core.
 _LARGE = 1 << 16
+_THREADED_PRODUCT = 1 << 18
 # Multiples of the error of rebuilding every row as the mean: in any epoch, and in the last.
 _BLOWN_UP, _USELESS = 1e6, 10
 
@@ -89,6 +91,12 @@ class BatchTrainer:
         self.codec = replace(self.codec, parameters=beside(theta.copy(), near))
         self.memory = State(beside(first.copy(), near), beside(second.copy(), near), steps)
         self._gradient = np.empty_like(self.codec.parameters)
+        shape, size = self.codec.architecture, min(self._recipe.batch_size, near.shape[0])
+        self._layers, self._slopes = map(shape.layers, (self.codec.parameters, self._gradient))
+        weights = (self.codec.scale / self._units) ** 2 / (self._variance * size * near.shape[1])
+        self._size, self._weights = size, beside(weights.astype(np.float32), near)
+        # BLAS keeps the smallest products on one thread unasked, and asking takes a step's time.
+        self._one_thread = len(theta) <= _LARGE and size * len(theta) > _THREADED_PRODUCT
 
     def _prepared(self, X: Matrix | Sparse) -> Matrix | Sparse:
         """Dense rows are scaled once. Sparse ones are filled in a batch at a time."""
@@ -103,9 +111,10 @@ class BatchTrainer:
     @np.errstate(all="ignore")
     def _epoch(self, piles: Iterable[Matrix | Sparse], share: Schedule) -> float:
         """One step for each batch of each prepared pile. `share` takes the number of steps made."""
-        theta = self.codec.parameters
-        with nullcontext() if len(theta) > _LARGE else one_blas_thread():
-            squares, n_rows = np.sum([(self._pass(X, share), X.shape[0]) for X in piles], axis=0)
+        theta, squares, n_rows = self.codec.parameters, 0.0, 0
+        with one_blas_thread() if self._one_thread else nullcontext():
+            for X in piles:
+                squares, n_rows = squares + self._pass(X, share), n_rows + X.shape[0]
         for moment in self.memory[:2]:
             moment *= np.abs(moment) > 1e-30  # An idle unit's would decay into slow subnormals.
         return float(squares / n_rows * self._variance) if np.abs(theta).max() < 1e6 else math.inf
@@ -118,25 +127,19 @@ class BatchTrainer:
             )
 
     def _pass(self, X: Matrix | Sparse, share: Schedule) -> float:
-        codec, shape = self.codec, self.codec.architecture
-        layers, slopes = shape.layers(codec.parameters), shape.layers(self._gradient)
+        codec, shape, size = self.codec, self.codec.architecture, self._size
         order, squares = self._rng.permutation(X.shape[0]), 0.0
-        size = min(self._recipe.batch_size, len(order))
-        weights = (codec.scale / self._units) ** 2 / (self._variance * size * X.shape[1])
-        weights = beside(weights.astype(np.float32), X)
         for start in range(0, len(order), size):
             batch = X[order[start : start + size]]
             if not isinstance(batch, DENSE):
                 batch = codec.scaled(batch).astype(np.float32)
-            squares += size * shape.backpropagate(layers, batch, slopes, weights)
+            squares += size * shape.backpropagate(self._layers, batch, self._slopes, self._weights)
             self._step(self._rate * share(self.memory.steps))
         return squares
 
     def _step(self, rate: float) -> None:
         theta, method = self.codec.parameters, self._method
         if len(theta) > _LARGE and isinstance(theta, np.ndarray):
-            from comoment.kernels.descent import update_in_place
-
             self.memory = self.memory._replace(steps=self.memory.steps + 1)
             update = update_in_place(type(method).rule)
             update(theta, self._gradient, tuple(self.memory), rate, method.constants)

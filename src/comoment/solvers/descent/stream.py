@@ -55,7 +55,7 @@ def _absorbed(past: Tally | None, rows: ArrayRows) -> Tally:
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     if past is None:
         # Sums start from a row of the data, so that a large offset cancels no digits.
-        origin = rows.take(weights.argmax(keepdims=True)).gathered().stacked()[0]
+        origin = rows.take(weights.argmax(0, keepdims=True)).gathered().stacked()[0]
         past = Tally(origin, np.zeros_like(origin), 0.0, 0)
     totals = np.zeros((running.TOTALS, rows.n_columns))
     mean, variance, sums, squares, _ = totals
