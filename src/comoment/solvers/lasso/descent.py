@@ -25,26 +25,25 @@ def descend(
     """
     stored, scale, centre = _stored(table, columns)
     arrays = stored.data, stored.indices, stored.indptr, np.vstack([scale, centre, penalties])
-    unit = table.root_weights / np.linalg.norm(table.root_weights)
+    d, unit = len(columns), table.root_weights / np.linalg.norm(table.root_weights)
 
-    def objective(weights: Vector, uncentred: Vector) -> float:
-        residual = uncentred + (centre @ weights) * unit
+    def objective(iterate: Vector) -> float:
+        weights, residual = iterate[:d], iterate[d:] + (centre @ iterate[:d]) * unit
         return (residual @ residual + weights**2 @ penalties[1]) / 2 + abs(weights) @ penalties[0]
 
-    weights, uncentred = start.copy(), target - stored @ (scale * start)
-    history, sweeps = [(weights.copy(), uncentred.copy())], 0
+    iterates, sweeps = np.empty((_SWEEPS_PER_EXTRAPOLATION + 1, d + len(target))), 0
+    iterates[0, :d], iterates[0, d:] = start, target - stored @ (scale * start)
     while sweeps < most_sweeps:
-        sweep_columns(*arrays, positive, weights, uncentred, float(centre @ weights))
-        sweeps += 1
-        if np.abs(weights - history[-1][0]).max() <= precision:
+        run = iterates[: most_sweeps - sweeps + 1]
+        sweep_columns(*arrays, positive, run)
+        steps, sweeps = run[1:, :d] - run[:-1, :d], sweeps + len(run) - 1
+        iterates[0] = run[-1]
+        if np.abs(steps[-1]).max() <= precision:
             break
-        history.append((weights.copy(), uncentred.copy()))
-        if len(history) > _SWEEPS_PER_EXTRAPOLATION:
-            leap = _extrapolate(*map(np.array, zip(*history, strict=True)))
-            allowed = not positive or leap[0].min() >= 0
-            if allowed and objective(*leap) < objective(weights, uncentred):
-                weights, uncentred = leap
-            history = [(weights.copy(), uncentred.copy())]
+        leap = _shortest_mix(steps) @ run[1:]
+        if (not positive or leap[:d].min() >= 0) and objective(leap) < objective(run[-1]):
+            iterates[0] = leap
+    weights = iterates[0, :d]
     return weights, target - stored @ (scale * weights) + (centre @ weights) * unit, sweeps
 
 
@@ -61,12 +60,9 @@ def _stored(table: Standardized, columns: Indices) -> tuple[Sparse, Vector, Vect
     return stored, scale, table.centre[columns] * scale * np.linalg.norm(table.root_weights)
 
 
-def _extrapolate(weights: Matrix, residuals: Matrix) -> tuple[Vector, Vector]:
-    """The affine mix of the iterates whose mixed steps are shortest."""
-    steps = np.diff(weights, axis=0)
+def _shortest_mix(steps: Matrix) -> Vector:
+    """The shares, summing to one, in which the steps add up to the least."""
     products = steps @ steps.T
-    mix = np.linalg.solve(
-        products / products.trace() + 1e-14 * np.eye(len(steps)), np.ones(len(steps))
-    )
-    mix /= mix.sum()
-    return mix @ weights[1:], mix @ residuals[1:]
+    ridge = 1e-14 * np.eye(len(steps))
+    mix = np.linalg.solve(products / products.trace() + ridge, np.ones(len(steps)))
+    return mix / mix.sum()
