@@ -18,6 +18,7 @@ from comoment.cli.pca import pca
 from comoment.cli.predict import predict
 from comoment.cli.terminal import fail, notify, progress_bar
 from comoment.errors import InputError
+from comoment.kernels.worth import one_job
 
 
 @click.group(
@@ -26,8 +27,11 @@ from comoment.errors import InputError
 @click.version_option(
     package_name="comoment", message="comoment %(version)s", help="Print the version."
 )
-def app() -> None:
+@click.pass_context
+def app(context: click.Context) -> None:
     """From a table to a validated model, its principal components and its predictions."""
+    if context.invoked_subcommand != explore.name:
+        context.with_resource(one_job())
 
 
 def main() -> None:

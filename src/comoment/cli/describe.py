@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from comoment.cli.options import DATA, DROP, FEATURES, JSON, REPORT, Reading, command, open_data
 from comoment.cli.terminal import heading, notify, print_json, print_table, say, say_saved, styled
-from comoment.present.wording import counted, day, number
+from comoment.plurals import counted
+from comoment.present.wording import day, number
 
 if TYPE_CHECKING:
     from rich.text import Text

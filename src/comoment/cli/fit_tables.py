@@ -3,7 +3,8 @@
 import numpy as np
 
 from comoment.cli.terminal import heading, print_account, print_table, say, styled
-from comoment.present.wording import counted, number
+from comoment.plurals import counted
+from comoment.present.wording import number
 from comoment.workflow.analysis import Analysis, Score
 from comoment.workflow.candidates import Setting
 

@@ -3,7 +3,8 @@
 import sys
 
 from comoment.cli.terminal import heading, print_account, print_table, say
-from comoment.present.wording import counted, how_chosen, number, percent
+from comoment.plurals import counted
+from comoment.present.wording import how_chosen, number, percent
 from comoment.workflow.reduction import Reduction
 
 _MOST_VARIANCES, _MOST_COMPONENTS, _MOST_FEATURES = 20, 6, 20

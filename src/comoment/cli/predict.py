@@ -20,6 +20,7 @@ from comoment.cli.options import (
 )
 from comoment.cli.terminal import notify
 from comoment.errors import InputError
+from comoment.plurals import counted
 from comoment.runtime.progress import listening
 
 if TYPE_CHECKING:
@@ -44,7 +45,6 @@ def predict(
 ) -> None:
     """Predict every row of DATA, with intervals and flags. MODEL is a file from --output."""
     from comoment.archive import replacing
-    from comoment.present.wording import counted
     from comoment.workflow.models import TableModel, load
     from comoment.workflow.outputs import require_csv_name, write_csv
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from comoment.plurals import counted
 from comoment.runtime.progress import listening
 
 if TYPE_CHECKING:
@@ -64,8 +65,6 @@ def print_json(result: Any) -> None:
 
 def print_account(account: "Account") -> None:
     """The table's size, then its columns by what was done with them."""
-    from comoment.present.wording import counted
-
     read, used = counted(account.rows_read, "row"), account.rows_used
     size = f"{read} × {counted(len(account.columns), 'column')}"
     say(f"{account.source}: {size}{f', {used:,} used' if used < account.rows_read else ''}", "bold")

@@ -42,7 +42,7 @@ def is_ill_conditioned(design: Design, encoding: Encoding, summary: Summary) -> 
         np.linalg.cholesky(correlation - _TRUSTED * largest * np.eye(len(varied)))
     except np.linalg.LinAlgError:
         rows = encode(encoding, design.sampler.few(4 * d + 100))
-        sampled = balanced_spectrum(scan(rows, compiled=False), rows, trusted=_TRUSTED)
+        sampled = balanced_spectrum(scan(rows), rows, trusted=_TRUSTED)
         return sampled.spectrum.condition_number**-2 < _TRUSTED
     return False
 

@@ -146,7 +146,7 @@ class _Census(Batches):
 def _correlation(design: Design) -> Matrix:
     """With gaps at their column's mean, which unlike pairwise deletion is always a valid matrix."""
     encoded = design.encoded(design.learn())
-    summary = encoded if isinstance(encoded, Summary) else scan(encoded, compiled=False)
+    summary = encoded if isinstance(encoded, Summary) else scan(encoded)
     return summary.correlation()
 
 

@@ -189,8 +189,12 @@ class EncodedRows:
     encoding: Encoding
     parts: Sequence[int]
 
+    @property
+    def n_features(self) -> int:
+        return len(self.encoding.centre)
+
     def __iter__(self) -> Iterator[ArrayRows]:
-        width = len(self.encoding.centre) + 1
+        width = self.n_features + 1
         for batch in self.batches:
             for piece in batch.within(self.parts).pieces(max(_PIECE_CELLS // width, width)):
                 yield encode(self.encoding, piece)

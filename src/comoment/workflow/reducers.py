@@ -65,7 +65,7 @@ class Reduced(NamedTuple):
 
 def by_pca(numeric: NumericTable, options: Options) -> Reduced:
     wanted = options.components or _USUAL_SHARE
-    request = Request(wanted, options.standardize, seed=options.seed, compiled=False)
+    request = Request(wanted, options.standardize, seed=options.seed)
     found, _ = fit_components(numeric.source, request, numeric.rows)
     model = PCAModel(numeric.design.table.schema, numeric.encoding, found)
     method = "Principal components"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,17 +13,16 @@ from comoment.solvers.problem import Problem, Settings, pose
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.gaps import with_zeros
-from comoment.workflow.batches import Batch
 from comoment.workflow.candidates import Setting
 from comoment.workflow.condensed import Share, condensed, is_ill_conditioned
-from comoment.workflow.design import Design, encode
+from comoment.workflow.design import Design
 from comoment.workflow.intervals import Calibration
 from comoment.workflow.regression import RegressionModel
 from comoment.workflow.shrinkage import Shrinkage
 from comoment.workflow.supervised import SupervisedBatches
 
-# Up to this many rows × columns², a QR of the rows is so quick that every fold may have one.
-_QUICK_QR = 1e8
+# Up to this many rows × columns², a second pass is so quick that every fold may have its own.
+_QUICK_PASS = 1e8
 # Standardising would magnify a rare level, and so its noise. This is the scale of a 4% share.
 _RAREST_SCALE = 0.2
 # Leverage costs a model file, and each predicted row, the square of this.
@@ -41,7 +41,7 @@ class Training:
         if shrunk and design.tally is not None and isinstance(source, Summary):
             self.shrinkage = Shrinkage.learned(design.tally, self.encoding, parts, source)
         self._rereadable = self.shrinkage is None and self.width > 0
-        self._quick = design.batches.in_memory and design.n_rows * self.width**2 <= _QUICK_QR
+        self._quick = design.batches.in_memory and design.n_rows * self.width**2 <= _QUICK_PASS
         self._stand_ins: dict[tuple[int, ...], ArrayRows] = {}  # By the parts that they stand for.
         rows = design.rows(self.encoding, parts) if self._rereadable and self._quick else None
         if self.shrinkage is not None:
@@ -87,10 +87,11 @@ class Training:
         )
         return own.mean_squared_errors(coefficients[None]).item()
 
-    def _rows_at_hand(self, parts: Sequence[int]) -> ArrayRows | None:
-        if not (self._rereadable and self._quick and self.problem.summary):
-            return self._stand_ins.get(tuple(parts))
-        return encode(self.encoding, Batch.joined([b.within(parts) for b in self.design.batches]))
+    def _rows_at_hand(self, parts: Sequence[int]) -> Any:
+        """For errors too small for a summary to give. Reading them must cost little."""
+        if self._rereadable and self._quick and self.problem.summary:
+            return self.design.rows(self.encoding, parts)
+        return self._stand_ins.get(tuple(parts))
 
     def model(self, setting: Setting, coefficients: Vector, fold: Fold | None) -> RegressionModel:
         """The model with these coefficients, not yet calibrated. A fold lends its decomposition."""

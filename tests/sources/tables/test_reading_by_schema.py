@@ -33,7 +33,7 @@ def test_the_schema_decides_types(read, file, model):
 
 
 def test_absent_columns_are_named(read, file, model):
-    with pytest.raises(InputError, match=r"no column 'code'\. Did you mean 'codes'"):
+    with pytest.raises(InputError, match=r"needs: 'code'\. Did you mean 'codes'"):
         read(file("x,codes,day\n1,007,\n"), model=model)
     with pytest.raises(InputError, match="'code', 'day'"):
         read(file("x\n1\n"), model=model)
@@ -81,3 +81,19 @@ def test_any_damaged_field_is_refused(model, value):
     for each in damaged:
         with pytest.raises(InputError, match="damaged"):
             Schema.from_json(each)
+
+
+def test_a_spreadsheets_count_of_days_is_named(read, file, model):
+    with pytest.raises(InputError, match="count of days"):
+        read(file("x,code,day\n1.5,007,41275\n"), model=model)
+
+
+def test_one_feature_is_never_suggested_for_another(read, file):
+    model = read(file("origin,rain\n1.5,2\n2.5,4\n"))
+    with pytest.raises(InputError, match=r"needs: 'origin'\. It has 'rain', 'z'"):
+        read(file("rain,z\n1,2\n"), model=model)
+
+
+def test_a_last_row_of_marks_is_kept_and_an_empty_one_is_not(read, file):
+    model = read(file("x,z\n1.5,2\n2.5,4\n"))
+    assert read(file("x,z\n1,NA\n,\nNA,NA\n,\n"), model=model).cells["x"] == [1, None, None]

@@ -222,3 +222,13 @@ def test_dates_are_days_since_1970(read, file, cells, moment):
     days = (np.datetime64(moment) - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
     assert result.cells["when"][0] == pytest.approx(days, abs=1e-9)
     assert result.cells["when"][1] > days - 90
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_the_splitter_of_very_wide_files_agrees_with_the_parser(read, file, monkeypatch, name):
+    path = file(SPELLINGS[name])
+    expected = read(path)
+    monkeypatch.setattr("comoment.sources.tables.formats.chunks._MANY_COLUMNS", 1)
+    assert (read(path).cells, read(path).notices) == (expected.cells, expected.notices)
+    with pytest.raises(InputError, match="line 3: 2 cells"):
+        read(file("a,b,c\n1,2,3\n4,5\n6,7,8,9\n1,2,3\n"))

@@ -75,11 +75,11 @@ def match(source: Source, survey: Survey, options: ReadOptions, fitted: Fitted) 
             columns[at] = column._replace(date_order=order)
     present = {column.name for column in columns}
     if absent := [name for name in features if name not in present]:
-        if len(absent) == 1:
-            index.find(absent[0], f"{source.label} lacks a column that the model needs")
+        spare = NameIndex([column.name for column in columns if column.name not in stored.index])
+        advice = spare.suggest(absent[0]) if len(absent) == 1 else None
         raise InputError(
-            f"{source.label} lacks columns that the model needs: {listing(absent, 12)}. "
-            f"It has {listing(names, 12)}."
+            f"{source.label} lacks {'a column' if len(absent) == 1 else 'columns'} that the model "
+            f"needs: {listing(absent, 12)}. {advice or f'It has {listing(names, 12)}.'}"
         )
     # Files for one model come from several programs, so the file's own evidence comes first.
     decimal = options.decimal_mark or survey.decimal()

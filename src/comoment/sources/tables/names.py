@@ -3,6 +3,7 @@
 import difflib
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 
 from comoment.errors import InputError
 
@@ -10,7 +11,6 @@ from comoment.errors import InputError
 class NameIndex:
     def __init__(self, names: Sequence[str]) -> None:
         self._exact = {name: position for position, name in enumerate(names)}
-        self._folded: dict[str, list[str]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._exact
@@ -19,9 +19,6 @@ class NameIndex:
         """The position of this name, or else of the only one that differs in case or spacing."""
         if name in self._exact:
             return self._exact[name]
-        if not self._folded:
-            for known in self._exact:
-                self._folded.setdefault(fold(known), []).append(known)
         matches = self._folded.get(fold(name), [])
         return self._exact[matches[0]] if len(matches) == 1 else None
 
@@ -29,13 +26,20 @@ class NameIndex:
         position = self.get(name)
         if position is not None:
             return position
-        near = difflib.get_close_matches(fold(name), self._folded, n=3)
-        if near:
-            names = [known for key in near for known in self._folded[key]]
-            advice = f"Did you mean {' or '.join(map(repr, names))}?"
-        else:
-            advice = f"The columns are {listing(list(self._exact), 12)}."
+        advice = self.suggest(name) or f"The columns are {listing(list(self._exact), 12)}."
         raise InputError(f"{asker}: there is no column {name!r}. {advice}")
+
+    def suggest(self, name: str) -> str | None:
+        near = difflib.get_close_matches(fold(name), self._folded, n=3)
+        names = [known for key in near for known in self._folded[key]]
+        return f"Did you mean {' or '.join(map(repr, names))}?" if names else None
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for known in self._exact:
+            folded.setdefault(fold(known), []).append(known)
+        return folded
 
 
 def fold(name: str) -> str:

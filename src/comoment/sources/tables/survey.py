@@ -101,9 +101,8 @@ class _Evidence:
         for at, (name, column) in enumerate(zip(self._names, head, strict=True)):
             dtype = column.dtype
             if isinstance(dtype, pl.String) or dtype.is_numeric():
-                if name_matters(name):
-                    self._tallies[at] = Counter()
-            elif not has_text(column):
+                continue
+            if not has_text(column):
                 self._record(at, Verdict(Column(name, "text", "category", f"holds {dtype}"), True))
             elif dtype in (pl.Categorical, pl.Enum) and column.n_unique() <= max(
                 len(column) / 2, 20
@@ -139,6 +138,9 @@ class _Evidence:
         if texts := [i for i, column in enumerate(columns) if isinstance(column.dtype, pl.String)]:
             padded = end_to_end([columns[i] for i in texts]).str.contains(ZERO_PADDED)
             odd[texts] |= padded.fill_null(False).to_numpy().reshape(len(texts), -1).any(axis=1)
+        if not self._n_rows:
+            whole = np.flatnonzero(~(values > np.floor(values)).any(axis=0))
+            odd[whole] |= np.array([name_matters(self._names[at]) for at in positions[whole]], bool)
         for at in positions[odd].tolist():
             seen = int(self._n_numbers[at])
             spelled = repr(float(self._low[at])).replace(".", self._conventions.decimal or ".")

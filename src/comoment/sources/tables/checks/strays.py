@@ -28,6 +28,11 @@ def stray_error(
             f"{place} could have the day or the month first. "
             "Pass --date-order dmy or --date-order mdy."
         )
+    if kind == "date" and re.fullmatch(r"[0-9]{5}(?:[.,][0-9]+)?", cell):
+        return InputError(
+            f"{place} is not a date. If it is a spreadsheet's count of days, give the column a "
+            "date format there, and save it again."
+        )
     if kind == "number" and looks_numeric(cell) and ("," in cell or "." in cell):
         if decimal is None:
             return InputError(

@@ -31,7 +31,7 @@ from comoment.sources.tables.formats.text import TextFile
 from comoment.sources.tables.source import Hint, Piece, Skipped
 from comoment.sources.tables.values.numbers import looks_numeric
 
-_CHUNKS_AHEAD = 2
+_CHUNKS_AHEAD, _CHUNKS_SURVEYED = 2, 3
 _MANY_COLUMNS = 2000
 _MOST_FOOTNOTES = 50  # More lines of one cell are data that has lost its separators.
 
@@ -73,13 +73,14 @@ class Body:
             raise quote_error(self.file.label, line + 1)
 
     def _chunks(self, hint: Hint) -> Iterator[tuple[bytes, _Parsed | None, float]]:
-        """Later chunks are parsed while the caller works. The first may be all that it wants."""
+        """Later chunks are parsed while the caller works. The survey wants only the first."""
         waiting: deque[tuple[bytes, Future[_Parsed | None], float]] = deque()
         with self.file.open() as text, ThreadPoolExecutor(_CHUNKS_AHEAD) as pool:
             size = max(self.file.path.stat().st_size, 1)
             text.skip(self.lines_above)
-            if chunk := text.chunk(self.chunk_size, self._lead):
-                yield chunk, self._parse(chunk, hint), text.bytes_read / size
+            for _ in range(1 if hint.floats else _CHUNKS_SURVEYED):
+                if chunk := text.chunk(self.chunk_size, self._lead):
+                    yield chunk, self._parse(chunk, hint), text.bytes_read / size
             while (chunk := text.chunk(self.chunk_size, self._lead)) or waiting:
                 if chunk:
                     job = pool.submit(self._parse, chunk, hint)
