@@ -14,7 +14,7 @@ from comoment.sources.rows import ArrayRows
 from comoment.summary.moments import shift_sparse
 
 _HEAVIEST_TO_MEAN = 3
-_CELLS_WORTH_THREADS, _ENTRIES_WORTH_THREADS = 1 << 20, 1 << 18
+_CELLS_WORTH_THREADS = 1 << 20
 
 
 class Deck:
@@ -94,7 +94,7 @@ class Deck:
             else:
                 kernel.measure_dense(X[at], self._work, found[at])
 
-        if self._rows.X.size < (_ENTRIES_WORTH_THREADS if self._sparse else _CELLS_WORTH_THREADS):
+        if self._rows.X.size < _CELLS_WORTH_THREADS:
             measure(slice(0, None))
         else:
             map_threads(measure, self._rows.parts())
