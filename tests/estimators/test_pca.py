@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import decomposition
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
@@ -281,6 +281,39 @@ def test_table_too_large_for_a_square_matrix_gives_its_leading_share(rng):
     assert_allclose(pca.q_residuals(X).mean(), pca.reconstruction_error()[pca.n_components_])
     with pytest.raises(InputError, match="too large to decompose whole"):
         PCA().fit(X)
+
+
+@pytest.mark.parametrize("store", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("shape", [(1501, 703), (603, 1501), (4001, 803)])
+@pytest.mark.parametrize("solver", ["auto", "arpack"])
+def test_iterations_on_large_weighted_tables_equal_a_centred_svd(rng, store, shape, solver):
+    X = rng.standard_normal(shape) * (rng.random(shape) < 0.05) / np.arange(1, shape[1] + 1) ** 0.5
+    X[:, 5] += 1e6
+    weights = rng.integers(0, 3, len(X))
+    pca = PCA(4, svd_solver=solver).fit(store(X), sample_weight=weights)
+    variances, axes = centred_svd(np.repeat(X, weights, axis=0))
+    assert pca.diagnostics_.method.startswith("block Krylov")
+    assert_allclose(pca.explained_variance_, variances[:4], rtol=1e-10)
+    assert_allclose(pca.components_, axes[:4], atol=1e-8)
+    assert_allclose(pca.reconstruction_error()[4], variances[4:].sum() * (1 - 1 / weights.sum()))
+
+
+def test_batches_of_many_columns_are_iterated_on_and_equal_one_fit(rng):
+    X = rng.standard_normal((900, 600)) / np.arange(1, 601)
+    pca = PCA(2)
+    for batch in np.split(X, [550, 700]):
+        assert pca.partial_fit(batch).diagnostics_.method.startswith("block Krylov on")
+    variances, axes = centred_svd(X)
+    assert_allclose(pca.explained_variance_, variances[:2], rtol=1e-10)
+    assert_allclose(pca.components_, axes[:2], atol=1e-8)
+
+
+@pytest.mark.parametrize("width", [6, 40])
+def test_likelihood_of_standardised_columns_equals_the_gaussian_density(rng, width):
+    X = table(rng, (300, width)) + 1e4
+    pca = PCA(3, standardize=True).fit(X)
+    density = stats.multivariate_normal(pca.mean_, pca.get_covariance())
+    assert_allclose(pca.score_samples(X), density.logpdf(X), rtol=1e-10)
 
 
 def test_iteration_that_is_slow_gives_way_to_the_full_decomposition(rng, monkeypatch):

@@ -123,11 +123,11 @@ def test_wide_tables_take_their_own_routes(put, rng, assert_close, estimator, na
     ],
 )
 def test_kernel_pca_equals_numpy(put, get, table, assert_close, fetched_shapes, options):
-    X = comoment.standardize(table[0][:300])
+    X = comoment.standardize(table[0][:700])
     X[:2] += 200 * (options["kernel"] == "rbf")  # Far rows take their distances directly.
     found, wanted = comoment.KernelPCA(3, **options), comoment.KernelPCA(3, **options).fit(X)
     scores = found.fit_transform(put(X))
-    assert not {(300, 6), (300, 300)} & set(fetched_shapes)
+    assert not {(700, 6), (700, 700)} & set(fetched_shapes)
     assert_close(get(scores), wanted.transform(X), tolerance=1e-7)
     found = pickle.loads(pickle.dumps(found))
     assert_close(get(found.transform(put(X))), wanted.transform(X), tolerance=1e-7)

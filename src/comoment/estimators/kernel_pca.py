@@ -15,7 +15,7 @@ from comoment.estimators.rowwise import rowwise
 from comoment.linalg.krylov import TOLERANCE
 from comoment.runtime.devices import beside, fetch, native
 from comoment.shapes import Matrix
-from comoment.solvers.kernel.components import KernelComponents
+from comoment.solvers.kernel.components import KernelComponents, require_finite_rows
 from comoment.solvers.kernel.exact import exact_kernel_pca, require_exact_fits, require_symmetric
 from comoment.solvers.kernel.functions import KERNELS, Kernel
 from comoment.solvers.kernel.nystroem import nystroem_kernel_pca, require_few_landmarks
@@ -169,7 +169,7 @@ class KernelPCA(Reducer):
             require_few_landmarks(arguments.count("n_landmarks", self.n_landmarks, 2), k)
         if self.fit_inverse_transform:
             require_preimages_fit(min(len(rows), self.n_landmarks or len(rows)), kernel, _NYSTROEM)
-        rows.require_finite()
+        require_finite_rows(rows)
         if kernel.name == "precomputed":
             if self.fit_inverse_transform or self.n_landmarks is not None:
                 raise InputError(

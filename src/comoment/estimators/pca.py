@@ -1,7 +1,7 @@
 """Principal component analysis."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -11,8 +11,9 @@ from comoment.estimators.reducer import Reducer
 from comoment.estimators.rowwise import rowwise
 from comoment.linalg.krylov import TOLERANCE
 from comoment.runtime.device_array import DeviceArray
-from comoment.selection.components import Request, checked_wanted, fit_components
-from comoment.shapes import Matrix, Vector
+from comoment.runtime.devices import native
+from comoment.selection.components import Method, Request, checked_wanted, fit_components
+from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.gaussian import Gaussian
 from comoment.solvers.pca.history import History, appended, features_of, is_wide
@@ -29,7 +30,7 @@ from comoment.summary.scan import scan
 if TYPE_CHECKING:
     import polars as pl
 
-_METHODS: dict[str, Literal["auto", "direct", "iterative"]] = {
+_METHODS: dict[str, Method] = {
     "auto": "auto",
     "full": "direct",
     "covariance_eigh": "direct",
@@ -78,11 +79,15 @@ class PCA(Reducer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """X is rows, or a Summary of them."""
-        request, source = self._request(), self._read(X, None, sample_weight)
-        components, self._seen = fit_components(source, request)
-        self._publish(components)
-        self._remember(source)
+        self._fit(X, sample_weight)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Matrix:
+        source = self._fit(X, sample_weight)
+        # A frame is converted once, for both steps.
+        return (
+            native(self._scores(source.X)) if isinstance(source, ArrayRows) else self.transform(X)
+        )
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of one `fit` to all the rows so far."""
@@ -100,15 +105,12 @@ class PCA(Reducer):
 
     @rowwise
     def transform(self, X: Any) -> Matrix:
-        matrix = self._read_new(X)
-        scores = self._model.transform(matrix, whiten=self.whiten)
-        return scores.astype(float_type(matrix), copy=False)
+        return self._scores(self._read_new(X))
 
     @rowwise
     def inverse_transform(self, X: Any) -> Matrix:
         scores = self._read_scores(X, self._model.k)
-        rows = self._model.restore(scores, whiten=self.whiten)
-        return rows.astype(float_type(scores), copy=False)
+        return self._model.restore(scores, whiten=self.whiten, dtype=float_type(scores))
 
     def get_covariance(self) -> Matrix:
         return self._gaussian().covariance()
@@ -189,6 +191,16 @@ class PCA(Reducer):
     def _n_features_out(self) -> int:
         return self.n_components_
 
+    def _fit(self, X: Any, weights: Any) -> AnyRows | Summary:
+        request, source = self._request(), self._read(X, None, weights)
+        components, self._seen = fit_components(source, request)
+        self._publish(components)
+        self._remember(source)
+        return source
+
+    def _scores(self, X: Matrix | Sparse) -> Matrix:
+        return self._model.transform(X, whiten=self.whiten, dtype=float_type(X))
+
     def _request(self, *, more_to_come: bool = False) -> Request:
         arguments.choice("svd_solver", self.svd_solver, _METHODS)
         for name in ("standardize", "whiten"):
@@ -196,8 +208,9 @@ class PCA(Reducer):
         wanted = checked_wanted("n_components", self.n_components)
         tolerance = arguments.number("tol", self.tol, 0, 1) or TOLERANCE
         seed = self._seed() if wanted == "parallel" else 0
-        # Only a full decomposition leaves a history to continue from.
-        method = "direct" if more_to_come else _METHODS[self.svd_solver]
+        method = _METHODS[self.svd_solver]
+        if more_to_come and method != "direct":
+            method = "square"  # The operator route would leave no summary to continue from.
         settings = wanted, bool(self.standardize), method, tolerance, seed
         return Request(*settings, more_to_come=more_to_come, with_scipy=True)
 

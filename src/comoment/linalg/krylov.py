@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from comoment.linalg.symmetric import largest_eigenpairs
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import EPSILON, Matrix, Vector
 
@@ -32,6 +33,7 @@ class Effort:
     """`noise` is the rounding error of one product with a unit vector, beyond ε times the norm.
 
     `budget` is what another method would cost, in products: iteration gives way if it needs more.
+    `pace` is the time of one step in nanoseconds, if it is known.
     """
 
     width: int = 8
@@ -39,22 +41,29 @@ class Effort:
     max_products: int = 20_000
     noise: float = 0.0
     budget: float = math.inf
+    pace: float = math.inf
+    with_scipy: bool = False
 
     def against(self, rival_time: float, product_time: float, size: int, k: int) -> "Effort | None":
-        """With a rival's time as its budget, or None if the rival wins on any usual spectrum."""
-        budget = rival_time / self.step_time(product_time, size, k)
-        if budget < self.usual_products(k):
+        """With a rival's time as its budget, or None if the rival wins on a usual spectrum."""
+        pace = self.step_time(product_time, size, k)
+        if (budget := rival_time / pace) < self.usual_products(k):
             return None
-        return replace(self, budget=budget, max_products=int(2 * budget))
+        return replace(self, budget=budget, max_products=int(3 * budget), pace=pace)
 
     def usual_products(self, k: int) -> float:
-        """For eigenvalues that fall as 1/i, with the checks. A flat spectrum takes thrice that."""
-        return 12 + 4.5 * k / self.width
+        """Eigenvalues that fall as 1/i take two thirds of this, and flat ones nearly twice."""
+        return 50 / self.width**0.5 + 3.8 * k / self.width
 
     def step_time(self, product_time: float, size: int, k: int) -> float:
         """Roughly, in nanoseconds: a product, a sweep of the basis, and a share of the checks."""
         held = _capacity(k, self.width)
-        return product_time + 4e4 + size * self.width * (5 + held / 12) + 5 * held**2
+        return product_time + 4e4 + self.width * (6e3 + size * (5 + held / 12)) + 5 * held**2
+
+
+def dense_width(k: int) -> int:
+    """A product with a dense matrix takes eight vectors for the price of one."""
+    return 8 * (1 + k // 64)
 
 
 def top_eigenpairs(
@@ -84,12 +93,12 @@ def _iterate(
 ) -> tuple[Vector, Matrix] | None:
     capacity = _capacity(k, width)
     if capacity + width >= size:
-        values, vectors = np.linalg.eigh(apply(np.eye(size)))
-        return values[::-1][:k], vectors.T[::-1][:k].copy()
+        values, vectors = largest_eigenpairs(apply(np.eye(size)), k, effort.with_scipy)
+        return values, vectors.T.copy()
     rng = np.random.default_rng(0)
     basis, projected = np.empty((capacity, size)), np.zeros((capacity, capacity))
     block, _, _ = _orthonormal(rng.standard_normal((width, size)), basis[:0], rng)
-    filled, forecast = 0, _Forecast()
+    filled, forecast = 0, _Forecast(1.8 * effort.usual_products(k))
     for step in range(1, effort.max_products + 1):
         new = slice(filled, filled + width)
         basis[new], filled = block, new.stop
@@ -101,40 +110,44 @@ def _iterate(
         )
         projected[new, :filled] = overlap
         projected[new, recent] += near
+        projected[: new.start, new] = projected[new, : new.start].T
         full = filled + width > capacity
         if filled < k + width or (step < forecast.next_check and not full):
             continue
-        values, mixtures = np.linalg.eigh(projected[:filled, :filled])
-        values, mixtures = values[::-1], mixtures.T[::-1].copy()
+        kept = k + (capacity - k) // 3 if full else k
+        values, mixtures = largest_eigenpairs(projected[:filled, :filled], kept, effort.with_scipy)
+        mixtures = mixtures.T.copy()
         last = mixtures[:k, new]
         allowed = effort.tolerance * _sizes(values[:k]) + effort.noise
         residuals = np.sqrt(np.abs(np.vecdot(last @ remainder, last)))
         if (residuals <= allowed).all():
             return values[:k], mixtures[:k] @ basis[:filled]
-        if forecast.products_left(step, float((residuals / allowed).max())) > effort.budget:
+        excess, check = float((residuals / allowed).max()), 35 * filled**2 / effort.pace
+        if forecast.products_left(step, excess, check) > effort.budget:
             return None
         if full:
-            kept = k + (capacity - k) // 3
-            basis[:kept] = mixtures[:kept] @ basis[:filled]
-            projected[:kept, :kept], filled = np.diag(values[:kept]), kept
+            basis[:kept] = mixtures @ basis[:filled]
+            projected[:kept, :kept], filled = np.diag(values), kept
     return None
 
 
 class _Forecast:
     """A check can cost more than a product, so checks are spaced by how fast the residual falls."""
 
-    def __init__(self) -> None:
+    def __init__(self, flat_spectrum_steps: float) -> None:
+        self._most = flat_spectrum_steps
         self.next_check, self._step, self._distance = 0, 0, math.inf
 
-    def products_left(self, step: int, excess: float) -> float:
-        """`excess` is the worst residual, over what it may be."""
+    def products_left(self, step: int, excess: float, check: float) -> float:
+        """`excess` is the worst residual over what it may be, and a check costs `check` steps."""
         distance = math.log(excess)
         rate = max((self._distance - distance) / (step - self._step), 1e-9)
         # Convergence speeds up, so a slow start says little.
         left = min(distance / rate, 4 * step)
-        self.next_check = step + int(min(left, step) / 2)
+        self.next_check = step + int(max(min(left, step) / 2, min(left + 1, step, 2 * check)))
         self._step, self._distance = step, distance
-        return left
+        # The residual can stall until just before the end, so that alone is no reason to give way.
+        return min(left, max(self._most - step, step / 2))
 
 
 def _capacity(k: int, width: int) -> int:

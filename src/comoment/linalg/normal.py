@@ -3,19 +3,20 @@
 import numpy as np
 
 from comoment.kernels.sparse import normal_pair, normal_single
+from comoment.kernels.worth import worth_compiling
 from comoment.linalg.operators import Standardized
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 
-# A run of rows this large is still in the core's cache when the second product wants it.
-_RUN_CELLS = 1 << 16
-_COMPILED_ENTRIES = 1 << 19
+_CELLS_WORTH_A_THREAD = 1 << 20
 
 
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
-    uncompiled = table.sparse and (table.X.size < _COMPILED_ENTRIES or table.X.format != "csr")
+    uncompiled = table.sparse and not (
+        worth_compiling(8 * table.X.size) and table.X.format == "csr"
+    )
     if uncompiled or isinstance(table.X, DeviceArray):
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.root_weights**2
@@ -23,7 +24,7 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
     if table.sparse:
         shares = table.over_rows(lambda at, X: _sparse_share(X, weights[at], scaled, shift))
     else:
-        step = -(-table.shape[0] // thread_count())
+        step = -(-table.shape[0] // min(thread_count(), 1 + table.X.size // _CELLS_WORTH_A_THREAD))
         parts = [slice(start, start + step) for start in range(0, table.shape[0], step)]
         shares = map_threads(
             lambda at: _dense_share(table.X[at], weights[at], scaled, shift), parts
@@ -33,19 +34,13 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
 
 
 def _dense_share(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tuple[Matrix, Vector]:
-    step = _RUN_CELLS // X.shape[1]
-    if step < 2 * len(block) or not X.flags.c_contiguous:
-        scores = (block @ X.T - shift[:, None]) * weights
-        return scores @ X, scores.sum(axis=1)
-    columns, product = block.T.copy(), np.zeros(block.shape)
-    scores = np.empty((len(X), len(block)))
-    for start in range(0, len(X), step):
-        at = slice(start, start + step)
-        run = np.matmul(X[at], columns, out=scores[at])
-        run -= shift
-        run *= weights[at, None]
-        product += run.T @ X[at]
-    return product, scores.sum(axis=0)
+    if worth_compiling(X.size) and X.flags.c_contiguous and X.flags.aligned:
+        from comoment.kernels.normal import STREAMS, normal_rows
+
+        if len(X) >= STREAMS:
+            return normal_rows(X, weights, block, shift)
+    scores = (block @ X.T - shift[:, None]) * weights
+    return scores @ X, scores.sum(axis=1)
 
 
 def _sparse_share(

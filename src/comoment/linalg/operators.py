@@ -1,12 +1,15 @@
 """A centred, scaled and weighted table as an operator, without forming it."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
+from comoment.kernels.sparse import upper_products
+from comoment.kernels.worth import worth_compiling
 from comoment.runtime.devices import DENSE, fetch, piece_factor
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
@@ -14,7 +17,7 @@ from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = 1 << 18
-_CELLS_WORTH_A_THREAD = 1 << 17
+_CELLS_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 1 << 17, 1 << 23
 
 
 class Standardized:
@@ -67,19 +70,25 @@ class Standardized:
         width = max(least_width, _BLOCK_CELLS * piece_factor(self.X) // self.shape[0])
         return (slice(start, start + width) for start in range(0, self.shape[1], width))
 
-    def row_products(self) -> Matrix:
-        """A Aᵀ."""
-        if self.sparse:
+    def row_products(self, turn: Matrix | None = None) -> Matrix:
+        """A Aᵀ, or B Bᵀ for B = turnᵀ A."""
+        if self.sparse and turn is None:
             return self._sparse_row_products()
 
-        def share(blocks: list[slice]) -> Matrix:
-            dense = map(self._columns, blocks)
-            return fetch(functools.reduce(operator.iadd, (block @ block.T for block in dense)))
+        def share(columns: range) -> Matrix:
+            count = -(-len(columns) // width)
+            cuts = (columns.start + len(columns) * i // count for i in range(count + 1))
+            dense = (self._columns(slice(*ends)) for ends in itertools.pairwise(cuts))
+            blocks = dense if turn is None else (turn.T @ block for block in dense)
+            return fetch(functools.reduce(operator.iadd, (block @ block.T for block in blocks)))
 
-        blocks = list(self.column_blocks(least_width=self.shape[0]))
-        n_shares = min(thread_count(), len(blocks))
-        shares = map_threads(share, [blocks[first::n_shares] for first in range(n_shares)])
-        return functools.reduce(operator.iadd, shares)
+        n_rows, n_columns = self.shape
+        width = max(n_rows, _BLOCK_CELLS * piece_factor(self.X) // n_rows)
+        count = min(
+            thread_count(), n_columns, 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
+        )
+        runs = [range(n_columns * i // count, n_columns * (i + 1) // count) for i in range(count)]
+        return functools.reduce(operator.iadd, map_threads(share, runs))
 
     @functools.cached_property
     def by_columns(self) -> Sparse:
@@ -101,10 +110,24 @@ class Standardized:
         return map_threads(lambda part: work(*part), self._row_parts)
 
     def _sparse_row_products(self) -> Matrix:
-        scaled, centre = self.X.multiply(1 / self.scale).tocsr(), self.centre / self.scale
-        towards_centre = scaled @ centre - centre @ centre / 2
-        products = (scaled @ scaled.T).toarray() - towards_centre - towards_centre[:, None]
+        factors = self.scale**-2
+        products = stored_products(self.by_columns.T, factors)
+        towards_centre = self.X @ (self.centre * factors) - self.centre**2 @ factors / 2
+        products -= towards_centre
+        products -= towards_centre[:, None]
         return products * self.root_weights * self.root_weights[:, None]
+
+
+def stored_products(X: Sparse, weights: Vector) -> Matrix:
+    """XᵀWX, dense, for a float64 CSR X."""
+    if not worth_compiling(X.nnz**2 / X.shape[0]):
+        upper = np.triu((X.T @ X.multiply(weights[:, None])).toarray())
+    else:
+        X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)
+        upper_products(X.data, X.indices, X.indptr, weights, upper)
+    products = upper + upper.T
+    np.fill_diagonal(products, upper.diagonal())
+    return products
 
 
 def row_run(X: Sparse, rows: slice) -> Sparse:

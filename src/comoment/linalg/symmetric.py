@@ -21,7 +21,7 @@ def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
 
 def decomposition_time(size: int, count: int) -> float:
     """Roughly, in nanoseconds."""
-    return size**2 * (0.018 * size + 14) + min(count, size / 4) * size * (100 + 0.05 * size)
+    return size**2 * (0.025 * size + 16) + min(count, size / 4) * size * (50 + 0.04 * size)
 
 
 def largest_eigenpairs(

@@ -1,10 +1,12 @@
 """A large symmetric matrix held as the tiles of its lower triangle: half the work and memory."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from comoment.linalg.krylov import Effort
+from comoment.kernels.worth import worth_compiling
+from comoment.linalg.krylov import Effort, dense_width
 from comoment.linalg.symmetric import decomposition_time
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import allocate, beside, fetch
@@ -13,24 +15,25 @@ from comoment.shapes import Matrix, Vector
 
 # A tile this size stays in a core's cache from its product to its transpose's.
 _SIDE, _DEVICE_SIDE = 256, 2048
+_CELLS_WORTH_A_THREAD = 1 << 20
 _Tile = tuple[slice, slice, Matrix]
 
 
-def tiled_effort(size: int, k: int, tolerance: float) -> Effort | None:
+def tiled_effort(size: int, k: int, effort: Effort) -> Effort | None:
     """How to iterate on such a matrix for k eigenpairs, or None if decomposing it is faster."""
-    effort = Effort(max(4, k // 4), tolerance)
+    effort = replace(effort, width=dense_width(k))
     return effort.against(decomposition_time(size, k), _product_time(size, effort), size, k)
 
 
 def leading_time(size: int, k: int) -> float:
     """Roughly what k eigenpairs of such a matrix take by the better method, in nanoseconds."""
-    if effort := tiled_effort(size, k, 0.0):
-        return decomposition_time(size, k) * min(1, 2 * effort.usual_products(k) / effort.budget)
+    if effort := tiled_effort(size, k, Effort()):
+        return decomposition_time(size, k) * effort.usual_products(k) / effort.budget
     return decomposition_time(size, k)
 
 
 def _product_time(size: int, effort: Effort) -> float:
-    return size**2 * (0.08 + 0.02 * effort.width)
+    return 3e4 + size**2 * effort.width / 50
 
 
 class TiledSymmetric:
@@ -48,46 +51,51 @@ class TiledSymmetric:
         serial: bool = False,
     ) -> None:
         self.size = size
-        on_device = isinstance(near, DeviceArray)
-        self._near, side = near, _DEVICE_SIDE if on_device else _SIDE
+        self._on_device = isinstance(near, DeviceArray)
+        self._near, side = near, min(size, _DEVICE_SIDE) if self._on_device else _SIDE
         spans = [slice(start, min(start + side, size)) for start in range(0, size, side)]
         places = [(rows, columns) for i, rows in enumerate(spans) for columns in spans[: i + 1]]
-        shapes = [(rows.stop - rows.start, cols.stop - cols.start) for rows, cols in places]
         # One allocation, large enough for the system to back it with huge pages.
-        memory = allocate((len(places), min(size, side) ** 2), near)
-        tiles: list[_Tile] = [
-            (*place, cells[: shape[0] * shape[1]].reshape(shape))
-            for place, shape, cells in zip(places, shapes, memory, strict=True)
+        self._memory = allocate((len(places), side, side), near)
+        self._tiles: list[_Tile] = [
+            (rows, columns, cells[: rows.stop - rows.start, : columns.stop - columns.start])
+            for (rows, columns), cells in zip(places, self._memory, strict=True)
         ]
-        count = 1 if on_device else min(thread_count(), max(1, len(tiles) // 4))
-        self._shares = [tiles[first::count] for first in range(count)]
-        map_threads(lambda share: [fill(*t) for t in share], [tiles] if serial else self._shares)
+        if not self._on_device:
+            n_rows = size - spans[-1].start
+            self._memory[-len(spans) :, n_rows : n_rows + 8] = self._memory[
+                -1, :n_rows, n_rows:
+            ] = 0.0
+        corners = [(i, r.start, c.start, r.stop - r.start) for i, (r, c) in enumerate(places)]
+        count = min(thread_count(), 1 + size**2 // 2 // _CELLS_WORTH_A_THREAD)
+        self._shares = np.array_split(np.array(corners), count)
+        if serial or self._on_device or len(places) < 6:
+            for tile in self._tiles:
+                fill(*tile)
+        else:
+            map_threads(lambda tile: fill(*tile), self._tiles)
 
     def times(self, block: Matrix) -> Matrix:
         """block K: each row of `block` is one vector."""
-        vectors = beside(block.T.copy(), self._near)
-
-        def multiply(share: list[_Tile]) -> Matrix:
+        if self._on_device or not worth_compiling(self.size**2):
+            vectors = beside(block.T.copy(), self._near)
             product = np.zeros_like(vectors)
-            for rows, columns, tile in share:
+            for rows, columns, tile in self._tiles:
                 product[rows] += tile @ vectors[columns]
                 if rows != columns:
                     product[columns] += tile.T @ vectors[rows]
-            return fetch(product)
+            return fetch(product).T
+        from comoment.kernels.normal import symmetric_rows
 
-        return np.add.reduce(map_threads(multiply, self._shares)).T
+        shares = map_threads(lambda share: symmetric_rows(self._memory, share, block), self._shares)
+        return sum(shares[1:], shares[0])
+
+    def diagonal(self) -> Vector:
+        on_it = (tile for rows, columns, tile in self._tiles if rows == columns)
+        return np.concatenate([fetch(tile.diagonal()) for tile in on_it])
 
     def dense(self) -> Matrix:
         matrix = np.empty((self.size, self.size))
-        for share in self._shares:
-            for rows, columns, tile in share:
-                matrix[columns, rows], matrix[rows, columns] = fetch((tile.T, tile))
+        for rows, columns, tile in self._tiles:
+            matrix[columns, rows], matrix[rows, columns] = fetch((tile.T, tile))
         return matrix
-
-    def diagonal(self) -> Vector:
-        diagonal = np.empty(self.size)
-        for share in self._shares:
-            for rows, columns, tile in share:
-                if rows == columns:
-                    diagonal[rows] = fetch(tile.diagonal())
-        return diagonal

@@ -1,7 +1,7 @@
 """The leading singular values and vectors of a table, from products with it alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,32 +9,50 @@ from comoment.linalg.bases import completed
 from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.runtime.devices import DENSE
+from comoment.shapes import EPSILON, DenseOrSparse, Matrix, Vector
 
 # One round of iteration resolves eigenvalues of AᵀA down to this share of the round's largest.
 _RESOLVED = 1e-6
 _PROBES = 8
 
 
-@dataclass(frozen=True, slots=True)
 class _Side:
-    """A / √trace, or its transpose where long vectors would cost more than sparse products do."""
+    """A / √trace for a centred A, or its transpose where that makes for cheaper products."""
 
-    table: Standardized
-    trace: float
-    flipped: bool
+    def __init__(self, table: Standardized, trace: float) -> None:
+        self._table, self._trace, self.flipped = table, trace, is_flipped(table.X)
+        self.size = table.shape[0 if self.flipped else 1]
+        if self.flipped:
+            X, roots = table.by_columns if table.sparse else table.X, table.root_weights
+            self._uncentred = Standardized(X.T, np.zeros(len(roots)), 1 / roots, 1 / table.scale)
+            self._level = roots / np.linalg.norm(roots)
 
     def forward(self, block: Matrix) -> Matrix:
-        product = self.table.transposed_times if self.flipped else self.table.times
-        return product(block.T).T / self.trace**0.5
+        return self._product(block, self.flipped)
 
     def backward(self, block: Matrix) -> Matrix:
-        return replace(self, flipped=not self.flipped).forward(block)
+        return self._product(block, not self.flipped)
 
     def normal(self, block: Matrix) -> Matrix:
-        if self.flipped:
-            return self.backward(self.forward(block))
-        return normal_product(self.table, block) / self.trace
+        if not self.flipped:
+            return normal_product(self._table, block) / self._trace
+        return self._centred(normal_product(self._uncentred, self._centred(block))) / self._trace
+
+    def _product(self, block: Matrix, transposed: bool) -> Matrix:
+        product = self._table.transposed_times if transposed else self._table.times
+        return product(block.T).T / self._trace**0.5
+
+    def _centred(self, block: Matrix) -> Matrix:
+        return block - (block @ self._level)[:, None] * self._level
+
+
+def is_flipped(X: DenseOrSparse) -> bool:
+    """Whether to iterate on A Aᵀ: for its short vectors, or to read X in the order it is stored."""
+    n_rows, n_columns = X.shape
+    if not isinstance(X, DENSE):
+        return n_columns > 2 * n_rows
+    return isinstance(X, np.ndarray) and X.flags.f_contiguous and n_rows <= 4 * n_columns
 
 
 def leading_directions(
@@ -45,14 +63,13 @@ def leading_directions(
     AᵀA hides small values under the rounding of large ones, so those found are projected out of
     both sides of A, and the next round starts from what is left. None if a round fails.
     """
-    side = _Side(table, trace, flipped=table.sparse and table.shape[1] > 2 * table.shape[0])
-    size = table.shape[0 if side.flipped else 1]
-    found = top_eigenpairs(side.normal, size, k, effort)
+    side = _Side(table, trace)
+    found = top_eigenpairs(side.normal, side.size, k, effort)
     if found is None:
         return None
-    if not side.flipped and found.values[-1] > _RESOLVED * found.values[0]:
+    if found.values[-1] > _RESOLVED * found.values[0] and not side.flipped:
         return replace(found, values=found.values * trace)
-    floor = 8 * EPSILON * size**0.5
+    floor = 8 * EPSILON * side.size**0.5
     near, residual = _resolved(found), found.residual
     while len(near) < k:
         found = _next_round(side, near, k - len(near), effort)
@@ -95,6 +112,6 @@ def _next_round(side: _Side, near: Matrix, k: int, effort: Effort) -> Eigenpairs
         product = side.backward(forward(block))
         return product - product @ near.T @ near
 
-    size = near.shape[1]
+    size = side.size
     left_over = np.linalg.norm(forward(np.random.default_rng(0).standard_normal((2, size))))
     return top_eigenpairs(deflated, size, k, replace(effort, noise=EPSILON * float(left_over)))

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
+import numpy as np
+
 from comoment.errors import InputError
-from comoment.linalg.krylov import TOLERANCE, Effort
+from comoment.linalg.krylov import TOLERANCE, Effort, dense_width
 from comoment.linalg.tiles import leading_time, tiled_effort
+from comoment.linalg.truncated import is_flipped
 from comoment.plan import LARGEST_SQUARE, PARTITIONED, Plan, choose_route
 from comoment.selection import dimension
 from comoment.solvers.pca.components import Components
@@ -19,10 +22,14 @@ from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
 
 Wanted = int | float | str | None
+# "square" forms a square matrix, and may iterate on it. "direct" decomposes it too.
+Method = Literal["auto", "direct", "square", "iterative"]
 
 # Below this many rows or columns, iteration saves little, and the whole spectrum is worth having.
 _SMALLEST_ITERATED = 256
 _MOST_ITERATED = 2048
+# So few cells take less time than setting up sparse products does.
+_LARGEST_FILLED_IN = 1 << 16
 _GIVEN_SUMMARY = Plan("summary", "the rows came as a summary")
 
 
@@ -36,12 +43,16 @@ class Request:
 
     wanted: Wanted = None
     standardize: bool = False
-    method: Literal["auto", "direct", "iterative"] = "auto"
+    method: Method = "auto"
     tolerance: float = TOLERANCE
     seed: int = 0
     compiled: bool | None = None
     more_to_come: bool = False
     with_scipy: bool = False
+
+    @property
+    def effort(self) -> Effort:
+        return Effort(tolerance=self.tolerance, with_scipy=self.with_scipy)
 
 
 def checked_wanted(name: str, value: Any) -> Wanted:
@@ -62,10 +73,12 @@ def fit_components(
 ) -> tuple[Components, History | None]:
     """The components, and what more batches would need. `rows` are those behind a Summary."""
     if isinstance(source, Summary):
-        return _from_summary(source, rows, request, _GIVEN_SUMMARY)
+        return _from_summary(source, rows, request, _GIVEN_SUMMARY, request.more_to_come)
     if isinstance(source, PartitionedRows):
         return _from_summary(scan(source), source, request, PARTITIONED)
     n_rows, n_columns = len(source), source.n_features
+    if source.sparse and source.X.shape[0] * n_columns <= _LARGEST_FILLED_IN:
+        source = replace(source, X=source.X.toarray())
     plan, table = choose_route(n_rows, n_columns), None
     if iteration := _plan_iteration(source, plan, request):
         table = TableRoute(source, request.standardize, request.with_scipy)
@@ -93,7 +106,7 @@ def _from_summary(
 def _from_square(route: Route, request: Request, plan: Plan, may_iterate: bool) -> Components:
     k = _count(route, request)
     if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
-        effort = tiled_effort(route.side, k, request.tolerance)
+        effort = tiled_effort(route.side, k, request.effort)
         if effort and (found := route.iterated(k, plan, effort)):
             return found
     return route.components(k, plan)
@@ -139,7 +152,7 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
     k, side = request.wanted, min(len(rows), rows.n_features)
     if plan.route != "operator" and request.method == "auto" and side < _SMALLEST_ITERATED:
         return None
-    effort = Effort(_width(k if isinstance(k, int) else 1, rows.sparse), request.tolerance)
+    effort = replace(request.effort, width=_width(k if isinstance(k, int) else 1, rows.sparse))
     if plan.route == "operator":
         if isinstance(k, float) or (isinstance(k, int) and 0 < k <= _MOST_ITERATED):
             return plan, effort
@@ -147,19 +160,20 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
             f"a table with over {LARGEST_SQUARE:,} rows and columns is too large to decompose "
             f"whole. Ask for 1 to {_MOST_ITERATED:,} components, or for a share of variance."
         )
-    if not isinstance(k, int) or not _is_partial(request, side):
+    if not isinstance(k, int) or not _is_partial(request, side) or request.method == "square":
         return None
     if request.method == "iterative":
         return Plan("operator", "an iterative solver was asked for"), effort
     forming, product = _times(rows, effort.width)
-    affordable = effort.against(forming + leading_time(side, k), product, rows.n_features, k)
+    size = len(rows) if is_flipped(rows.X) else rows.n_features
+    affordable = effort.against(forming + leading_time(side, k), product, size, k)
     reason = f"{k:,} of {side:,} components cost less by iteration than a square matrix does"
     return (Plan("operator", reason), affordable) if affordable else None
 
 
 def _width(k: int, sparse: bool) -> int:
-    """A dense product reads the table once for any width. A sparse one pays for each vector."""
-    return 2 if sparse else max(8, k // 4)
+    """A sparse product pays for each pair of vectors."""
+    return 2 if sparse else dense_width(k)
 
 
 def _times(rows: ArrayRows, width: int) -> tuple[float, float]:
@@ -167,7 +181,8 @@ def _times(rows: ArrayRows, width: int) -> tuple[float, float]:
     cells, (side, length) = rows.X.size, sorted(rows.X.shape)
     if rows.sparse:
         return 5e5 + 8 * side**2 + 3 * cells**2 / length, 5e4 + 2 * cells
-    return cells * (1 + side / 160) + 4 * side**2, 1e5 + cells * (0.1 + width / 30)
+    in_order = is_flipped(rows.X) or not (isinstance(rows.X, np.ndarray) and np.isfortran(rows.X))
+    return cells * (1 + side / 160) + 4 * side**2, 1e5 + cells * width / (22 if in_order else 14)
 
 
 def _iterate(table: TableRoute, request: Request, plan: Plan, effort: Effort) -> Components | None:

@@ -1,14 +1,11 @@
 """The spectrum of a wide table, from the inner products of its rows."""
 
-import functools
-
 import numpy as np
 
 from comoment.linalg.operators import Standardized
-from comoment.linalg.svd import graded_svd
+from comoment.linalg.svd import svd_from_products
 from comoment.shapes import EPSILON, Matrix
 from comoment.solvers.spectrum import TRUSTED, Spectrum
-from comoment.summary.triangle import stack_triangles
 
 
 def row_spectrum(
@@ -18,11 +15,12 @@ def row_spectrum(
     needed: int | None = None,
     shift: float = 0.0,
     without: Matrix | None = None,
+    products: Matrix | None = None,
 ) -> Spectrum:
     """A Aᵀ = U diag(λ) Uᵀ, with the first `needed` values of λ + shift to ten digits.
 
     The eigenvectors of AᵀA are the columns of AᵀU / √λ. The orthonormal directions `without`
-    are first projected out of A's columns.
+    are first projected out of A's columns. `products` is A Aᵀ, if it has been formed.
     """
     n_rows, n_columns = table.shape
 
@@ -33,7 +31,7 @@ def row_spectrum(
             else columns - without @ (without.T @ columns)
         )
 
-    products = table.row_products()
+    products = table.row_products() if products is None else products
     values, vectors = np.linalg.eigh(cleared(cleared(products).T))
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
     possible = min(n_rows - centred - (0 if without is None else without.shape[1]), n_columns)
@@ -43,9 +41,11 @@ def row_spectrum(
     resolved = last < 0 or values[last] > TRUSTED * largest
     if not resolved and values[last] + shift <= TRUSTED * largest:
         resolved = True
-        blocks = (cleared(table.columns(block)).T for block in table.column_blocks(4 * n_rows))
-        singular, vectors = graded_svd(functools.reduce(stack_triangles, blocks, vectors[:0]))
+        # In this basis no small row leans on a large one, so squaring loses nothing.
+        turned = table.row_products(cleared(vectors))
+        singular, turn = svd_from_products(turned, np.sqrt(turned.diagonal()))
+        vectors = vectors @ turn
         floor = 4 * EPSILON * (n_rows * largest) ** 0.5
-        values, method = np.where(singular > floor, singular**2, 0.0), "SVD after a streaming QR"
+        values, method = np.where(singular > floor, singular**2, 0.0), "SVD after a second pass"
     values[possible:] = 0.0
     return Spectrum(values, vectors, method, bool(resolved))

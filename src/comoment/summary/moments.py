@@ -66,9 +66,8 @@ class Moments:
         return safe_scale(self.variance(ddof))
 
     def far_origin(self) -> Vector:
-        """The mean where centring by algebra would cancel digits, and zero elsewhere."""
         mean = np.clip(self.mean, self.minimum, self.maximum)
-        return np.where(self.weight * mean**2 > 16 * self.squares, mean, 0.0)
+        return far_part(mean, self.squares / np.maximum(self.weight, _SMALLEST_SQUARES))
 
     @np.errstate(all="ignore")
     def __add__(self, other: "Moments") -> "Moments":
@@ -121,6 +120,11 @@ def check_spread(
         f"{place}: the values must be finite, with a spread between 1e-140 and 1e140 so that "
         "their squares are too. Change the column's units."
     )
+
+
+def far_part(mean: Vector, variance: Vector) -> Vector:
+    """The mean where centring by algebra would cancel digits, and zero elsewhere."""
+    return np.where(np.abs(mean) > 4 * np.sqrt(np.abs(variance)), mean, 0.0)
 
 
 def shift_sparse(X: Sparse, origin: Vector) -> Sparse:

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,7 @@ _PIECE_CELLS = 1 << 17
 _NEGLIGIBLE = 1e-12
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class KernelComponents:
     """A row's scores are (kernel(row, basis) − centre) @ coefficients.
 
@@ -47,16 +49,28 @@ class KernelComponents:
         return self.eigenvalues / self.trace
 
     def transform(self, X: Matrix | Sparse) -> Matrix:
-        ArrayRows(X, np.empty((X.shape[0], 0))).require_finite()
-        return kernel_times(self.kernel, X, self.basis, self.coefficients, self.centre)
+        return kernel_times(self._against, X, self.coefficients, self.centre)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_against"}
+
+    @cached_property
+    def _against(self) -> Against:
+        return Against(self.kernel, self.basis)
 
 
 @np.errstate(all="ignore")
-def kernel_times(
-    kernel: Kernel, X: Matrix | Sparse, basis: Matrix | Sparse, matrix: Matrix, centre: Vector
-) -> Matrix:
-    """(kernel(X, basis) − centre) @ matrix, a few rows at a time."""
-    of_rows, step = Against(kernel, basis), max(32, _PIECE_CELLS * piece_factor(X) // len(matrix))
+def require_finite_rows(rows: ArrayRows) -> None:
+    """Checked first, as a kernel can turn an infinity into an ordinary number."""
+    if not np.isfinite((rows.X.data if rows.sparse else rows.X).sum()):
+        rows.require_finite()
+
+
+@np.errstate(all="ignore")
+def kernel_times(of_rows: Against, X: Matrix | Sparse, matrix: Matrix, centre: Vector) -> Matrix:
+    """(of_rows(X) − centre) @ matrix, a few rows at a time."""
+    require_finite_rows(ArrayRows.of(X))
+    step = max(32, _PIECE_CELLS * piece_factor(X) // len(matrix))
     result = allocate((X.shape[0], matrix.shape[1]), X)
 
     @np.errstate(all="ignore")
@@ -66,7 +80,7 @@ def kernel_times(
         np.matmul(values, matrix, out=result[start : start + step])
 
     starts = range(0, X.shape[0], step)
-    if kernel.function is None:
+    if of_rows.kernel.function is None:
         map_threads(multiply, starts)
     else:
         list(map(multiply, starts))  # A user's function may not be safe in threads.

@@ -1,14 +1,16 @@
 """Exact kernel PCA: the eigenvectors of the centred n × n kernel matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.linalg.bases import leading_signs
 from comoment.linalg.krylov import TOLERANCE, Effort, top_eigenpairs
 from comoment.linalg.symmetric import largest_eigenpairs
-from comoment.linalg.tiles import TiledSymmetric
+from comoment.linalg.tiles import TiledSymmetric, tiled_effort
 from comoment.plan import Diagnostics
-from comoment.runtime.devices import fetch
+from comoment.runtime.devices import allocate, fetch
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
@@ -18,14 +20,13 @@ from comoment.solvers.kernel.components import (
 )
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 
-_WIDTH = 8
-
 
 def require_exact_fits(n_rows: int, k: int | None, option: str) -> None:
     """`option` is how the caller's user asks for the Nyström method."""
     # Half the matrix for iteration. A full decomposition holds it whole, with three more like it.
-    n_bytes = 4 * n_rows * (n_rows + 8 * (k or 0) + 600) if _iterates(n_rows, k) else 36 * n_rows**2
-    fewer = "" if _iterates(n_rows, k) else ", or ask for fewer components"
+    iterates = k is not None and tiled_effort(n_rows, k, Effort()) is not None
+    n_bytes = 4 * n_rows * (n_rows + 8 * (k or 0) + 600) if iterates else 36 * n_rows**2
+    fewer = "" if iterates else ", or ask for fewer components"
     require_memory(
         n_bytes,
         f"an exact kernel PCA of {n_rows:,} rows",
@@ -41,16 +42,23 @@ def exact_kernel_pca(
     with_scipy: bool = False,
 ) -> tuple[KernelComponents, Matrix]:
     """The first k components, or all with variance, and the unit eigenvectors. X is not copied."""
-    n, fill = X.shape[0], Against(kernel, X).blocks(X)
+    n, blocks = X.shape[0], Against(kernel, X).blocks()
     given_as_singles = kernel.name == "precomputed" and X.dtype == np.float32
     resolution = float(np.finfo(np.float32).eps) / 8 if given_as_singles else EPSILON
-    matrix = TiledSymmetric(n, fill, near=X, serial=kernel.function is not None)
+    effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy)
+    tiled = tiled_effort(n, k, effort) if k else None
     with np.errstate(all="ignore"):
-        means = matrix.times(np.full((1, n), 1 / n))[0]
+        matrix: Any
+        if tiled:
+            matrix = TiledSymmetric(n, blocks, near=X, serial=kernel.function is not None)
+            means = matrix.times(np.full((1, n), 1 / n))[0]
+        else:
+            matrix = fetch(blocks(slice(None), slice(None), allocate((n, n), X)))
+            means = np.full(n, 1 / n) @ matrix
     require_finite_kernel(means)
-    diagonal = matrix.diagonal()
+    diagonal = matrix.diagonal().copy()
     size = max(n * np.abs(means).max(), np.abs(diagonal).max())
-    found = _leading(matrix, k, size, tolerance) if k and _iterates(n, k) else None
+    found = _leading(matrix, k, size, tiled) if k and tiled else None
     values, vectors, residual = found or (
         *largest_eigenpairs(_centred(matrix, means), k, with_scipy),
         None,
@@ -76,26 +84,24 @@ def require_symmetric(K: Matrix | Sparse) -> None:
         raise InputError("a precomputed kernel must be symmetric, but X differs from X.T.")
 
 
-def _iterates(n_rows: int, k: int | None) -> bool:
-    return k is not None and n_rows > 200 + 8 * k
-
-
-def _centred(matrix: TiledSymmetric, means: Vector) -> Matrix:
-    n = matrix.size
-    require_memory(32 * n**2, f"decomposing a whole kernel of {n:,} rows", "Raise tol.")
-    centred = matrix.dense()
+def _centred(matrix: TiledSymmetric | Matrix, means: Vector) -> Matrix:
+    if isinstance(matrix, TiledSymmetric):
+        n = matrix.size
+        require_memory(32 * n**2, f"decomposing a whole kernel of {n:,} rows", "Raise tol.")
+    centred = matrix.dense() if isinstance(matrix, TiledSymmetric) else matrix
     centred -= means
     centred -= (means - means.mean())[:, None]
     return centred
 
 
 def _leading(
-    matrix: TiledSymmetric, k: int, size: float, tolerance: float
+    matrix: TiledSymmetric, k: int, size: float, effort: Effort
 ) -> tuple[Vector, Matrix, float] | None:
-    def centred(block: Matrix) -> Matrix:
-        product = matrix.times(block - block.mean(axis=1, keepdims=True))
-        return (product - product.mean(axis=1, keepdims=True)) / (size or 1.0)
+    shares = np.full(matrix.size, 1 / matrix.size)
 
-    effort = Effort(max(_WIDTH, k // 4), tolerance, max(100, matrix.size // 4), EPSILON)
+    def centred(block: Matrix) -> Matrix:
+        product = matrix.times(block - (block @ shares)[:, None])
+        return (product - (product @ shares)[:, None]) / (size or 1.0)
+
     found = top_eigenpairs(centred, matrix.size, k, effort)
     return None if found is None else (found.values * size, found.vectors, found.residual)

@@ -45,22 +45,27 @@ class Against:
         if kernel.name in KERNELS:
             Y = _floats(Y)
             if kernel.name in ("linear", "rbf") and isinstance(Y, DENSE):
-                self._origin = np.clip(Y.mean(axis=0), Y.min(axis=0), Y.max(axis=0))
+                self._origin = np.full(len(Y), 1 / len(Y)) @ Y
+                if kernel.name == "linear":  # A constant column's products must be exactly zero.
+                    self._origin = np.clip(self._origin, Y.min(axis=0), Y.max(axis=0))
             Y = self._prepared(Y)
         self._Y = Y
         self._of_y = kernel.gamma * _squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
 
-    def __call__(self, X: Matrix | Sparse) -> Matrix:
-        """kernel(X, Y)."""
-        return self.blocks(X)(slice(None), slice(None), allocate((X.shape[0], self._Y.shape[0]), X))
+    def __call__(self, X: Matrix | Sparse | None = None) -> Matrix:
+        """kernel(X, Y), or kernel(Y, Y)."""
+        first = self._Y if X is None else X
+        out = allocate((first.shape[0], self._Y.shape[0]), first)
+        return self.blocks(X)(slice(None), slice(None), out)
 
-    def blocks(self, X: Matrix | Sparse) -> Fill:
+    def blocks(self, given: Matrix | Sparse | None = None) -> Fill:
+        X = self._Y if given is None else given
         Y, function = self._Y, self.kernel.function
         if self.kernel.name == "precomputed":
             return _copying(lambda rows, columns: _dense(X[rows, columns]))
         if function is not None:
             return _copying(lambda rows, columns: function(X[rows], Y[columns]))
-        X = self._prepared(X)
+        X = X if given is None else self._prepared(X)
         if self.kernel.name == "rbf":
             return self._rbf(X)
         return lambda rows, columns, out: self._of_products(_products(X[rows], Y[columns], out))
@@ -100,12 +105,13 @@ class Against:
     def _rbf(self, X: Matrix | Sparse) -> Fill:
         """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel."""
         gamma, Y, of_y = self.kernel.gamma, self._Y, self._of_y
-        of_x, doubled, far = gamma * _squared_lengths(X), X * (2 * gamma), of_y > _EXPANDABLE
+        of_x, far = of_y if X is Y else gamma * _squared_lengths(X), of_y > _EXPANDABLE
         step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
 
         @np.errstate(all="ignore")
         def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
-            _products(doubled[rows], Y[columns], out)
+            _products(X[rows], Y[columns], out)
+            out *= 2 * gamma
             out -= of_x[rows, None]
             out -= of_y[columns]
             if far[columns].any():

@@ -41,7 +41,7 @@ def nystroem_kernel_pca(
 ) -> KernelComponents:
     """The first k components, or all with variance. Exact if the landmarks span every row."""
     against = Against(kernel, landmarks)
-    among = fetch(against(landmarks))
+    among = fetch(against())
     require_finite_kernel(among)
     whitener, condition = _whitener(among)
     n, centre, comoments, own = _comoments(rows, against, among.mean(axis=0))

@@ -9,7 +9,6 @@ from comoment.runtime.devices import fetch
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.kernel.components import kernel_times, require_memory
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
-from comoment.sources.rows import ArrayRows
 from comoment.summary.affine import project_rows
 
 
@@ -24,10 +23,9 @@ class Preimages:
 
     def restore(self, scores: Matrix) -> Matrix:
         if self.kernel.name == "linear":
-            return project_rows(scores, self.coefficients) + self.intercept
-        ArrayRows(scores, np.empty((len(scores), 0))).require_finite()
+            return project_rows(scores, self.coefficients, None, self.intercept)
         centre = np.zeros(len(self.known))
-        rows = kernel_times(self.kernel, scores, self.known, self.coefficients, centre)
+        rows = kernel_times(Against(self.kernel, self.known), scores, self.coefficients, centre)
         return rows + self.intercept
 
 
@@ -44,7 +42,7 @@ def learn_preimages(kernel: Kernel, scores: Matrix, rows: Matrix, alpha: float) 
         middle = scores.mean(axis=0)
         coefficients = np.linalg.lstsq(scores - middle, rows - mean)[0]
         return Preimages(kernel, scores, coefficients, mean - middle @ coefficients)
-    matrix = Against(kernel, scores)(scores)
+    matrix = Against(kernel, scores)()
     require_finite_kernel(matrix)
     matrix[np.diag_indices(len(matrix))] += alpha
     try:

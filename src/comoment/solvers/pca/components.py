@@ -1,6 +1,7 @@
 """A fitted set of principal components, and everything that follows from it without the rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.affine import project_rows
-from comoment.summary.moments import shift_sparse
+from comoment.summary.moments import far_part, shift_sparse
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,9 +35,14 @@ class Columns:
         return float(self.variances.sum()) * self.divisor
 
     def far_mean(self) -> Vector:
-        """The mean where centring by algebra would cancel digits, and zero elsewhere."""
-        scaled = self.mean if self.scale is None else self.mean / self.scale
-        return np.where(np.abs(scaled) > 4 * np.sqrt(self.variances), self.mean, 0.0)
+        return far_part(self.mean, self.variances * (1.0 if self.scale is None else self.scale**2))
+
+    def project(self, X: Matrix | Sparse, matrix: Matrix, dtype: Any = np.float64) -> Matrix:
+        """The centred and scaled rows, times `matrix`."""
+        matrix = matrix if self.scale is None else matrix / self.scale[:, None]
+        if X.size > PIECE_CELLS and not self.far_mean().any():
+            return project_rows(X, matrix, None, -self.mean @ matrix, dtype)
+        return project_rows(X, matrix, self.mean, None, dtype)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,27 +78,19 @@ class Components:
     def residual_variance(self) -> float:
         return float(np.add.reduce(self.spectrum[self.k :])) + self.beyond[0] * self.total_variance
 
-    def transform(self, X: Matrix | Sparse, *, whiten: bool = False) -> Matrix:
+    def transform(
+        self, X: Matrix | Sparse, *, whiten: bool = False, dtype: Any = np.float64
+    ) -> Matrix:
         """Scores. Whitened, a component of no variance scores zero."""
-        scale = self.columns.scale
-        matrix = self.axes if scale is None else self.axes / scale[:, None]
-        if X.size > PIECE_CELLS and not self.columns.far_mean().any():
-            scores = project_rows(X, matrix)
-            scores -= self.columns.mean @ matrix
-        else:
-            scores = project_rows(X, matrix, self.columns.mean)
-        if whiten:
-            scores *= self._inverse_deviations()
-        return scores
+        matrix = self.axes * self._inverse_deviations() if whiten else self.axes
+        return self.columns.project(X, matrix, dtype)
 
-    def restore(self, scores: Matrix, *, whiten: bool = False) -> Matrix:
+    def restore(self, scores: Matrix, *, whiten: bool = False, dtype: Any = np.float64) -> Matrix:
         """The rows that have these scores and no residual, in the original units."""
         matrix = self.scaled_loadings() if whiten else self.axes
         if self.columns.scale is not None:
             matrix = matrix * self.columns.scale[:, None]
-        rows = project_rows(scores, matrix.T)
-        rows += self.columns.mean
-        return rows
+        return project_rows(scores, matrix.T, None, self.columns.mean, dtype)
 
     def scaled_loadings(self) -> Matrix:
         """Axes times their standard deviations: for standardised columns, their correlations."""
@@ -121,12 +119,16 @@ class Components:
             return np.maximum(lengths - np.square(scores).sum(axis=1), 0.0)
 
         def distances(piece: ArrayRows) -> Vector:
-            rows = piece.X if isinstance(piece.X, DENSE) else piece.X.toarray()
-            residuals = (rows - mean) / scale - piece.y @ self.axes.T
+            residuals = (piece.X if isinstance(piece.X, DENSE) else piece.X.toarray()) - mean
+            if self.columns.scale is not None:
+                residuals /= scale
+            residuals -= piece.y @ self.axes.T
             return np.einsum("ij,ij->i", residuals, residuals)
 
-        pieces = ArrayRows(X, scores).pieces(least_rows=32)
-        return np.concatenate([distances(piece) for piece in pieces])
+        return ArrayRows(X, scores).reduce(
+            lambda part: np.concatenate([distances(piece) for piece in part.pieces(least_rows=32)]),
+            np.append,
+        )
 
     def reconstruction_errors(self, X: Matrix | Sparse | None = None) -> Vector:
         """The mean squared distance from a row to its rebuilt self, using 0, 1, 2, … components.

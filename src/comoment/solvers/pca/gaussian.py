@@ -8,6 +8,9 @@ from comoment.errors import InputError
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.pca.components import Components
 
+# Up to this width, one product with a square matrix beats a pass for scores and one for residuals.
+_FEW_COLUMNS = 32
+
 
 @dataclass(frozen=True, slots=True)
 class Gaussian:
@@ -26,20 +29,31 @@ class Gaussian:
     def log_likelihoods(self, X: Matrix | Sparse) -> Vector:
         self._require_full_rank()
         model, variances = self.components, self._variances()
-        scores, (d, k) = model.transform(X), model.axes.shape
-        distances = np.square(scores) @ (1 / variances)
+        d, k = model.axes.shape
+        if d <= _FEW_COLUMNS and d <= X.shape[0]:
+            scores = model.columns.project(X, self._scaled_power(-0.5))
+            distances = np.square(scores, out=scores) @ np.ones(d)
+        else:
+            scores = model.transform(X)
+            distances = np.square(scores) @ (1 / variances)
+            if k < d:
+                distances += model.q(X, scores) / self.noise
         constant = d * np.log(2 * np.pi) + np.log(variances).sum() + 2 * np.log(self._scale()).sum()
         if k < d:
-            distances += model.q(X, scores) / self.noise
             constant += (d - k) * np.log(self.noise)
         return -(distances + constant) / 2
 
     def _power(self, power: int) -> Matrix:
-        axes, scale = self.components.axes, self._scale() ** power
+        scale = self._scale() ** power
+        return self._scaled_power(power) * scale * scale[:, None]
+
+    def _scaled_power(self, power: float) -> Matrix:
+        """Of the covariance of the columns as they were analysed."""
+        axes = self.components.axes
         noise = self.noise**power if self.noise else 0.0
         matrix = (axes * (self._variances() ** power - noise)) @ axes.T
         matrix[np.diag_indices(len(axes))] += noise
-        return matrix * scale * scale[:, None]
+        return matrix
 
     def _variances(self) -> Vector:
         return np.maximum(self.components.variances, self.noise)

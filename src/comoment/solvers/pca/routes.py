@@ -182,7 +182,7 @@ class TableRoute(Route):
         return self.table.row_products()
 
     def _whole(self, needed: int) -> Spectrum:
-        return row_spectrum(self.table, needed=needed)
+        return row_spectrum(self.table, needed=needed, products=self._square())
 
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
         axes = self.table.transposed_times(vectors / np.sqrt(values))
