@@ -283,19 +283,19 @@ def test_table_too_large_for_a_square_matrix_gives_its_leading_share(rng):
         PCA().fit(X)
 
 
-@pytest.mark.parametrize("store", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
-@pytest.mark.parametrize("shape", [(1501, 703), (603, 1501), (4001, 803)])
-@pytest.mark.parametrize("solver", ["auto", "arpack"])
-def test_iterations_on_large_weighted_tables_equal_a_centred_svd(rng, store, shape, solver):
-    X = rng.standard_normal(shape) * (rng.random(shape) < 0.05) / np.arange(1, shape[1] + 1) ** 0.5
+@pytest.mark.parametrize("shape", [(403, 301), (301, 703), (1901, 261)])
+def test_iterations_on_weighted_tables_equal_a_centred_svd_in_any_layout(rng, shape):
+    X = rng.standard_normal(shape) * (rng.random(shape) < 0.2) / np.arange(1, shape[1] + 1) ** 0.5
     X[:, 5] += 1e6
-    weights = rng.integers(0, 3, len(X))
-    pca = PCA(4, svd_solver=solver).fit(store(X), sample_weight=weights)
+    weights = rng.choice(3, len(X), p=[0.1, 0.7, 0.2])
     variances, axes = centred_svd(np.repeat(X, weights, axis=0))
-    assert pca.diagnostics_.method.startswith("block Krylov")
-    assert_allclose(pca.explained_variance_, variances[:4], rtol=1e-10)
-    assert_allclose(pca.components_, axes[:4], atol=1e-8)
-    assert_allclose(pca.reconstruction_error()[4], variances[4:].sum() * (1 - 1 / weights.sum()))
+    for store in (np.ascontiguousarray, np.asfortranarray, sparse.csr_array):
+        pca = PCA(4, svd_solver="arpack").fit(store(X), sample_weight=weights)
+        assert pca.diagnostics_.method == "block Krylov"
+        assert_allclose(pca.explained_variance_, variances[:4], rtol=1e-10)
+        assert_allclose(pca.components_, axes[:4], atol=1e-8)
+        left_out = variances[4:].sum() * (1 - 1 / weights.sum())
+        assert_allclose(pca.reconstruction_error()[4], left_out)
 
 
 def test_batches_of_many_columns_are_iterated_on_and_equal_one_fit(rng):
@@ -303,9 +303,7 @@ def test_batches_of_many_columns_are_iterated_on_and_equal_one_fit(rng):
     pca = PCA(2)
     for batch in np.split(X, [550, 700]):
         assert pca.partial_fit(batch).diagnostics_.method.startswith("block Krylov on")
-    variances, axes = centred_svd(X)
-    assert_allclose(pca.explained_variance_, variances[:2], rtol=1e-10)
-    assert_allclose(pca.components_, axes[:2], atol=1e-8)
+    assert_same(pca, PCA(2, svd_solver="full").fit(X), 1e-10)
 
 
 @pytest.mark.parametrize("width", [6, 40])

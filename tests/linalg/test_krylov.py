@@ -53,12 +53,12 @@ def test_normal_product_equals_the_formed_matrix(rng, storage, width):
     np.testing.assert_allclose(product, block @ A.T @ A, atol=1e-8)
 
 
-@pytest.mark.parametrize("size", [1, 256, 257, 1000])
+@pytest.mark.parametrize("size", [1, 256, 257, 1000, 1503])
 def test_tiles_hold_the_matrix(rng, size):
     matrix = rng.standard_normal((size, size))
     matrix += matrix.T
     tiled = TiledSymmetric(size, lambda rows, columns, out: np.copyto(out, matrix[rows, columns]))
-    block = rng.standard_normal((3, size))
+    block = rng.standard_normal((11, size))
     np.testing.assert_array_equal(tiled.dense(), matrix)
     np.testing.assert_array_equal(tiled.diagonal(), matrix.diagonal())
     np.testing.assert_allclose(tiled.times(block), block @ matrix, atol=1e-11)
