@@ -12,6 +12,7 @@ from scipy import optimize, sparse
 import comoment as cm
 from comoment.plan import Plan
 from comoment.solvers.lasso import lockstep, working_set
+from comoment.solvers.lasso import path as solver
 from comoment.solvers.lasso.path import elastic_net_path, largest_alpha
 from comoment.solvers.problem import Settings, pose
 from comoment.sources.arrays import as_rows
@@ -53,7 +54,7 @@ def brute_force(X, y, l1, l2, positive):
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
-@pytest.mark.parametrize("route", ["summary", "no guesses", "dual", "descent"])
+@pytest.mark.parametrize("route", ["summary", "no guesses", "compiled", "dual", "descent"])
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @settings(max_examples=12)
 @given(seed=st.integers(0, 9999), l1_ratio=st.sampled_from([1, 0.4, 0]), positive=st.booleans())
@@ -67,8 +68,11 @@ def test_every_option_and_route_matches_brute_force(route, form, seed, l1_ratio,
     problem = pose(as_rows(form(X), y, counts), Settings(True, True, factors, positive), plan=plan)
     alphas = np.array([3, 0.3, 0.05, 1e-3])
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(solver, "_MOST_DENSIFIED_CELLS", 0)
         if route == "descent":
             patch.setattr(working_set, "_LARGEST_EXACT_SET", 0)
+        if route == "compiled":
+            patch.setattr(solver, "worth_compiling", lambda _: True)
         if route == "no guesses":
             patch.setattr(lockstep, "_MOST_GUESSES", 0)
         path = elastic_net_path(problem, alphas, l1_ratio)
@@ -132,6 +136,24 @@ def test_elastic_net_that_keeps_thousands_of_columns_of_few_rows_is_exact(form, 
     assert np.count_nonzero(path[:, -1]) > 2000
     assert path.min() >= 0 or not positive
     assert worst_violation(X, y, path, alphas, 0.05, positive) < 1e-13
+
+
+@pytest.mark.parametrize("count", [8, 100])
+def test_elastic_net_path_with_hundreds_of_weights_is_exact(count, rng):
+    X = rng.normal(size=(300, 200)) + rng.normal(size=(300, 1))
+    y = X @ rng.normal(size=200) + rng.normal(size=300)
+    alphas, path, _ = cm.enet_path(X, y, l1_ratio=0.2, alphas=count, eps=1e-6, fit_intercept=True)
+    assert np.count_nonzero(path[:, -1]) > 190
+    assert worst_violation(X, y, path, alphas, 0.2) < 1e-12
+
+
+def test_folds_solved_on_threads_score_as_separate_fits_do(rng):
+    X, y = rng.normal(size=(300, 160)), rng.normal(size=300)
+    found = cm.ElasticNetCV(alphas=[0.1, 0.01], cv=3).fit(X, y).mse_path_
+    for fold, held in enumerate(np.arange(300).reshape(3, 100)):
+        rest = np.delete(X, held, axis=0), np.delete(y, held)
+        errors = [cm.ElasticNet(a).fit(*rest).predict(X[held]) - y[held] for a in (0.1, 0.01)]
+        assert_allclose(found[:, fold], np.square(errors).mean(axis=1), rtol=1e-10)
 
 
 @pytest.mark.parametrize("shape", [(8, 14), (20, 50), (20, 300)])
@@ -220,6 +242,14 @@ def test_path_starts_where_only_the_forced_features_remain(rng):
     )
     assert_allclose(above[[0, 4]], cm.LinearRegression().fit(X[:, [0, 4]], y).coef_)
     assert (np.count_nonzero(above), np.count_nonzero(below)) == (2, 3)
+
+
+def test_features_that_the_forced_ones_span_never_join(rng):
+    X, y = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 30)), rng.normal(size=60)
+    factors = (np.arange(30) >= 3) * 1.0
+    assert largest_alpha(pose(as_rows(X, y), Settings(factors=factors))) == 0
+    _, path, _ = cm.lasso_path(X, y, penalty_factor=factors)
+    assert_allclose(path[:, -1], np.r_[np.linalg.lstsq(X[:, :3], y)[0], np.zeros(27)], rtol=1e-9)
 
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.3])

@@ -40,7 +40,7 @@ def read_settings(
 
 def read_stopping(tol: Any, max_iter: Any) -> Stopping:
     most = None if max_iter is None else arguments.count("max_iter", max_iter)
-    return Stopping(arguments.number("tol", tol), most, eager=True)
+    return Stopping(arguments.number("tol", tol), most)
 
 
 def read_alphas(alphas: Any) -> Vector:

@@ -5,7 +5,8 @@ that are pulled harder than their penalty, and takes Newton's step, dropping any
 zero on the way. The objective only falls, so no set of signs comes back.
 
 The state is `factor`, an upper triangular U with UᵀU the Hessian on A; `active`, which lists A in
-U's order; and `slopes`, which is U⁻ᵀ times the downhill gradient on A.
+U's order; and `slopes`, which is U⁻ᵀ times the downhill gradient on A. The Hessian's ridge is that
+of an earlier α, `factored`, which only shortens the steps.
 """
 
 import numpy as np
@@ -21,7 +22,8 @@ ROUNDING = 2 * EPSILON
 # A pull within this share of its penalty is equal to it.
 TIE = 1e-12
 _NEARLY_DEPENDENT = 1e-10
-_MOST_REFUSALS = 3
+_MOST_REFUSALS, _MOST_CORRECTIONS = 3, 60
+_LEAST_KEPT_FACTOR = 64
 
 _part = kernel(fastmath={"contract", "reassoc"})
 
@@ -40,8 +42,9 @@ def follow_penalties(
     """Fill a row of `solutions` for each α. `terms` has the rows b, l1, l2 and the starting w."""
     cross, l1, l2, weights = terms[0], terms[1], terms[2], terms[3]
     signs, correlations, excess = scratch[0], scratch[1], scratch[2]
-    slopes, column, packed = scratch[3], scratch[4], scratch[5]
+    slopes, column, before = scratch[3], scratch[4], scratch[5]
     d, largest, norm, has_ridge = len(cross), 0.0, 0.0, False
+    factored, corrections = 0.0, 0
     size = d - d  # numba would compile each callee a second time for a literal 0.
     for j in range(d):
         signs[j] = np.sign(weights[j])
@@ -51,12 +54,15 @@ def follow_penalties(
             size += 1
 
     for index, alpha in enumerate(alphas):
-        if has_ridge or index == 0:
+        # Refactor for a new ridge once the corrections for the old one have cost as much.
+        worn = size < _LEAST_KEPT_FACTOR or 8 * corrections > size or 2 * alpha < factored
+        if index == 0 or (has_ridge and worn):
+            factored, corrections = alpha, 0
             kept = _factorise(gram, l2, alpha, active[:size], factor, column)
             for j in active[kept:size]:
                 signs[j] = weights[j] = 0.0
             size = kept
-            norm = _correlate(gram, cross, weights, active[:size], packed, correlations)
+            norm = _correlate(gram, cross, weights, active[:size], column, correlations)
         idle_rounds = 0
         for _ in range(20 * d + 100):
             rounding, worst = ROUNDING * (largest + norm), 0.0
@@ -70,16 +76,22 @@ def follow_penalties(
                 break
 
             _solve_transposed(factor, slopes[:size])
-            grown = _admit(gram, terms, alpha, rounding, size, factor, active, scratch)
+            grown = _admit(gram, terms, alpha, factored, rounding, size, factor, active, scratch)
             size, idle_rounds = grown, idle_rounds + 1 if grown == size else 0
-            while True:
-                leaving = _step(factor, slopes[:size], active, signs, weights, column)
-                if leaving < 0:
+            for _ in range(_MOST_CORRECTIONS):
+                for j in active[:size]:
+                    before[j] = weights[j]
+                size = _walk(factor, slopes, active, size, signs, weights, column)
+                # The factor's ridge is too stiff, so a step falls short by that ridge's own pull.
+                worst = 0.0
+                for i, j in enumerate(active[:size]):
+                    slopes[i] = (factored - alpha) * l2[j] * (weights[j] - before[j])
+                    worst = max(worst, abs(slopes[i]) - TIE * alpha * l1[j])
+                if idle_rounds == 0 or 2 * worst <= rounding:
                     break
-                signs[active[leaving]] = weights[active[leaving]] = 0.0
-                _remove(factor, slopes[:size], active, leaving)
-                size -= 1
-            norm = _correlate(gram, cross, weights, active[:size], packed, correlations)
+                _solve_transposed(factor, slopes[:size])
+                corrections += 1
+            norm = _correlate(gram, cross, weights, active[:size], column, correlations)
         for j in range(d):
             solutions[index, j] = weights[j]
 
@@ -89,6 +101,7 @@ def _admit(
     gram: Matrix,
     terms: Matrix,
     alpha: float,
+    factored: float,
     rounding: float,
     size: int,
     factor: Matrix,
@@ -112,13 +125,33 @@ def _admit(
         if sign * pull <= rounding:
             refusals += 1
             continue
-        pivot = max(1 + DAMPING + alpha * l2[j] - _dot(link, link), DAMPING)
+        pivot = max(1 + DAMPING + factored * l2[j] - _dot(link, link), DAMPING)
         for i in range(size):
             factor[i, size] = link[i]
         factor[size, size] = np.sqrt(pivot)
         active[size], signs[j], slopes[size] = j, sign, pull / factor[size, size]
         size += 1
     return size
+
+
+@_part
+def _walk(
+    factor: Matrix,
+    slopes: Vector,
+    active: Indices,
+    size: int,
+    signs: Vector,
+    weights: Vector,
+    step: Vector,
+) -> int:
+    """Step, dropping each column that is in the way, until a step is whole. Return A's size."""
+    while True:
+        leaving = _step(factor, slopes[:size], active, signs, weights, step)
+        if leaving < 0:
+            return size
+        signs[active[leaving]] = weights[active[leaving]] = 0.0
+        _remove(factor, slopes[:size], active, leaving)
+        size -= 1
 
 
 @_part

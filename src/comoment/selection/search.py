@@ -1,10 +1,12 @@
 """Cross-validate each family of models. Every search returns the curve of held-out losses."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.runtime.threads import map_threads
 from comoment.selection.curve import Curve, explore, extend, refine
 from comoment.selection.folds import Fold
 from comoment.shapes import Indices, Matrix, Vector
@@ -16,6 +18,8 @@ from comoment.solvers.ridge import Basis, has_basis
 
 # One loss per model, from a fold and coefficients of shape (models, targets, features).
 Loss = Callable[[Fold, Matrix], Vector]
+# With fewer, the path of a fold takes no longer than handing it to a thread.
+_FEATURES_WORTH_THREADS = 150
 
 
 def mean_squared_error(fold: Fold, coefficients: Matrix) -> Vector:
@@ -83,7 +87,7 @@ def search_elastic_net(
     """Over the descending `alphas`, or that many from the largest useful one down to `depth`."""
     last: dict[Fold, tuple[float, Matrix]] = {}
 
-    def losses(fold: Fold, grid: Vector) -> Vector:
+    def solve(grid: Vector, fold: Fold) -> Matrix:
         reached, start = last.get(fold, (0.0, None))
         continues = grid[0] < reached
         path = elastic_net_path(
@@ -91,10 +95,12 @@ def search_elastic_net(
         )
         if continues or start is None:
             last[fold] = grid[-1], path.coefficients[-1].copy()
-        return mean_squared_error(fold, path.coefficients)
+        return path.coefficients
 
     def evaluate(grid: Vector) -> Curve:
-        return _curve(grid, [losses(fold, grid) for fold in folds])
+        threaded = whole.summary is not None and whole.n_features >= _FEATURES_WORTH_THREADS
+        paths = (map_threads if threaded else map)(partial(solve, grid), folds)
+        return _curve(grid, list(map(mean_squared_error, folds, paths)))
 
     if not isinstance(alphas, int):
         return evaluate(alphas)

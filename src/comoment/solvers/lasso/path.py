@@ -1,10 +1,12 @@
 """The elastic net on any route: min RSS / 2n + α (r‖w‖₁ + ½(1 − r)‖w‖²), for an L1 ratio r."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from comoment.kernels.worth import worth_compiling
 from comoment.linalg.operators import Standardized
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.lasso.active_set import active_set_path
@@ -19,9 +21,8 @@ from comoment.summary.comoments import safe_scale
 # The duality gap to aim for, as a share of ‖y‖², however loose the tolerance is.
 _AIM = 1e-11
 _MOST_SWEEPS = 1000
-# The most columns left to NumPy: a tiny job takes it under a millisecond, and the paths of a
-# small one about as long as the compiled solver takes to load.
-_WIDEST_TINY_PATH, _WIDEST_TINY_FIT, _WIDEST_SMALL = 16, 32, 160
+# SciPy's overhead for each call is more than the products of a table this small.
+_MOST_DENSIFIED_CELLS = 1 << 16
 
 
 class Stopping(NamedTuple):
@@ -29,8 +30,6 @@ class Stopping(NamedTuple):
 
     tolerance: float = 1e-4
     most_iterations: int | None = None
-    # Compile for small jobs too, which repays a process that fits again but not a command.
-    eager: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +58,7 @@ def elastic_net_path(
     starts = np.zeros(crosses.shape) if start is None else start * lengths * (squares > 0)
     if positive:
         starts = np.maximum(starts, 0.0)
-    solve, method, iterations = _gram_solver(d, len(alphas), stopping.eager), "active set", 1
+    solve, method, iterations = _gram_solver(d, len(alphas)), "active set", 1
     solutions, gaps = np.zeros((len(alphas), *crosses.shape)), np.zeros((len(alphas), len(crosses)))
 
     if problem.summary is not None:
@@ -70,12 +69,8 @@ def elastic_net_path(
             solutions[:, k] = found / lengths
             gaps[:, k] = _gaps(quadratic, penalty, alphas, found, totals[k])
     elif squares.any():
-        plain, aim = problem.table, min(stopping.tolerance, _AIM)
-        table = Standardized(plain.X, plain.centre, lengths, plain.root_weights)
-        screen, most = (
-            Screen(table, squares > 0, l1, positive),
-            stopping.most_iterations or _MOST_SWEEPS,
-        )
+        screen = Screen(_unit_columns(problem.table, lengths), squares > 0, l1, positive)
+        aim, most = min(stopping.tolerance, _AIM), stopping.most_iterations or _MOST_SWEEPS
         for k in np.flatnonzero(totals).tolist():
             target, done = problem.targets[:, k], 0
             solver = WorkingSet(screen, solve, target, penalty, aim * totals[k], most)
@@ -87,7 +82,7 @@ def elastic_net_path(
         method += " on a working set"
 
     shortfall = None
-    if (gaps > max(stopping.tolerance, 1e-9) * totals).any():
+    if not (gaps <= max(stopping.tolerance, 1e-9) * totals).all():
         worst = (gaps / np.maximum(totals, 1e-300)).max()
         shortfall = (
             f"{method} stopped with a duality gap of {worst:.0e} of the target's variance. "
@@ -123,14 +118,22 @@ def largest_alpha(problem: Problem, l1_ratio: float = 1.0) -> float:
         beyond = 2 * lengths.max() * total / (problem.weight * l1_ratio)
         forced = fit_elastic_net(problem, beyond or 1.0, l1_ratio).coefficients
         cross = cross - problem.gram_times(forced.T)
+        # A column that the forced ones span is left with rounding alone.
+        cross *= np.abs(cross) > 1e-13 * total * np.sqrt(problem.squares)[:, None]
     reach = reach_of(cross, problem.settings.positive)
     steepest = (reach[penalised] / weights[penalised, None]).max()
     return float(steepest / (problem.weight * l1_ratio))
 
 
-def _gram_solver(n_columns: int, n_alphas: int, eager: bool) -> PathSolver:
-    tiny = _WIDEST_TINY_PATH if n_alphas > 1 else _WIDEST_TINY_FIT
-    return lockstep_path if n_columns <= (tiny if eager else _WIDEST_SMALL) else active_set_path
+def _gram_solver(n_columns: int, n_alphas: int) -> PathSolver:
+    work = n_columns**2 * (200 if n_alphas > 1 else 60)
+    return active_set_path if worth_compiling(work) else lockstep_path
+
+
+def _unit_columns(table: Standardized, lengths: Vector) -> Standardized:
+    small = table.sparse and math.prod(table.shape) <= _MOST_DENSIFIED_CELLS
+    X = table.X.toarray() if small else table.X
+    return Standardized(X, table.centre, lengths, table.root_weights)
 
 
 def _gaps(
