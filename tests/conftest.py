@@ -37,6 +37,12 @@ def published(data):
     return lookup
 
 
+@pytest.fixture(autouse=True)
+def small_tables_stay_sparse(monkeypatch):
+    """So that quick tests reach the sparse routes, which only large tables would take."""
+    monkeypatch.setattr("comoment.sources.inputs.SMALL_SPARSE", 0)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -14,7 +14,7 @@ from comoment.estimators.rowwise import rowwise
 from comoment.functions.settings import read_settings
 from comoment.shapes import Matrix
 from comoment.solvers.problem import Fit, Problem, Settings, pose
-from comoment.sources.inputs import AnyRows, read_rows
+from comoment.sources.inputs import AnyRows, densified, read_rows
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -74,7 +74,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Estimator):
 
     def _read(self, X: Any, y: Any, weights: Any, keep_csc: bool = False) -> AnyRows | Summary:
         self._require_target(X, y)
-        return super()._read(X, y, weights, keep_csc)
+        return densified(super()._read(X, y, weights, keep_csc))
 
     def _require_target(self, X: Any, y: Any) -> None:
         if y is None and not isinstance(X, Summary):

@@ -82,7 +82,7 @@ class RidgeCV(ValidatedModel):
                 self._routed(sample_weight, params)
             if not (self.standardize or self.positive or plan_for(rows).route == "operator"):
                 whole = pose(rows, self._settings(rows))
-                return self._choose(whole, self._leave_one_out(whole, rows, alphas), y)
+                return self._leave_one_out(whole, rows, alphas, y)
             count = rows.count
             cv = max(2, count) if count <= _MOST_REFITS and self.scoring is None else 5
         if self.store_cv_results or self.alpha_per_target:
@@ -95,7 +95,7 @@ class RidgeCV(ValidatedModel):
             return self._choose(whole, [search_ridge(whole, folds, alphas)], y)
         return self._choose(whole, [search_ridge(whole, folds, alphas, unexplained)], y, perfect=1)
 
-    def _leave_one_out(self, whole: Problem, rows: AnyRows, alphas: Vector | None) -> list[Curve]:
+    def _leave_one_out(self, whole: Problem, rows: AnyRows, alphas: Vector | None, y: Any) -> Self:
         if whole.count < 2:
             raise InputError("leave-one-out needs 2 rows or more, but n_samples=1.")
         if alphas is not None and alphas[-1] == 0:
@@ -117,7 +117,7 @@ class RidgeCV(ValidatedModel):
             self.cv_results_[slice(None) if rows.weights is None else rows.weights > 0] = results
             if whole.n_targets == 1:
                 self.cv_results_ = self.cv_results_[:, 0]
-        return curves
+        return self._choose(whole, curves, y, basis=basis)
 
     def _score_rows(
         self, whole: Problem, basis: Basis, alphas: Vector | None, target: int | None
@@ -163,11 +163,18 @@ class RidgeCV(ValidatedModel):
         warnings.warn(unweighted, Notice, stacklevel=2)
         return -score()
 
-    def _choose(self, whole: Problem, curves: list[Curve], y: Any, perfect: float = 0) -> Self:
+    def _choose(
+        self,
+        whole: Problem,
+        curves: list[Curve],
+        y: Any,
+        perfect: float = 0,
+        basis: Basis | None = None,
+    ) -> Self:
         best = [curve.best(one_standard_error=self.one_standard_error) for curve in curves]
         alphas = [curve.grid[at] for curve, at in zip(curves, best, strict=True)]
         scores = [perfect - curve.mean[at] for curve, at in zip(curves, best, strict=True)]
-        fits = [fit_linear(whole, alpha) for alpha in alphas]
+        fits = [fit_linear(whole, alpha, basis=basis) for alpha in alphas]
         if len(curves) == 1:
             self.alpha_, self.best_score_, self.curve_ = (
                 float(alphas[0]),

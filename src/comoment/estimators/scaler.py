@@ -12,6 +12,7 @@ from comoment.runtime.devices import DENSE
 from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
 from comoment.sources.inputs import AnyRows
+from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary, safe_scale
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.rescaling import rescale_rows, scale_sparse
@@ -38,6 +39,13 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         return self._fit(self._read_more(X, None, sample_weight), self.__dict__.get("_moments"))
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Matrix | Sparse:
+        source = self._read(X, None, sample_weight)
+        self._fit(source, None)
+        if isinstance(source, ArrayRows) and isinstance(source.X, np.ndarray):
+            return self._rescaled(source.X, undo=False)  # A frame is unwrapped only once.
+        return self.transform(X)
 
     @rowwise
     def transform(self, X: Any, copy: bool | None = None) -> Matrix | Sparse:

@@ -13,7 +13,7 @@ from comoment.solvers.lasso.path import elastic_net_path
 from comoment.solvers.linear import ridge_coefficients
 from comoment.solvers.problem import Problem, pose
 from comoment.sources import arguments
-from comoment.sources.inputs import read_rows
+from comoment.sources.inputs import densified, read_rows
 from comoment.summary.comoments import Summary
 
 # These only steer scikit-learn's own algorithm.
@@ -89,7 +89,7 @@ def lasso_path(X: Any, y: Any = None, **options: Any) -> tuple[Any, ...]:
 def _pose(X: Any, y: Any, sample_weight: Any, *settings: Any) -> Problem:
     if isinstance(X, Summary) != (y is None) or (y is None and sample_weight is not None):
         raise InputError("pass X and y, or a Summary alone.")
-    source = X if y is None else read_rows(X, y, sample_weight)
+    source = X if y is None else densified(read_rows(X, y, sample_weight))
     return pose(source, read_settings(source, *settings))
 
 

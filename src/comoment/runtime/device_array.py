@@ -147,7 +147,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             dtype = getattr(xp, np.dtype(options.get("dtype", float)).name)
             return self._own(getattr(xp, name)(given[0], dtype=dtype, device=self.device))
         if name == "concatenate":
-            return self._own(xp.concat(self._operands(given[0], plain_numbers=False)))
+            return self._own(xp.concat(self._operands(given[0], plain_numbers=False), **options))
         if name == "where":
             choices = self._operands(given[1:], plain_numbers=False)
             return self._own(xp.where(self._native(given[0]), *choices))

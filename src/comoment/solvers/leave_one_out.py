@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from comoment.runtime.devices import fetch
+from comoment.runtime.devices import allocate, fetch
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import Basis
 from comoment.sources.rows import ArrayRows
 
-_PIECE_CELLS = 1 << 15
+_PIECE_CELLS = 1 << 16
 # A row with less of itself than this outside the basis lies wholly in it: the rest is rounding.
 _WHOLLY_SPANNED = 1e-10
 
@@ -27,8 +27,8 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
         total = np.zeros((2, problem.n_targets, len(alphas)))
         for residuals in _residuals(problem, basis, alphas, part):
             squares = np.square(residuals, out=residuals)
-            total[0] += np.ones(squares.shape[1]) @ squares
-            total[1] += np.einsum("tia,tia->ta", squares, squares)
+            total[0] += squares @ np.ones(squares.shape[2])
+            total[1] += np.vecdot(squares, squares)
         return total
 
     assert rows is not None
@@ -39,45 +39,53 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
 def leave_one_out_residuals(problem: Problem, basis: Basis, alphas: Vector) -> Matrix:
     """Shape (rows of non-zero weight, targets, α), each times the root of its row's weight."""
     pieces = list(map(fetch, _residuals(problem, basis, alphas, problem.arrays)))
-    return np.concatenate(pieces, axis=1).transpose(1, 0, 2)
+    return np.concatenate(pieces, axis=2).transpose(2, 0, 1)
 
 
 def _residuals(problem: Problem, basis: Basis, alphas: Vector, rows: ArrayRows) -> Iterator[Matrix]:
+    """Each piece's residuals, of shape (targets, α, rows)."""
     # Both e and 1 − h are built from what the penalty gives back, so nothing cancels as h → 1.
-    returned = alphas / (basis.values[:, None] + alphas)
-    returned_targets = basis.targets.T[:, :, None] * returned
-    for left, targets, weights in _coordinates(problem, basis, rows):
-        unfitted = targets - left @ basis.targets
-        residuals = left @ returned_targets
+    # A last column adds what lies outside the basis within the same product.
+    rank, n_targets = basis.targets.shape
+    returned = np.ones((len(alphas), rank + 1))
+    returned[:, :rank] = alphas[:, None] / (basis.values + alphas[:, None])
+    returned_targets = returned * np.vstack([basis.targets, np.ones(n_targets)]).T[:, None]
+    cells = _PIECE_CELLS * rows.n_columns // max(rows.n_columns, n_targets * len(alphas))
+    for left, targets, weights in _coordinates(problem, basis, rows, cells):
+        unfitted = targets - basis.targets.T @ left[:rank]
         squares = np.square(left)
-        outside = 1 - squares @ np.ones(len(returned))
+        outside = 1 - np.ones(rank) @ squares[:rank]
         if problem.settings.centred:
             outside -= weights / problem.weight
-        spanned = outside < _WHOLLY_SPANNED
-        outside[spanned], unfitted[spanned] = 0.0, 0.0
-        residuals += unfitted.T[:, :, None]
-        complements = squares @ returned
-        complements += np.maximum(outside, 1e-300)[:, None]
-        residuals /= complements
+        beyond = outside >= _WHOLLY_SPANNED
+        squares[rank, :] = np.where(beyond, outside, 1e-300)
+        residuals = allocate((n_targets, len(alphas), left.shape[1]), left)
+        for target in range(n_targets):
+            left[rank, :] = np.where(beyond, unfitted[target], 0.0)
+            np.matmul(returned_targets[target], left, out=residuals[target])
+        residuals /= returned @ squares
         yield residuals
 
 
 def _coordinates(
-    problem: Problem, basis: Basis, rows: ArrayRows
+    problem: Problem, basis: Basis, rows: ArrayRows, cells: int
 ) -> Iterator[tuple[Matrix, Matrix, Vector | float]]:
-    """Each piece's rows of U, its centred and weighted targets, and its weights."""
+    """Each piece's Uᵀ above a spare row, its centred and weighted yᵀ, and its weights."""
     if basis.left is not None:
-        yield basis.left, problem.targets, problem.table.root_weights**2
+        left = np.vstack([basis.left.T, np.zeros(len(basis.left))])
+        yield left, problem.targets.T, problem.table.root_weights**2
         return
-    d, whitener = problem.n_features, basis.lift(np.eye(len(basis.values)))
+    d, rank = problem.n_features, len(basis.values)
     origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
-    left_offset = offset[:d] @ whitener
-    for piece in rows.pieces(_PIECE_CELLS, least_rows=256):
-        left = ((piece.X.toarray() if piece.sparse else piece.X) - origin[:d]) @ whitener
+    whitener = np.zeros((rank + 1, d))
+    whitener[:rank] = basis.lift(np.eye(rank)).T
+    left_offset = whitener @ offset[:d, None]
+    for piece in rows.pieces(cells, least_rows=256):
+        left = whitener @ ((piece.X.toarray() if piece.sparse else piece.X) - origin[:d]).T
         left -= left_offset
-        targets = (piece.y - origin[d:]) - offset[d:]
+        targets = ((piece.y - origin[d:]) - offset[d:]).T
         if piece.weights is None:
             yield left, targets, 1.0
         else:
-            roots = np.sqrt(piece.weights)[:, None]
+            roots = np.sqrt(piece.weights)
             yield left * roots, targets * roots, piece.weights

@@ -9,20 +9,31 @@ from comoment.solvers.lasso.path import Stopping, fit_elastic_net
 from comoment.solvers.least_squares import LeastSquares, least_squares
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.ridge import Basis, has_basis, ridge_basis
+from comoment.solvers.wide_ridge import fit_wide_ridge
 
 _ITERATIVE_TOLERANCE = 1e-10
 _MOST_ITERATIONS = 10_000
 
 
-def fit_linear(problem: Problem, alpha: float = 0.0, stopping: Stopping = Stopping()) -> Fit:  # noqa: B008
-    """α = 0 is least squares, with the shortest coefficients if several fit equally."""
+def fit_linear(
+    problem: Problem,
+    alpha: float = 0.0,
+    stopping: Stopping = Stopping(),  # noqa: B008
+    basis: Basis | None = None,
+) -> Fit:
+    """α = 0 is least squares, with the shortest coefficients if several fit equally.
+
+    A wide table's fit reuses the problem's `basis`, if it has been found.
+    """
     if problem.settings.positive:
         return fit_elastic_net(problem, alpha / problem.weight, 0.0, stopping)
     if problem.summary is not None:
         return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
     if not has_basis(problem):
         return _iterate(problem, alpha, stopping)
-    basis = ridge_basis(problem, alpha)
+    if basis is None and (fit := fit_wide_ridge(problem, alpha)):
+        return fit
+    basis = basis or ridge_basis(problem, alpha)
     coefficients = basis.coefficients(basis.kept(np.array([alpha])))[0]
     return _from_basis(problem, basis, coefficients, alpha)
 

@@ -60,7 +60,8 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
         return _dual_basis(problem, scale, free, least_alpha)
 
     live = problem.squares > 0
-    if not free.any():
+    sizes = (problem.squares / scale**2)[live]
+    if not free.any() and sizes.min(initial=np.inf) > TRUSTED * sizes.max(initial=0.0):
         d = problem.n_features
         values, vectors = descending(problem.products[:d, :d] / scale / scale[:, None])
         rank = min(int(live.sum()), problem.count - centred)
@@ -71,7 +72,7 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
             return Basis(values, whitener.T @ problem.cross, whitener.__matmul__, method)
     # A search among penalties needs fewer digits than a final fit, so it rereads rows later.
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=1e-9)
-    return _partialled(balanced.root() * live, balanced.targets, scale, free)
+    return _partialled(balanced.root(), balanced.targets, scale, free & live, ~free & live)
 
 
 def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) -> Basis:
@@ -130,10 +131,10 @@ def _rounding_directions(
     return np.linalg.qr(known, mode="complete")[0][:, known.shape[1] :]
 
 
-def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask) -> Basis:
-    """Fit the free columns in full, and decompose what they leave of the penalised ones."""
+def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask, held: Mask) -> Basis:
+    """Fit the free columns in full, and decompose what they leave of those `held` back."""
     spanned, free_lift = _span(root[:, free])
-    penalised = root[:, ~free] / scale[~free]
+    penalised = root[:, held] / scale[held]
     explained = spanned.T @ penalised
     rest = penalised - spanned @ explained
     singular, vectors = graded_svd(rest) if rest.size else (np.empty(0), rest.T[:, :0])
@@ -143,7 +144,7 @@ def _partialled(root: Matrix, targets: Matrix, scale: Vector, free: Mask) -> Bas
 
     lift = np.zeros((len(free), len(explained) + whitener.shape[1]))
     lift[free] = np.hstack([free_lift, -free_lift @ explained @ whitener])
-    lift[~free, len(explained) :] = whitener / scale[~free, None]
+    lift[held, len(explained) :] = whitener / scale[held, None]
     left = np.hstack([spanned, rest @ whitener])
     values = np.concatenate([np.full(len(explained), np.inf), singular[real] ** 2])
     return Basis(values, left.T @ targets, lift.__matmul__, "SVD of a root of the co-moments")

@@ -129,7 +129,7 @@ def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> Unw
             matrix = matrix.copy()  # Sorting and summing entries would change the caller's matrix.
             matrix.sum_duplicates()
         return Unwrapped(matrix)
-    if hasattr(data, "columns") and (unwrapped := unwrap_frame(data, argument, order)):
+    if hasattr(type(data), "columns") and (unwrapped := unwrap_frame(data, argument, order)):
         return unwrapped
     if isinstance(data, np.ma.MaskedArray):
         return Unwrapped(np.ma.filled(data.astype(np.float64), np.nan))

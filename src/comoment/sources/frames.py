@@ -17,19 +17,18 @@ Names = tuple[str, ...] | None
 class Unwrapped(NamedTuple):
     values: Any
     names: Names = None
-    frame: Any = None
+    frame: Any = None  # At least its float32 columns.
 
     def singles(self) -> Mask | None:
         """Which of a frame's columns were float32 before others beside them widened the array."""
         if self.frame is None or self.values.dtype != np.float64:
             return None
-        if _is_frame_of("polars", self.frame):
-            single = _selected(self.frame, "Float32")
-            return np.isin(self.names or (), single) if single else None
-        pandas = _is_frame_of("pandas", self.frame)
-        kinds = list(map(type, self.frame.dtypes.values if pandas else self.frame.schema.dtypes()))
-        narrow = {kind for kind in set(kinds) if kind.__name__.startswith("Float32")}
-        return np.array([kind in narrow for kind in kinds]) if narrow else None
+        if _is_frame_of("pandas", self.frame):
+            kinds = list(map(type, self.frame.dtypes.values))
+            single = {kind for kind in set(kinds) if kind.__name__.startswith("Float32")}
+            return np.array([kind in single for kind in kinds]) if single else None
+        found = {name for name, kind in self.frame.schema.items() if str(kind) == "Float32"}
+        return np.array([name in found for name in self.names or ()]) if found else None
 
 
 def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwrapped | None:
@@ -52,30 +51,26 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
                 raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
             frame, labels, names = frame[list(order)], list(order), tuple(order)
     values = frame.to_numpy()
-    if values.dtype.kind not in "fiub" or _holds_times(frame):
+    described, hidden_times = frame, False
+    if _is_frame_of("polars", frame):
+        # Asking for every column's type would build an object for each.
+        described = frame.select(_notable_types())
+        # Polars turns dates into numbers when they stand beside numbers.
+        hidden_times = any(kind.is_temporal() for kind in described.dtypes)
+    if values.dtype.kind not in "fiub" or hidden_times:
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
-    return Unwrapped(values, names, frame)
+    return Unwrapped(values, names, described)
 
 
 def _is_frame_of(library: str, data: Any) -> bool:
     return library in sys.modules and isinstance(data, sys.modules[library].DataFrame)
 
 
-def _holds_times(frame: Any) -> bool:
-    """Polars turns dates into numbers when they stand beside numbers."""
-    return _is_frame_of("polars", frame) and bool(_selected(frame, "temporal"))
-
-
-def _selected(frame: Any, kind: str) -> list[str]:
-    """A Polars frame's columns of one kind. Its `dtypes` would build an object for every column."""
-    return frame.lazy().select(_selectors()[kind]).collect_schema().names()
-
-
 @functools.cache
-def _selectors() -> dict[str, Any]:
+def _notable_types() -> Any:
     from polars import Float32, selectors
 
-    return {"Float32": selectors.by_dtype(Float32), "temporal": selectors.temporal()}
+    return selectors.temporal() | selectors.by_dtype(Float32)
 
 
 def _column(series: Any, label: Any, argument: str) -> Vector:

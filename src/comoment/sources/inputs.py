@@ -1,7 +1,9 @@
 """Rows wherever they are: in this process, on a device, or in Dask's partitions."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows
 
 AnyRows: TypeAlias = ArrayRows | PartitionedRows
+Source = TypeVar("Source")
+
+SMALL_SPARSE = 1 << 16
 
 
 def read_rows(
@@ -29,6 +34,18 @@ def read_rows(
             return PartitionedRows.of(X, y, weights, order)
         X = on_device(X)
     return as_rows(X, y, weights, order=order, keep_csc=keep_csc)
+
+
+def densified(source: Source) -> Source:
+    """A small sparse table made dense, as each of SciPy's steps would outlast all its cells."""
+    found: Any = source
+    if (
+        isinstance(source, ArrayRows)
+        and source.sparse
+        and math.prod(source.X.shape) <= SMALL_SPARSE
+    ):
+        found = replace(source, X=source.X.toarray())
+    return found
 
 
 def in_one_place(rows: Any, job: str) -> ArrayRows:

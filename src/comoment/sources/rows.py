@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 # A piece of this many cells and its temporaries stay in a core's own cache.
 PIECE_CELLS = 1 << 15
-_CELLS_WORTH_A_THREAD = 1 << 17
+_CELLS_WORTH_A_THREAD = 1 << 18
 
 
 class Rows(Protocol):
@@ -145,7 +145,7 @@ class ArrayRows:
 
         `brief` work spends no longer on a cell than reading it takes.
         """
-        least = _CELLS_WORTH_A_THREAD * (4 if brief else 1)
+        least = _CELLS_WORTH_A_THREAD * (2 if brief else 1)
         if self.X.size < 2 * least or isinstance(self.X, DeviceArray):
             return [slice(0, len(self))]
         cells = self.X.size * len(self) // max(1, len(self.y))

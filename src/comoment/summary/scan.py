@@ -16,6 +16,7 @@ from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import in_thread, map_threads, thread_count
 from comoment.shapes import Matrix, Vector
+from comoment.sources import inputs
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
@@ -24,7 +25,6 @@ from comoment.summary.kernel_input import cancels, kernel_reads, sampled_origin,
 from comoment.summary.moments import check_spread, column_moments, shift_sparse
 
 _COPIED_CELLS, _WEIGHED_ROWS = 1 << 17, 1 << 15
-_SPARSE_PRODUCT_DENSITY = 0.1
 
 
 def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
@@ -66,7 +66,7 @@ def scan_folds(rows: AnyRows, folds: Sequence[Any]) -> list[Summary]:
 def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
     """One thread's share of the pass. A NaN or an infinity is left to show in the co-moments."""
     cells = _COPIED_CELLS
-    if rows.sparse and rows.X.nnz < _SPARSE_PRODUCT_DENSITY * len(rows.y) * rows.n_features:
+    if rows.sparse and _faster_sparse(rows):
         method, cells = _by_sparse_products, len(rows) * rows.n_columns
     elif compiled and not isinstance(rows.X, DeviceArray):
         method = _by_kernel
@@ -86,6 +86,12 @@ def _summarize_on_worker(rows: ArrayRows) -> Summary:
 
 def _worth_compiling(rows: ArrayRows) -> bool:
     return worth_compiling(max(rows.X.size + rows.y.size, len(rows) * rows.n_columns**2 / 64))
+
+
+def _faster_sparse(rows: ArrayRows) -> bool:
+    """Both sides count in the time that one cell of a narrow dense table takes."""
+    (n, d), stored = rows.X.shape, rows.X.nnz
+    return 2 * inputs.SMALL_SPARSE + stored * (16 + stored / n / 2) < n * d * (1 + d / 200)
 
 
 def _by_blas(piece: ArrayRows) -> Summary:
@@ -108,11 +114,11 @@ def _by_kernel(piece: ArrayRows) -> Summary:
 
     X = widened(piece.X)
     root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
-    inputs = X, np.ascontiguousarray(piece.y), root_weights
+    table = X, np.ascontiguousarray(piece.y), root_weights
     n_shares = thread_count() if _shared_by_columns(piece) and not in_thread() else 1
 
     def about(origin: Vector) -> Summary:
-        weight, *totals = centred_products(*inputs, origin, n_shares, map_threads)
+        weight, *totals = centred_products(*table, origin, n_shares, map_threads)
         return _summary(piece, weight, origin, *totals)
 
     summary = about(np.concatenate([sampled_origin(X), sampled_origin(piece.y)]))

@@ -1,0 +1,103 @@
+"""The routes that only larger tables take, against exact arithmetic on whole numbers."""
+
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import comoment
+from comoment.linalg.cholesky import Cholesky
+
+
+def exact_products(X, weights):
+    """The weighted co-moments of whole numbers, as an mpmath matrix, and the means."""
+    whole, counts = X.astype(np.int64).astype(object), weights.astype(np.int64).astype(object)
+    sums, total = counts @ whole, int(counts.sum())
+    scaled = total * (whole.T * counts) @ whole - np.outer(sums, sums)
+    return mpmath.matrix(scaled.tolist()) / total, mpmath.matrix(sums.tolist()) / total
+
+
+def floats(matrix):
+    return np.array(matrix.tolist(), dtype=float).ravel()
+
+
+def nearly_dependent(rng, n, digits):
+    """Twelve columns, of which two differ from a sum of others only after so many digits."""
+    X = rng.integers(-(10**digits), 10**digits, (n, 12)).astype(float)
+    X[:, 3] = X[:, 0] + X[:, 1] + rng.integers(-1, 2, n)
+    X[:, 7] = X[:, 5] - X[:, 2] + rng.integers(-1, 2, n) * 10 ** (digits // 2)
+    return X
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("alpha", [0, 3])
+@pytest.mark.parametrize("digits", [5, 8, 11])
+def test_weak_directions_keep_their_digits(digits, alpha, weighted, rng):
+    X = nearly_dependent(rng, 8000, digits)
+    y = X @ rng.integers(1, 9, 12) + rng.integers(-50, 50, len(X))
+    weights = rng.integers(1, 4, len(X)) if weighted else np.ones(len(X))
+    model = comoment.Ridge(alpha) if alpha else comoment.LinearRegression()
+    model.fit(np.asfortranarray(X), y, weights if weighted else None)
+    with mpmath.workdps(60):
+        products, _ = exact_products(np.c_[X, y], weights)
+        inverse = (products[:12, :12] + alpha * mpmath.eye(12)) ** -1
+        coefficients = inverse * products[:12, 12]
+        rss = products[12, 12] - (coefficients.T * products[:12, 12])[0]
+        errors = [mpmath.sqrt(inverse[j, j] * rss / (len(X) - 13)) for j in range(12)]
+        values = sorted(floats(mpmath.eigsy(products[:12, :12], eigvals_only=True)), reverse=True)
+    assert_allclose(model.coef_, floats(coefficients), rtol=1e-13)
+    tolerance = max(1e-9, 10.0 ** (digits - 15))  # What rounding a row's largest cell leaves.
+    if not alpha:
+        found = model.summary().columns["std_error"][1:]
+        assert_allclose(found, np.array(errors, dtype=float), rtol=tolerance)
+    if not weighted:
+        found = comoment.PCA().fit(X).singular_values_
+        assert_allclose(found, np.sqrt(values), rtol=tolerance)
+
+
+@pytest.mark.parametrize("digits", [2, 8])
+def test_redundant_and_empty_columns_are_told_from_weak_ones(digits, rng):
+    X = nearly_dependent(rng, 8000, digits)
+    y = X @ rng.integers(1, 9, 12) + rng.integers(-50, 50, len(X))
+    alone = comoment.LinearRegression().fit(X, y).coef_
+    model = comoment.LinearRegression().fit(np.c_[X, X[:, 11], np.full(len(X), 7.0)], y)
+    assert model.rank_ == 12
+    assert model.diagnostics_.redundant == ("x11", "x12", "x13")
+    assert_allclose(model.coef_, [*alone[:11], alone[11] / 2, alone[11] / 2, 0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("repeat", [False, True])
+@pytest.mark.parametrize("spread", [0, 4, 7])
+@pytest.mark.parametrize("alpha", [1e-6, 1.0, 1e4])
+def test_wide_ridge_has_ten_digits_whatever_the_units(alpha, spread, repeat, rng):
+    X = rng.integers(-9, 10, (12, 70)) * 10.0 ** (spread * (np.arange(70) < 3))
+    if repeat:
+        X[5] = X[4]
+    y, weights = rng.integers(-99, 99, 12).astype(float), rng.integers(1, 4, 12)
+    with mpmath.workdps(60):
+        products, _ = exact_products(np.c_[X, y], weights)
+        exact = floats(
+            mpmath.lu_solve(products[:70, :70] + alpha * mpmath.eye(70), products[:70, 70])
+        )
+    found, lengths = comoment.Ridge(alpha).fit(X, y, weights).coef_, X.std(axis=0)
+    assert np.abs((found - exact) * lengths).max() < 1e-9 * np.abs(exact * lengths).max()
+
+
+@pytest.mark.parametrize("size", [1, 33, 300])
+def test_cholesky_solves_and_estimates_the_condition_number(size, rng):
+    turn = np.linalg.qr(rng.standard_normal((size, size))).Q
+    values, answer = np.geomspace(1, 1e-6, size), rng.standard_normal((size, 2))
+    matrix = turn * values @ turn.T
+    right, factor = matrix @ answer, Cholesky(matrix.copy())
+    assert_allclose(factor.solve(right), answer, atol=1e-8)
+    assert 0.5 < factor.condition_number() * values[-1] < 1.001
+    with pytest.raises(np.linalg.LinAlgError):
+        Cholesky(matrix - 2 * values[-1] * np.eye(size))
+
+
+def test_a_small_sparse_table_gives_the_dense_answer(monkeypatch, rng):
+    monkeypatch.undo()
+    X, y = sparse.random_array((60, 9), density=0.2, rng=rng), rng.standard_normal(60)
+    for model in (comoment.Ridge(), comoment.LassoCV()):
+        assert_allclose(model.fit(X, y).coef_.copy(), model.fit(X.toarray(), y).coef_, atol=1e-14)
