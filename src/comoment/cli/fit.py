@@ -6,7 +6,7 @@ from typing import Any
 
 from comoment.cli import options
 from comoment.cli.options import Option, Reading, columns_option, command, open_data
-from comoment.cli.terminal import notify, print_json, say_saved
+from comoment.cli.terminal import conclude
 
 _of_model = partial(Option, panel="The model")
 _of_split = partial(Option, panel="Validation")
@@ -49,6 +49,7 @@ def fit(
     data: str, output: Path | None, report: Path | None, json: bool, reading: Reading, **asked: Any
 ) -> None:
     """Compare regression models by cross-validation, test the choice, and refit it on all rows."""
+    from comoment.cli.fit_tables import print_analysis
     from comoment.workflow.fitting import fit_table
     from comoment.workflow.request import Request
 
@@ -56,14 +57,4 @@ def fit(
     analysis = fit_table(open_data(data, reading, [output, report]), request, reading)
     if output is not None:
         analysis.save(output)
-    if report is not None:
-        analysis.report(report)
-    if json:
-        print_json(analysis.to_dict())
-    else:
-        from comoment.cli.fit_tables import print_analysis
-
-        print_analysis(analysis)
-    notify(analysis.notices)
-    if not json:
-        say_saved(model=output, report=report)
+    conclude(analysis, None if json else print_analysis, report, model=output)

@@ -1,5 +1,7 @@
 """What `comoment fit` prints: the comparison, the test, and the coefficients."""
 
+from typing import Any
+
 import numpy as np
 
 from comoment.cli.terminal import heading, print_account, print_table, say, styled
@@ -57,13 +59,13 @@ def _print_coefficients(analysis: Analysis) -> None:
     order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(model.slopes)]
     how = f" by {analysis.diagnostics.method}" if "solver" in analysis.account.options else ""
     heading(f"Coefficients, refitted on all {counted(analysis.account.rows_used, 'row')}{how}")
-    rows = [["(intercept)", number(model.intercept), "", "", ""]]
+    rows: list[list[Any]] = [["(intercept)", number(model.intercept), "", "", ""]]
     for at in order[:_MOST_COEFFICIENTS]:
         error = "" if errors is None else f"± {number(errors[at], 2)}"
         length = round(_BAR_WIDTH * abs(effects[at] / (effects[order[0]] or 1.0)))
         bar = styled("■" * length, "blue" if effects[at] > 0 else "red")
         name = model.encoding.names[at]
-        rows.append([name, number(model.slopes[at]), error, number(effects[at]), bar])  # type: ignore[list-item]
+        rows.append([name, number(model.slopes[at]), error, number(effects[at]), bar])
     header = ["feature", "coefficient", "" if errors is None else "± SE", "per SD", ""]
     print_table(header, rows, left=(0, 2, 4))
     for line in _footnotes(analysis, order.tolist()):

@@ -7,7 +7,7 @@ from typing import Any
 
 from comoment.cli import options
 from comoment.cli.options import Option, Reading, columns_option, command, file_option, open_data
-from comoment.cli.terminal import notify, print_json, say_saved
+from comoment.cli.terminal import conclude
 from comoment.errors import InputError
 
 _of_kernel = partial(Option, panel="Kernel PCA")
@@ -80,15 +80,7 @@ def pca(
         found.write_scores(scores, kept)
     if output is not None:
         found.save(output)
-    if report is not None:
-        found.report(report)
-    if json:
-        print_json(found.to_dict())
-    else:
-        print_reduction(found)
-    notify(found.notices)
-    if not json:
-        say_saved(scores=scores, model=output, report=report)
+    conclude(found, None if json else print_reduction, report, scores=scores, model=output)
 
 
 def _sizes(text: str) -> list[int | str]:

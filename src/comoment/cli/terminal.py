@@ -4,10 +4,11 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from comoment.plurals import counted
 from comoment.runtime.progress import listening
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from comoment.workflow.account import Account
+    from comoment.workflow.reportable import Reportable
+
+Result = TypeVar("Result", bound="Reportable")
 
 _PATIENCE_SECONDS = 0.5
 _MOST_NAMES = 12
@@ -82,9 +86,22 @@ def print_account(account: "Account") -> None:
     _print_groups({titles.get(key, key): names for key, names in groups.items() if names})
 
 
-def say_saved(**paths: object) -> None:
-    for what, path in paths.items():
-        if path is not None:
+def conclude(
+    found: Result,
+    tables: Callable[[Result], None] | None,
+    report: Path | None,
+    **saved: Path | None,
+) -> None:
+    """Write the report, then print the tables or, without them, the JSON."""
+    if report is not None:
+        found.report(report)
+    if tables is None:
+        print_json(found.to_dict())
+    else:
+        tables(found)
+    notify(found.notices)
+    for what, path in (saved | {"report": report}).items():
+        if path is not None and tables is not None:
             say(f"Saved the {what} to {path}.")
 
 

@@ -65,10 +65,6 @@ class Analysis(Reportable):
     def coefficients(self) -> dict[str, float]:
         return self.model.coefficients
 
-    @property
-    def notices(self) -> list[str]:
-        return list(self.account.notices)
-
     def predict(self, data: Any, **reading: Any) -> Vector:
         return self.model.predict(data, **reading)
 

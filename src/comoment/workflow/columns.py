@@ -18,7 +18,7 @@ class Features:
     numbers: tuple[str, ...]
     categories: tuple[str, ...]
     left_out: Mapping[str, str]  # The reason for each other column.
-    label: str | None = None  # The column that names the rows.
+    label: str | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -73,9 +73,13 @@ def choose_features(
             raise InputError(f"--features: column {name!r} holds text, and numbers are needed.")
         else:
             left_out[name] = "category"
-    label = next(iter(schema.with_role("identifier") or schema.with_role("text")), None)
     in_order = {name: left_out[name] for name in schema.names if name in left_out}
-    return Features(tuple(used[False]), tuple(used[True]), in_order, label)
+    return Features(tuple(used[False]), tuple(used[True]), in_order, label_column(schema))
+
+
+def label_column(schema: Schema) -> str | None:
+    """The column that names the rows."""
+    return next(iter(schema.with_role("identifier") or schema.with_role("text")), None)
 
 
 def require_features(features: Features, source: str) -> None:

@@ -17,7 +17,8 @@ from comoment.summary.scan import scan
 from comoment.summary.triangle import stack_triangles, triangular_factor
 from comoment.workflow.batches import Batches
 from comoment.workflow.cluster import over_partitions
-from comoment.workflow.design import Design, EncodedRows, encode
+from comoment.workflow.design import Design
+from comoment.workflow.encoded import EncodedRows, encode
 from comoment.workflow.encoding import Encoding
 
 # Cross-validation wants seven digits of an eigenvalue, which co-moments have down to this share.

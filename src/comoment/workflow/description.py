@@ -11,7 +11,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.sources.tables import Block, Table
 from comoment.sources.tables.names import listing
-from comoment.sources.tables.values.cells import GAPS
+from comoment.sources.tables.values.cells import GAPS, is_among
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.scan import scan
@@ -24,6 +24,7 @@ from comoment.workflow.sample import Sample, Sampler
 
 # The matrices of a wider table would be too large to print or to read.
 WIDEST_MATRIX = 1000
+_STATISTICS = ("mean", "sd", "minimum", "maximum")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,10 +42,6 @@ class Description(Reportable):
     levels: dict[str, dict[str, int]]  # The rows of each level of each category, commonest first.
     sample: Sample
 
-    @property
-    def notices(self) -> list[str]:
-        return list(self.account.notices)
-
     def to_dict(self) -> dict[str, Any]:
         """What `comoment describe --json` prints."""
         result = self.account.to_dict()
@@ -61,9 +58,6 @@ class Description(Reportable):
     def __repr__(self) -> str:
         account = self.account
         return f"<Description of {account.rows_read:,} rows by {len(account.columns):,} columns>"
-
-
-_STATISTICS = ("mean", "sd", "minimum", "maximum")
 
 
 def describe(
@@ -128,7 +122,7 @@ class _Census(Batches):
         batch = batch if self.features.label else batch._replace(labels=None)
         self.sampler.add(batch)
         for text in block.texts:
-            self._gaps[text.name] += int(text.str.strip_chars().is_in(marks).fill_null(True).sum())
+            self._gaps[text.name] += int(is_among(text, marks).sum())
         for (name, before), codes in zip(self._counts.items(), batch.codes.T, strict=True):
             self._counts[name] = np.bincount(codes, minlength=len(before))
             self._counts[name][: len(before)] += before

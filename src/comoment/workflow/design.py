@@ -1,24 +1,20 @@
 """One pass over a table, after which any of its parts can be imputed, encoded and summarised."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from comoment.errors import InputError
 from comoment.plan import LARGEST_SQUARE, Plan, choose_route
-from comoment.runtime.cluster import merge_present
-from comoment.runtime.devices import sent_to
 from comoment.runtime.progress import advance
 from comoment.sources.rows import ArrayRows
 from comoment.summary.categories import MOST_CATEGORIES
 from comoment.summary.comoments import Summary
-from comoment.summary.moments import column_moments
 from comoment.workflow.batches import Batch, Batches
 from comoment.workflow.cluster import added, over_partitions, totals_of
 from comoment.workflow.columns import Features
+from comoment.workflow.encoded import EncodedRows, encode
 from comoment.workflow.encoding import Category, Encoding
 from comoment.workflow.sample import Sample, Sampler
 from comoment.workflow.tally import Tally
@@ -26,13 +22,11 @@ from comoment.workflow.tally import Tally
 if TYPE_CHECKING:
     from comoment.sources.tables.partitioned import PartitionedTable
 
-Result = TypeVar("Result")
-
 # A summary for each part and each round takes about 3 GB at this width.
 WIDEST_SUMMARY = 4096
 # The limit for a table that is held whole, as it is too wide to summarise: 512 MB.
 MOST_HELD_CELLS = LARGEST_SQUARE**2
-_PIECE_CELLS, _WAITING_CELLS = 1 << 20, 1 << 23
+_WAITING_CELLS = 1 << 23
 
 
 class Design:
@@ -87,11 +81,7 @@ class Design:
         for name, codes in zip(self.features.categories, batch.codes.T, strict=True):
             weights = np.bincount(codes, batch.weights, len(levels[name]) + 1)
             categories.append(Category(name, levels[name], weights / weights.sum()))
-        values = np.column_stack([batch.values[:, : len(numbers)], np.zeros(batch.n_rows)])
-        moments = column_moments(ArrayRows(values, values[:, :0], batch.weights), allow_nan=True)
-        fills = moments.mean[:-1]
-        least, greatest = np.fmin(moments.minimum[:-1], fills), np.fmax(moments.maximum[:-1], fills)
-        encoding = Encoding(numbers, fills, least, greatest, categories)
+        encoding = Encoding.learned(numbers, batch.values, batch.weights, categories)
         self._require_room(len(encoding.centre))
         return encoding
 
@@ -100,7 +90,7 @@ class Design:
             return self.tally.summary(encoding, parts)
         return encode(encoding, self._within(parts))
 
-    def rows(self, encoding: Encoding, parts: Sequence[int] = (0,)) -> "EncodedRows":
+    def rows(self, encoding: Encoding, parts: Sequence[int] = (0,)) -> EncodedRows:
         """The same rows as `encoded` describes, for a solver that must see them again."""
         return EncodedRows(self.batches if self._held is None else [self._held], encoding, parts)
 
@@ -181,40 +171,6 @@ class Design:
             )
 
 
-@dataclass(frozen=True)
-class EncodedRows:
-    """Imputed and encoded [X, y] a piece at a time. It can be iterated again, and is a `Rows`."""
-
-    batches: Batches | Sequence[Batch]
-    encoding: Encoding
-    parts: Sequence[int]
-
-    @property
-    def n_features(self) -> int:
-        return len(self.encoding.centre)
-
-    def __iter__(self) -> Iterator[ArrayRows]:
-        width = self.n_features + 1
-        for batch in self.batches:
-            for piece in batch.within(self.parts).pieces(max(_PIECE_CELLS // width, width)):
-                yield encode(self.encoding, piece)
-
-    def reduce(
-        self, work: Callable[[ArrayRows], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
-        batches, encoding, parts = self.batches, self.encoding, self.parts
-        if not isinstance(batches, Batches):
-            return functools.reduce(merge, (piece.reduce(work, merge) for piece in self))
-        join = functools.partial(merge_present, merge)
-
-        def of_partition(own: Batches) -> Result:
-            device, pieces = own.table.options.device, EncodedRows(own, encoding, parts)
-            sent = (replace(piece, X=sent_to(device, piece.X)) for piece in pieces)
-            return functools.reduce(join, (piece.reduce(work, merge) for piece in sent), None)
-
-        return over_partitions(batches, of_partition, join)
-
-
 def require_summarisable(batches: Batches) -> None:
     """A partitioned table can be neither held nor spooled, so it must have a summary."""
     if batches.table.partitioned and not _is_narrow(batches.features):
@@ -226,8 +182,3 @@ def require_summarisable(batches: Batches) -> None:
 
 def _is_narrow(features: Features) -> bool:
     return len(features.names) <= WIDEST_SUMMARY and len(features.categories) <= MOST_CATEGORIES
-
-
-def encode(encoding: Encoding, batch: Batch) -> ArrayRows:
-    targets = batch.values[:, len(encoding.numbers) :]
-    return ArrayRows(encoding.matrix(batch), targets, batch.weights)

@@ -10,6 +10,8 @@ import numpy as np
 
 from comoment.archive import Archive
 from comoment.shapes import Indices, Mask, Matrix, Vector
+from comoment.sources.rows import ArrayRows
+from comoment.summary.moments import column_moments
 from comoment.workflow.batches import Batch
 from comoment.workflow.sample import GAP_LABEL
 
@@ -60,6 +62,23 @@ class Encoding:
     least: Vector
     greatest: Vector
     categories: Sequence[Category] = ()
+
+    @classmethod
+    def learned(
+        cls,
+        numbers: Sequence[str],
+        values: Matrix,
+        weights: Vector | None = None,
+        categories: Sequence[Category] = (),
+    ) -> "Encoding":
+        """From rows in memory, whose first columns are the numbers."""
+        if not numbers:
+            return cls(numbers, np.empty(0), np.empty(0), np.empty(0), categories)
+        rows = ArrayRows(values[:, : len(numbers)], values[:, :0], weights, tuple(numbers))
+        moments = column_moments(rows, allow_nan=True)
+        fills = moments.mean
+        least, greatest = np.fmin(moments.minimum, fills), np.fmax(moments.maximum, fills)
+        return cls(numbers, fills, least, greatest, categories)
 
     @cached_property
     def names(self) -> list[str]:
@@ -116,9 +135,8 @@ class Encoding:
         ]
         shares = np.concatenate([np.empty(0), *(c.shares for c in self.categories)])
         arrays = {"fills": self.fills, "least": self.least, "greatest": self.greatest}
-        return {"numbers": list(self.numbers), "categories": categories}, arrays | {
-            "shares": shares
-        }
+        metadata = {"numbers": list(self.numbers), "categories": categories}
+        return metadata, arrays | {"shares": shares}
 
     @classmethod
     def restored(cls, archive: Archive) -> "Encoding":
@@ -133,8 +151,10 @@ class Encoding:
         _texts([*numbers, *(category.name for category in categories)])
         if (shares < 0).any() or not all(category.shares.any() for category in categories):
             raise ValueError("a category has no levels")
-        vectors = (stored_array(archive, n, len(numbers)) for n in ("fills", "least", "greatest"))
-        return cls(numbers, next(vectors), next(vectors), next(vectors), categories)
+        fills, least, greatest = (
+            stored_array(archive, name, len(numbers)) for name in ("fills", "least", "greatest")
+        )
+        return cls(numbers, fills, least, greatest, categories)
 
 
 def stored_array(archive: Archive, name: str, *shape: int | None) -> Matrix:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,42 +17,20 @@ from comoment.solvers.ridge import ridge_basis
 from comoment.sources.tables import Table
 from comoment.workflow import remarks
 from comoment.workflow.account import Account
-from comoment.workflow.analysis import Analysis, HeldOut, Score
-from comoment.workflow.batches import Batch, opened
+from comoment.workflow.analysis import Analysis
+from comoment.workflow.batches import opened
 from comoment.workflow.candidates import Candidate, Setting, tune, within_noise
 from comoment.workflow.design import Design
+from comoment.workflow.held_out import Round, predict_held_out, score, score_in_units, shown_rows
 from comoment.workflow.intervals import Calibration
 from comoment.workflow.regression import RegressionModel
 from comoment.workflow.request import Request
-from comoment.workflow.sample import Sample
 from comoment.workflow.shrinkage import crowded_categories
 from comoment.workflow.supervised import SupervisedBatches
 from comoment.workflow.training import Training, resolve
 
 _FEWEST_ROWS = 3
 _FEWEST_ROWS_TO_TEST = 10
-
-
-class _Round(NamedTuple):
-    training: Training
-    part: int
-    fold: Fold
-
-
-class _Predicted(NamedTuple):
-    """The sampled rows that some round held out."""
-
-    batch: Batch
-    fitted: Vector
-    leverage: Vector
-
-    @property
-    def actual(self) -> Vector:
-        return self.batch.values[:, -1]
-
-    @property
-    def weights(self) -> Vector:
-        return np.ones(self.batch.n_rows) if self.batch.weights is None else self.batch.weights
 
 
 def analyze(data: Any, target: str, **options: Any) -> Analysis:
@@ -78,21 +56,21 @@ def fit_table(table: Table, request: Request, reading: dict[str, Any]) -> Analys
     close = within_noise(candidates, variance, request.one_se)
     setting, test = close[0].setting, None
     if test_part is not None:
-        rounds.append(_Round(last, test_part, last.fold(test_part)))
+        rounds.append(Round(last, test_part, last.fold(test_part)))
 
     advance("Refitting", 0.0)
     fit = _refit(setting, final, request)
     coefficients = map_threads(setting.in_fold, [one.fold for one in rounds])
-    predicted = _predict_held_out(design, rounds, setting, coefficients)
+    predicted = predict_held_out(design, rounds, setting, coefficients)
     errors = predicted.actual - predicted.fitted
     calibration = Calibration.of(errors, predicted.leverage, predicted.weights)
     model = final.model(setting, fit.coefficients[0], None)
     model = replace(model, intercept=fit.intercepts.item(), calibration=calibration)
     if test_part is not None:
-        test = _score(rounds[-1], coefficients[-1])
+        test = score(rounds[-1], coefficients[-1])
 
     notices = remarks.about_fit(design, model, fit, candidates, close, test)
-    in_units = _score_in_units(predicted, test_part) if request.log_target else None
+    in_units = score_in_units(predicted, test_part) if request.log_target else None
     if test:
         notices += remarks.about_test(in_units or test, request.group, len(batches.tested_groups))
     given = {k: v for k, v in asdict(request).items() if v != getattr(Request, k, None)}
@@ -107,7 +85,7 @@ def fit_table(table: Table, request: Request, reading: dict[str, Any]) -> Analys
         np.sqrt(final.problem.features.variance()[: final.width]),
         _standard_errors(final, model, fit) if setting.model == "ols" else None,
         remarks.named_diagnostics(fit, model),
-        _thinned(design, predicted, test_part),
+        shown_rows(design, predicted, test_part),
         design.sample()[1],
         final.problem,
     )
@@ -128,7 +106,7 @@ def _divide(design: Design, batches: SupervisedBatches) -> tuple[list[int], int 
 
 def _rounds(
     design: Design, batches: SupervisedBatches, searched: list[int], test_part: int | None
-) -> tuple[list[_Round], Training, Training]:
+) -> tuple[list[Round], Training, Training]:
     """The rounds of cross-validation, what the searched rows teach, and what all rows teach."""
     if len(searched) < 2:
         raise InputError(
@@ -149,14 +127,13 @@ def _rounds(
     pairs = [(own, held) for own, (_, held) in zip(trainings, splits, strict=True)]
     if trainings[n_rounds].needs_second_pass:
         resolve(pairs)
-    rounds = [_Round(own, held, own.fold(held)) for own, [held] in pairs[:n_rounds]]
+    rounds = [Round(own, held, own.fold(held)) for own, [held] in pairs[:n_rounds]]
     return rounds, trainings[n_rounds], trainings[-1]
 
 
 def _crowded(design: Design, parts: Sequence[int]) -> list[str]:
-    return (
-        [] if design.tally is None else crowded_categories(design.tally, parts, design.table.levels)
-    )
+    tally = design.tally
+    return [] if tally is None else crowded_categories(tally, parts, design.table.levels)
 
 
 def _target_variance(training: Training, batches: SupervisedBatches) -> float:
@@ -193,61 +170,15 @@ def _refit(setting: Setting, final: Training, request: Request) -> Fit:
     return refit_by_descent(setting, final.exact_problem, request.solver, request.seed)
 
 
-def _predict_held_out(
-    design: Design, rounds: Sequence[_Round], setting: Setting, coefficients: Sequence[Vector]
-) -> _Predicted:
-    batch = design.sampler.rows().within([one.part for one in rounds])
-    fitted, leverage = np.empty(batch.n_rows), np.empty(batch.n_rows)
-    for (training, part, fold), own in zip(rounds, coefficients, strict=True):
-        model, rows = training.model(setting, own, fold), batch.parts == part
-        held = batch.take(rows)
-        fitted[rows], leverage[rows] = model.fitted(held), model.leverage(held)
-    return _Predicted(batch, fitted, leverage)
-
-
-def _score(test: _Round, coefficients: Vector) -> Score:
-    mse = test.fold.mean_squared_errors(coefficients[None, None]).item()
-    variance, baseline = test.training.target_moments(test.part)
-    return Score.of(int(test.training.design.counts[test.part]), mse, variance, baseline)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _score_in_units(predicted: _Predicted, test_part: int | None) -> Score | None:
-    tested = predicted.batch.parts == test_part
-    if not tested.any():
-        return None
-    actual, weights = np.exp(predicted.actual), predicted.weights
-
-    def squares_about(guess: Any) -> float:
-        return float(np.average((actual[tested] - guess) ** 2, weights=weights[tested]))
-
-    means = (np.average(actual[rows], weights=weights[rows]) for rows in (tested, ~tested))
-    mse = squares_about(np.exp(predicted.fitted[tested]))
-    return Score.of(int(tested.sum()), mse, *map(squares_about, means))
-
-
 def _standard_errors(final: Training, model: RegressionModel, fit: Fit) -> Vector | None:
     problem = final.problem
     freedom = problem.count - 1 - (fit.diagnostics.rank or 0)
-    if (
-        fit.diagnostics.rank is None
-        or problem.summary is None
-        or freedom < 1
-        or not model.whitener.size
-    ):
+    if fit.diagnostics.rank is None or freedom < 1 or not model.whitener.size:
         return None
     mse = final.fitted_mse(fit.coefficients)
     errors = np.linalg.norm(model.whitener, axis=1) * (mse * problem.count / freedom) ** 0.5
     errors[[int(name[1:]) for name in fit.diagnostics.redundant]] = np.nan
     return errors
-
-
-def _thinned(design: Design, predicted: _Predicted, test_part: int | None) -> HeldOut:
-    batch = design.sampler.thinned(predicted.batch)
-    at = np.searchsorted(predicted.batch.rows, batch.rows)
-    labels = Sample.labels_of(batch, design.table)
-    values = predicted.actual[at], predicted.fitted[at], predicted.leverage[at]
-    return HeldOut(labels, *values, batch.parts == test_part)
 
 
 def _split_in_words(design: Design, request: Request, rounds: int, test_part: int | None) -> str:

@@ -14,7 +14,8 @@ from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
 from comoment.workflow.batches import Batch, Batches, Columns
 from comoment.workflow.columns import Features
-from comoment.workflow.design import WIDEST_SUMMARY, Design, EncodedRows, require_summarisable
+from comoment.workflow.design import WIDEST_SUMMARY, Design, require_summarisable
+from comoment.workflow.encoded import EncodedRows
 from comoment.workflow.encoding import Encoding
 from comoment.workflow.sample import Sample, Sampler
 
@@ -78,8 +79,8 @@ class _Numbers(Batches):
         return len(self.features.numbers) <= WIDEST_SUMMARY
 
     def columns(self) -> Columns:
-        labels = [self.features.label] if self.features.label else []
-        return self.features.numbers, self.groupings, labels
+        numbers, _, labels = super().columns()
+        return numbers, self.groupings, labels
 
     def _batch(self, block: Block) -> Batch:
         batch = Batch.of(block)
@@ -97,12 +98,8 @@ class _Numbers(Batches):
 
 def _filled(values: Matrix, names: Sequence[str]) -> tuple[Encoding, ArrayRows, EncodedRows]:
     source = ArrayRows(values, np.empty((len(values), 0)), names=tuple(names))
-    moments = column_moments(source, allow_nan=True)
-    fills = moments.mean
-    if (moments.count < len(values)).any():
-        for piece in source.pieces():
-            np.copyto(piece.X, fills, where=np.isnan(piece.X))
-    bounds = np.fmin(moments.minimum, fills), np.fmax(moments.maximum, fills)
-    encoding, positions = Encoding(names, fills, *bounds), np.arange(len(values))
+    encoding, positions = Encoding.learned(names, values), np.arange(len(values))
+    for piece in source.pieces():
+        np.copyto(piece.X, encoding.fills, where=np.isnan(piece.X))
     batch = Batch(positions, values, np.empty((len(values), 0), np.intp), 0 * positions)
     return encoding, source, EncodedRows([batch], encoding, (0,))

@@ -18,7 +18,13 @@ from comoment.sources import arguments
 from comoment.sources.tables import Table
 from comoment.workflow.account import Account
 from comoment.workflow.batches import opened
-from comoment.workflow.columns import Names, choose_features, find_columns, require_features
+from comoment.workflow.columns import (
+    Names,
+    choose_features,
+    find_columns,
+    label_column,
+    require_features,
+)
 from comoment.workflow.numeric import NumericTable
 from comoment.workflow.outputs import check_outputs, require_csv_name, write_csv
 from comoment.workflow.projection import PCAModel, ProjectionModel
@@ -60,10 +66,6 @@ class Reduction(Reportable):
     def elbow(self) -> int:
         return dimension.elbow(self.spectrum[: self.account.rows_used - 1])
 
-    @property
-    def notices(self) -> list[str]:
-        return list(self.account.notices)
-
     def transform(self, data: Any, **reading: Any) -> Matrix:
         return self.model.transform(data, **reading)
 
@@ -76,8 +78,8 @@ class Reduction(Reportable):
         model, schema = self.model, self._table.schema
         fitted = replace(model, training=True) if isinstance(model, PCAModel) else model
         dropped = find_columns(schema, self.account.options["drop"], "--drop")
-        labels = [*schema.with_role("identifier"), *schema.with_role("text")][:1]
-        labels = [name for name in labels if name not in dropped] + list(self.sample.categories)
+        label = label_column(schema)
+        labels = [*([label] if label and label not in dropped else []), *self.sample.categories]
         return fitted.frames(self._table, [*labels, *find_columns(schema, keep, "--keep")])
 
     def write_scores(self, path: Location, keep: Names = ()) -> None:

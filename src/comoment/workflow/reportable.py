@@ -1,12 +1,23 @@
 """How an analysis shows itself. This is the one place that imports from a layer above."""
 
+from abc import ABC, abstractmethod
+from typing import Any
+
 from comoment.archive import Location, replacing
 from comoment.workflow.account import Account
 from comoment.workflow.outputs import check_outputs
 
 
-class Reportable:
+class Reportable(ABC):
     account: Account
+
+    @property
+    def notices(self) -> list[str]:
+        return list(self.account.notices)
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
 
     def report(self, path: Location) -> None:
         """Write one self-contained HTML page. It holds a sample of the table's rows."""

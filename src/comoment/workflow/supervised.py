@@ -69,9 +69,8 @@ class SupervisedBatches(Batches):
             sampler = Sampler(2, 0)
             for block in table.blocks(columns):
                 advance("Reading the times", block.progress)
-                sampler.add(
-                    Batch.of(block).take(np.flatnonzero(~np.isnan(block.numbers).any(axis=1)))
-                )
+                gappy = np.isnan(block.numbers).any(axis=1)
+                sampler.add(Batch.of(block).take(np.flatnonzero(~gappy)))
             return sampler
 
         return self.table.reduce(sampled, operator.add).rows().values[:, 0]

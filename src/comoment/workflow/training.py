@@ -63,9 +63,9 @@ class Training:
     def shares(self, held: Sequence[int]) -> list[Share]:
         """What a second pass must condense: the rows learned from, and those held out."""
         wanted = [self.parts, held] if held else [self.parts]
-        summaries = [self._encoded(parts) for parts in wanted if self._rereadable]
-        pairs = zip(wanted, summaries, strict=False)
-        return [Share(self.encoding, p, s) for p, s in pairs if isinstance(s, Summary)]
+        if (tally := self.design.tally) is None or not self._rereadable:
+            return []
+        return [Share(self.encoding, own, tally.summary(self.encoding, own)) for own in wanted]
 
     def adopt(self, parts: Sequence[int], stand_ins: ArrayRows) -> None:
         self._stand_ins[tuple(parts)] = stand_ins
