@@ -1,14 +1,11 @@
-"""Products with XᵀWX, or with a symmetric matrix in tiles, that read each number once.
-
-The vectors lie side by side, as many as fill a register.
-"""
+"""Products of a dense XᵀWX with a register's width of vectors at a time, in one read of X."""
 
 import numpy as np
 
 from comoment import kernels
 from comoment.kernels.kernel import kernel
 from comoment.kernels.products import LANES, aligned_zeros
-from comoment.shapes import Indices, Matrix, Vector
+from comoment.shapes import Matrix, Vector
 
 # The rows read together. Each takes two registers, so they fill half of those there are.
 STREAMS = LANES
@@ -19,35 +16,17 @@ def normal_rows(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tup
 
     X is row-major float64, with at least STREAMS rows.
     """
-    vectors, result, scores = _in_lanes(block, X.shape[1])
-    totals = np.zeros((2, len(vectors), LANES))
-    totals[0].flat[: len(block)] = shift
-    for group, (shifts, sums) in enumerate(totals.swapaxes(0, 1)):
-        _sweep(X, weights, vectors[group], result[group], scores, shifts, sums)
-    return _as_rows(result, block), totals[1].ravel()[: len(block)]
-
-
-def symmetric_rows(tiles: Matrix, corners: Indices, block: Matrix) -> Matrix:
-    """block K, for the square tiles of K that `corners` lists, each with its mirror image.
-
-    Its rows hold a tile's index, first row, first column and number of rows. Spare cells are zero.
-    """
-    vectors, result, scores = _in_lanes(block, block.shape[1] + tiles.shape[1])
-    for group in range(len(vectors)):
-        _add_tiles(tiles, corners, vectors[group], result[group], scores)
-    return _as_rows(result, block)
-
-
-def _in_lanes(block: Matrix, length: int) -> tuple[Matrix, Matrix, Matrix]:
-    """The vectors as [group, entry, lane], zeros of that shape, and zeros for a run's scores."""
-    vectors, result = aligned_zeros(2, -(-len(block) // LANES), length, LANES)
-    for group, first in zip(vectors, range(0, len(block), LANES), strict=True):
-        group[: block.shape[1], : len(block) - first] = block[first : first + LANES].T
-    return vectors, result, np.zeros((STREAMS, LANES))
-
-
-def _as_rows(result: Matrix, block: Matrix) -> Matrix:
-    return result.swapaxes(1, 2).reshape(-1, result.shape[1])[: len(block), : block.shape[1]]
+    product, sums = np.empty(block.shape), np.empty(len(block))
+    for first in range(0, len(block), LANES):
+        at, count = slice(first, first + LANES), min(LANES, len(block) - first)
+        (vectors, result), (shifts, totals) = (
+            aligned_zeros(2, X.shape[1], LANES),
+            np.zeros((2, LANES)),
+        )
+        vectors[:, :count], shifts[:count] = block[at].T, shift[at]
+        _sweep(X, weights, vectors, result, np.zeros((STREAMS, LANES)), shifts, totals)
+        product[at], sums[at] = result.T[:count], totals[:count]
+    return product, sums
 
 
 @kernel()
@@ -71,21 +50,3 @@ def _sweep(
             for lane in range(LANES):
                 scores[stream, lane] = (scores[stream, lane] - shifts[lane]) * weight
                 sums[lane] += scores[stream, lane]
-
-
-@kernel()
-def _add_tiles(
-    tiles: Matrix, corners: Indices, vectors: Matrix, result: Matrix, scores: Matrix
-) -> None:
-    for place in range(len(corners)):
-        index, top, left, n_rows = corners[place]
-        tile, across, mirrored = tiles[index], vectors[left:], result[left:]
-        for start in range(0, n_rows, STREAMS):
-            own, sums = vectors[top + start :], result[top + start :]
-            for stream in range(STREAMS):
-                for lane in range(LANES):
-                    scores[stream, lane] = own[stream, lane] * (top != left)
-            kernels.intrinsics.score_and_add(tile, start, start, across, scores, mirrored)
-            for stream in range(STREAMS):
-                for lane in range(LANES):
-                    sums[stream, lane] += scores[stream, lane]

@@ -33,7 +33,8 @@ class Effort:
     """`noise` is the rounding error of one product with a unit vector, beyond ε times the norm.
 
     `budget` is what another method would cost, in products: iteration gives way if it needs more.
-    `pace` is the time of one step in nanoseconds, if it is known.
+    `pace` is the time of one step in nanoseconds, if it is known. `ease` is the share of the
+    usual products that this kind of operator is expected to take.
     """
 
     width: int = 8
@@ -43,11 +44,12 @@ class Effort:
     budget: float = math.inf
     pace: float = math.inf
     with_scipy: bool = False
+    ease: float = 1.0
 
     def against(self, rival_time: float, product_time: float, size: int, k: int) -> "Effort | None":
         """With a rival's time as its budget, or None if the rival wins on a usual spectrum."""
         pace = self.step_time(product_time, size, k)
-        if (budget := rival_time / pace) < self.usual_products(k):
+        if (budget := rival_time / pace) < self.ease * self.usual_products(k):
             return None
         return replace(self, budget=budget, max_products=int(3 * budget), pace=pace)
 
@@ -59,11 +61,6 @@ class Effort:
         """Roughly, in nanoseconds: a product, a sweep of the basis, and a share of the checks."""
         held = _capacity(k, self.width)
         return product_time + 4e4 + self.width * (6e3 + size * (5 + held / 12)) + 5 * held**2
-
-
-def dense_width(k: int) -> int:
-    """A product with a dense matrix takes eight vectors for the price of one."""
-    return 8 * (1 + k // 64)
 
 
 def top_eigenpairs(

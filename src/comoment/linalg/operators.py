@@ -16,7 +16,7 @@ from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
 Result = TypeVar("Result")
 
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS, _CACHED_CELLS = 1 << 18, 1 << 16
 _CELLS_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 1 << 17, 1 << 23
 
 
@@ -83,7 +83,7 @@ class Standardized:
             return fetch(functools.reduce(operator.iadd, (block @ block.T for block in blocks)))
 
         n_rows, n_columns = self.shape
-        width = max(n_rows, _BLOCK_CELLS * piece_factor(self.X) // n_rows)
+        width = max(n_rows, _CACHED_CELLS * piece_factor(self.X) // n_rows)
         count = min(
             thread_count(), n_columns, 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
         )

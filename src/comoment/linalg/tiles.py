@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from comoment.kernels.worth import worth_compiling
-from comoment.linalg.krylov import Effort, dense_width
+from comoment.linalg.krylov import Effort
 from comoment.linalg.symmetric import decomposition_time
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import allocate, beside, fetch
@@ -21,7 +21,7 @@ _Tile = tuple[slice, slice, Matrix]
 
 def tiled_effort(size: int, k: int, effort: Effort) -> Effort | None:
     """How to iterate on such a matrix for k eigenpairs, or None if decomposing it is faster."""
-    effort = replace(effort, width=dense_width(k))
+    effort = replace(effort, width=2 if k < 4 else 4 * (1 + k // 64))
     return effort.against(decomposition_time(size, k), _product_time(size, effort), size, k)
 
 
@@ -33,7 +33,7 @@ def leading_time(size: int, k: int) -> float:
 
 
 def _product_time(size: int, effort: Effort) -> float:
-    return 3e4 + size**2 * effort.width / 50
+    return 3e4 + size**2 * (0.04 + 0.02 * effort.width)
 
 
 class TiledSymmetric:
@@ -51,25 +51,27 @@ class TiledSymmetric:
         serial: bool = False,
     ) -> None:
         self.size = size
-        self._on_device = isinstance(near, DeviceArray)
-        self._near, side = near, min(size, _DEVICE_SIDE) if self._on_device else _SIDE
+        on_device = isinstance(near, DeviceArray)
+        self._near, side = near, min(size, _DEVICE_SIDE) if on_device else _SIDE
         spans = [slice(start, min(start + side, size)) for start in range(0, size, side)]
         places = [(rows, columns) for i, rows in enumerate(spans) for columns in spans[: i + 1]]
         # One allocation, large enough for the system to back it with huge pages.
-        self._memory = allocate((len(places), side, side), near)
+        self._compiled = not on_device and worth_compiling(size**2)
+        shape = len(places), side, side
+        if self._compiled:
+            from comoment.kernels.products import aligned_zeros
+
+            self._memory = aligned_zeros(*shape)
+        else:
+            self._memory = allocate(shape, near)
         self._tiles: list[_Tile] = [
             (rows, columns, cells[: rows.stop - rows.start, : columns.stop - columns.start])
             for (rows, columns), cells in zip(places, self._memory, strict=True)
         ]
-        if not self._on_device:
-            n_rows = size - spans[-1].start
-            self._memory[-len(spans) :, n_rows : n_rows + 8] = self._memory[
-                -1, :n_rows, n_rows:
-            ] = 0.0
         corners = [(i, r.start, c.start, r.stop - r.start) for i, (r, c) in enumerate(places)]
         count = min(thread_count(), 1 + size**2 // 2 // _CELLS_WORTH_A_THREAD)
         self._shares = np.array_split(np.array(corners), count)
-        if serial or self._on_device or len(places) < 6:
+        if serial or on_device or len(places) < 6:
             for tile in self._tiles:
                 fill(*tile)
         else:
@@ -77,7 +79,7 @@ class TiledSymmetric:
 
     def times(self, block: Matrix) -> Matrix:
         """block K: each row of `block` is one vector."""
-        if self._on_device or not worth_compiling(self.size**2):
+        if not self._compiled:
             vectors = beside(block.T.copy(), self._near)
             product = np.zeros_like(vectors)
             for rows, columns, tile in self._tiles:
@@ -85,7 +87,7 @@ class TiledSymmetric:
                 if rows != columns:
                     product[columns] += tile.T @ vectors[rows]
             return fetch(product).T
-        from comoment.kernels.normal import symmetric_rows
+        from comoment.kernels.tiles import symmetric_rows
 
         shares = map_threads(lambda share: symmetric_rows(self._memory, share, block), self._shares)
         return sum(shares[1:], shares[0])

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.linalg.krylov import TOLERANCE, Effort, dense_width
+from comoment.linalg.krylov import TOLERANCE, Effort
 from comoment.linalg.tiles import leading_time, tiled_effort
 from comoment.linalg.truncated import is_flipped
 from comoment.plan import LARGEST_SQUARE, PARTITIONED, Plan, choose_route
@@ -172,8 +172,8 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
 
 
 def _width(k: int, sparse: bool) -> int:
-    """A sparse product pays for each pair of vectors."""
-    return 2 if sparse else dense_width(k)
+    """A dense product takes eight vectors for the price of one, and a sparse one two."""
+    return 2 if sparse else 8 * (1 + k // 64)
 
 
 def _times(rows: ArrayRows, width: int) -> tuple[float, float]:

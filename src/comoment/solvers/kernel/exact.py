@@ -20,11 +20,14 @@ from comoment.solvers.kernel.components import (
 )
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 
+# A kernel's eigenvalues usually fall much faster than a table's do.
+_EASE = 0.5
+
 
 def require_exact_fits(n_rows: int, k: int | None, option: str) -> None:
     """`option` is how the caller's user asks for the Nyström method."""
     # Half the matrix for iteration. A full decomposition holds it whole, with three more like it.
-    iterates = k is not None and tiled_effort(n_rows, k, Effort()) is not None
+    iterates = k is not None and tiled_effort(n_rows, k, Effort(ease=_EASE)) is not None
     n_bytes = 4 * n_rows * (n_rows + 8 * (k or 0) + 600) if iterates else 36 * n_rows**2
     fewer = "" if iterates else ", or ask for fewer components"
     require_memory(
@@ -45,7 +48,7 @@ def exact_kernel_pca(
     n, blocks = X.shape[0], Against(kernel, X).blocks()
     given_as_singles = kernel.name == "precomputed" and X.dtype == np.float32
     resolution = float(np.finfo(np.float32).eps) / 8 if given_as_singles else EPSILON
-    effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy)
+    effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy, ease=_EASE)
     tiled = tiled_effort(n, k, effort) if k else None
     with np.errstate(all="ignore"):
         matrix: Any
