@@ -18,6 +18,7 @@ from comoment.solvers.spectrum import feature_spectrum
 from comoment.sources import arguments
 from comoment.sources.arrays import as_weights
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
+from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
 
@@ -95,7 +96,7 @@ class LinearRegression(IncrementalModel):
         """Lower and upper bounds for each row's new observation, or for its mean."""
         arguments.choice("kind", kind, ("prediction", "confidence"))
         inference, matrix = self._inference(target), self._read_new(X)
-        fitted = self.predict(matrix).reshape(matrix.shape[0], -1)[:, target]
+        fitted = project_rows(matrix, inference.coefficients, levels=inference.intercept)
         variances = np.concatenate([inference.mean_variance(matrix[at]) for at in _runs(matrix)])
         if kind == "prediction":
             weights = as_weights(sample_weight, len(fitted))

@@ -8,7 +8,7 @@ import numpy as np
 from comoment.errors import InputError, Notice
 from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
-from comoment.sources.arrays import as_rows, float_type
+from comoment.sources.arrays import as_matrix, as_rows, float_type
 from comoment.sources.inputs import read_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.moments import column_moments
@@ -49,13 +49,16 @@ def correlation(X: Any, *, sample_weight: Any = None) -> Matrix:
 
 def design_matrix(X: Any) -> Matrix | Sparse:
     """X with a column of ones in front, whose coefficient is the intercept."""
-    rows = as_rows(X)
-    ones = np.ones((len(rows), 1), dtype=float_type(rows.X))
-    if rows.sparse:
+    matrix = as_matrix(X)[0]
+    n_rows, d = matrix.shape
+    if not isinstance(matrix, np.ndarray):
         from scipy import sparse
 
-        return sparse.hstack([sparse.csr_array(ones), rows.X], format="csr")
-    return np.hstack([ones, rows.X])
+        ones = sparse.csr_array(np.ones((n_rows, 1), dtype=float_type(matrix)))
+        return sparse.hstack([ones, matrix], format="csr")
+    design = np.empty_like(matrix, float_type(matrix), shape=(n_rows, d + 1))
+    design[:, 0], design[:, 1:] = 1.0, matrix
+    return design
 
 
 def _summary(X: Any, sample_weight: Any) -> Summary:

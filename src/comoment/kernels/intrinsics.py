@@ -100,6 +100,16 @@ def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, 
     return types.void(tile, X, bounds, *[types.intp] * 3), emit
 
 
+@intrinsic
+def scale_row(_: Any, tile: Any, panel: Any, row: Any, factor: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _Emitter(context, builder, signature, values)
+        *place, factor = code.arguments
+        code.store(builder.fmul(code.load(*place, 0), code.broadcast(factor)), *place, 0)
+
+    return types.void(tile, types.intp, types.intp, types.float64), emit
+
+
 @intrinsic(prefer_literal=True)
 def add_block(
     _: Any,

@@ -89,13 +89,17 @@ def _add_rows(
         for row in range(count):
             tile[n_columns // LANES, row, n_columns % LANES] = 1.0
         if len(root_weights):
-            for panel in range(len(tile)):
-                for row in range(count):
-                    for lane in range(LANES):
-                        tile[panel, row, lane] *= root_weights[start + row]
+            _weigh(tile, root_weights[start : start + count])
         next_rows = np.intp(X.ctypes.data) + (start + count) * X.strides[0]
         ahead = next_rows, X.strides[0] * by_rows
         _add_tile(products, tile, n_columns + 1, count, ahead, share, n_shares)
+
+
+@kernel()
+def _weigh(tile: Matrix, roots: Vector) -> None:
+    for panel in range(len(tile)):
+        for row in range(len(roots)):
+            kernels.intrinsics.scale_row(tile, panel, row, roots[row])
 
 
 @kernel(fastmath={"nnan", "nsz"})

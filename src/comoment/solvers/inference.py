@@ -6,6 +6,7 @@ Weights are precisions here, as in weighted least squares: they do not add degre
 
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -100,7 +101,7 @@ class Inference:
         """1 / (1 − R²) of each feature on the others: infinite for a redundant one."""
         d = self.summary.n_features
         squares = self.summary.products(centred=self._has_constant).diagonal()[:d]
-        factors = (self.balanced.whitener() ** 2).sum(axis=1) * squares
+        factors = (self._whitener**2).sum(axis=1) * squares
         factors = np.where(self.balanced.involved(), np.inf, np.where(squares > 0, factors, np.nan))
         return np.append([np.nan] * self.centred, factors)
 
@@ -135,18 +136,19 @@ class Inference:
 
     def mean_variance(self, X: Matrix) -> Vector:
         """The variance of the fitted mean at each row, in units of the noise variance."""
-        coordinates = self._coordinates(X)
-        return np.where(self._determined(X), np.vecdot(coordinates, coordinates), np.nan)
+        return np.where(self._determined(X), self._squared_lengths(self._features(X)), np.nan)
 
     def influence(self, piece: ArrayRows) -> Influence:
         """For some of the rows that were fitted."""
-        coordinates, residual = self._weighted(piece)
-        leverage = np.minimum(np.vecdot(coordinates, coordinates), 1.0)
+        features = self._features(piece.X)
+        residual = self._residuals(piece, features)
+        weights = 1.0 if piece.weights is None else piece.weights
+        leverage = np.minimum(weights * self._squared_lengths(features), 1.0)
         spare = np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
-            studentized = residual / np.sqrt(self.noise_variance * spare)
+            studentized = residual * np.sqrt(weights / (self.noise_variance * spare))
         cooks = studentized**2 * leverage / spare / self.rank
-        return Influence(self._residuals(piece), leverage, studentized, cooks)
+        return Influence(residual, leverage, studentized, cooks)
 
     @property
     def _has_constant(self) -> bool:
@@ -156,40 +158,57 @@ class Inference:
     def _shifted(self, values: Matrix, columns: slice | int) -> Matrix:
         if not self.centred:
             return values
-        return (values - self.summary.origin[columns]) - self.summary.offset[columns]
+        # NumPy is slow along a short last axis, so the result is laid out by columns.
+        shifted = np.subtract(values, self.summary.origin[columns], order="F")
+        shifted -= self.summary.offset[columns]
+        return shifted
 
     def _features(self, X: Matrix) -> Matrix:
         dense = X if isinstance(X, np.ndarray) else X.toarray()
         return self._shifted(dense, slice(self.summary.n_features))
 
-    def _coordinates(self, X: Matrix) -> Matrix:
+    @cached_property
+    def _whitener(self) -> Matrix:
+        return self.balanced.whitener()
+
+    def _coordinates(self, features: Matrix) -> Matrix:
         """The rows, in a basis where the weighted design has orthonormal columns."""
-        level = np.full((X.shape[0], int(self.centred)), self.summary.weight**-0.5)
-        return np.hstack([level, self._features(X) @ self.balanced.whitener()])
+        level = np.full((len(features), int(self.centred)), self.summary.weight**-0.5)
+        return np.hstack([level, features @ self._whitener])
+
+    def _squared_lengths(self, features: Matrix) -> Vector:
+        """Of each row of `_coordinates`."""
+        whitened = self._whitener.T @ features.T
+        return np.einsum("ji,ji->i", whitened, whitened) + self.centred / self.summary.weight
 
     def _lift(self) -> Matrix:
         """From that basis to the parameters."""
-        whitener = self.balanced.whitener()
+        whitener = self._whitener
         if not self.centred:
             return whitener
-        at_zero = self._coordinates(np.zeros((1, len(whitener))))
+        at_zero = self._coordinates(self._features(np.zeros((1, len(whitener)))))
         return np.vstack([at_zero, np.hstack([np.zeros((len(whitener), 1)), whitener])])
 
     def _determined(self, X: Matrix) -> Mask:
         """Which rows obey the dependencies among the fitted columns, and so have one prediction."""
+        if self.balanced.spectrum.rank == self.summary.n_features:
+            return np.ones(X.shape[0], dtype=bool)
         null, features = self.balanced.null_space(), self._features(X)
         spread = np.sqrt(self.summary.variance(0)[: len(null)])
         rounding = 4 * self.summary.resolution * np.abs(self.summary.mean[: len(null)])
         slack = (1e-6 * (np.abs(features) + spread) + rounding) @ np.abs(null)
         return (np.abs(features @ null) <= slack).all(axis=1)
 
-    def _residuals(self, piece: ArrayRows) -> Vector:
+    def _residuals(self, piece: ArrayRows, features: Matrix) -> Vector:
         observed = self._shifted(piece.y[:, self.target], self.summary.n_features + self.target)
-        return observed - self._features(piece.X) @ self.coefficients
+        return observed - features @ self.coefficients
 
     def _weighted(self, piece: ArrayRows) -> tuple[Matrix, Vector]:
         roots = np.ones(len(piece)) if piece.weights is None else np.sqrt(piece.weights)
-        return self._coordinates(piece.X) * roots[:, None], self._residuals(piece) * roots
+        features = self._features(piece.X)
+        return self._coordinates(features) * roots[:, None], self._residuals(
+            piece, features
+        ) * roots
 
     def _sandwich(self, rows: ArrayRows, kind: CovarianceType) -> Matrix:
         """Σ ωᵢzᵢzᵢᵀ over all rows, and Σ zᵢzᵢᵀ over those of leverage one."""

@@ -106,8 +106,10 @@ def _along(directions: Matrix, vectors: Matrix) -> Matrix:
 
 def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Factored | None:
     d = problem.n_features
+    if d <= _CHOLESKY_FEATURES or (penalty is None and problem.count <= d):
+        return None
     diagonal = problem.squares if penalty is None else problem.squares + penalty
-    if d <= _CHOLESKY_FEATURES or not diagonal.all() or (penalty is None and problem.count <= d):
+    if not diagonal.all():
         return None
     lengths = np.sqrt(diagonal)
     gram = problem.products[:d, :d] * (1 / lengths)
