@@ -120,7 +120,8 @@ def _correlations(numbers: Matrix, target: Vector) -> Vector:
     """Of each column with the target, over the rows where the column has a value."""
     present = ~np.isnan(numbers)
     counts = present.sum(axis=0)
-    x, y = (np.where(present, values, 0.0) for values in (numbers, target[:, None]))
-    x, y = ((values - values.sum(axis=0) / counts) * present for values in (x, y))
-    lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(y, axis=0)
-    return np.where(counts >= _FEWEST_PAIRS, np.einsum("ij,ij->j", x, y) / lengths, np.nan)
+    x, y = numbers - numbers.sum(axis=0, where=present) / counts, target - target.mean()
+    x[~present] = 0.0
+    sums, squares = (np.einsum("i,ij->j", own, present) for own in (y, y**2))
+    lengths = np.sqrt(np.einsum("ij,ij->j", x, x)) * np.sqrt(squares - sums**2 / counts)
+    return np.where(counts >= _FEWEST_PAIRS, np.einsum("i,ij->j", y, x) / lengths, np.nan)

@@ -130,3 +130,8 @@ def test_levels_that_differ_only_in_case_stay_apart_with_a_notice(read, column):
     result = read(column("x", ["Aa", "aa", "Aa"]))
     assert result.cells["x"] == ["Aa", "aa", "Aa"]
     assert 'both "Aa" and "aa"' in result.notices
+
+
+def test_a_level_in_full_width_letters_gets_a_notice(read, file):
+    result = read(file("k,y\nab,1\nab,2\nａｂ,4\nc,9\n"))
+    assert 'both "ab" and "ａｂ"' in result.notices

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from comoment.shapes import Mask
 from comoment.sources.tables.limits import MOST_LEVELS
 from comoment.sources.tables.schema import CLOCK, TRUTH, Column, DateOrder, Reading, Role
 from comoment.sources.tables.values.cells import GAPS, NUMBER_GAPS
@@ -21,7 +22,12 @@ from comoment.sources.tables.values.dates import (
     spelled_out,
 )
 from comoment.sources.tables.values.levels import label_of
-from comoment.sources.tables.values.numbers import looks_numeric, parse_numbers, unit_of
+from comoment.sources.tables.values.numbers import (
+    NUMBER_LIKE,
+    looks_numeric,
+    parse_numbers,
+    unit_of,
+)
 
 ZERO_PADDED = r"^\s*0[0-9]+\s*$"
 # Names that say "identifier" whatever the values are, and names that say so if no value repeats.
@@ -34,6 +40,9 @@ _COUNTER = re.compile(
 _POSTCODE = re.compile(r"(?i)(?:(?:^|[^a-z])(?:zip|(?:zip|post|postal)[ _.-]?code|plz)|fips)$")
 _INDEX = re.compile(r"(?i)unnamed: \d+")
 _DATE = re.compile(r"(?i)date|datum|fecha|(?:^|[^a-z])(?:day|dt|time|ymd|yyyymmdd)(?:$|[^a-z])")
+_NUMBER_GAPS = frozenset(NUMBER_GAPS)
+_COULD_BE_NUMBER = r"(?i)^[^a-z]*(?:[0-9]|inf)"
+_WITH_MARKS = r"^\D*\d+(?:[.,]\d{3})*[.,]\d+\D*$"
 _BEYOND_LIMIT = r"^[<>≤≥]=? ?[0-9.,]+$"
 
 
@@ -71,23 +80,28 @@ def judge(name: str, cells: Counter[str], conventions: Conventions) -> Verdict:
 class _Values:
     def __init__(self, cells: Counter[str], conventions: Conventions) -> None:
         self.conventions = conventions
-        counts: Counter[str] = Counter()
-        for cell, count in cells.items():
-            counts[cell.strip()] += count
-        gaps = counts.keys() & {*GAPS, *conventions.missing}
+        counts = dict(cells)
+        for padded in [cell for cell in cells if cell != cell.strip()]:
+            counts[padded.strip()] = counts.pop(padded) + counts.get(padded.strip(), 0)
+        gaps = {mark for mark in (*GAPS, *conventions.missing) if mark in counts}
         for gap in gaps:
             del counts[gap]
         self.has_gaps = bool(gaps)
         self.labels = list(counts)
         self.counts = np.array(list(counts.values()), dtype=np.int64)
         self.text = pl.Series(self.labels, dtype=pl.String)
-        self.filled = np.array([label not in NUMBER_GAPS for label in self.labels], dtype=bool)
+        self.filled = ~np.fromiter(map(_NUMBER_GAPS.__contains__, self.labels), bool)
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        if not any(character.isdigit() for character in set("".join(self.labels))):
-            return np.full(len(self.labels), np.nan)
-        return parse_numbers([self.text], *self.conventions[:2]).values[:, 0]
+        numbers = np.full(len(self.labels), np.nan)
+        if (possible := self.match(_COULD_BE_NUMBER)).any():
+            parsed = parse_numbers([self.text.filter(possible)], *self.conventions[:2])
+            numbers[possible] = parsed.values[:, 0]
+        return numbers
+
+    def match(self, pattern: str) -> Mask:
+        return self.text.str.contains(pattern).to_numpy()
 
     @property
     def is_flag(self) -> bool:
@@ -113,26 +127,24 @@ def _by_content(name: str, values: _Values) -> Verdict:
     answers = {label.lower() for label in islice(compress(values.labels, values.filled), 7)}
     if answers in ({"true", "false"}, {"yes", "no"}):
         return Verdict(Column(name, "category", "category", unit=TRUTH), True)
-    if len(values.labels) > 5 and values.mostly(~np.isnan(parse_clock(values.text))):
+    clocks = len(values.labels) > 5 and values.match("^-?[0-9]+:").any()
+    if clocks and values.mostly(~np.isnan(parse_clock(values.text))):
         return Verdict(
             Column(name, reason="holds times, which are read as hours", unit=CLOCK), True
         )
     # However many lie beyond a limit, measurements are not labels such as 1, 2 and >2.
     measured = numeric.sum() > (2 if (np.modf(values.numbers[numeric])[0]).any() else 10)
-    if measured and values.mostly(numeric | values.text.str.contains(_BEYOND_LIMIT).to_numpy()):
+    if measured and values.mostly(numeric | values.match(_BEYOND_LIMIT)):
         return Verdict(Column(name), True)
     # Numbers in the other convention are still numbers: reading them says how to settle it.
-    if values.mostly(np.array([_other_convention(label) for label in values.labels]) | numeric):
+    like = values.match(NUMBER_LIKE)
+    if like.any() and values.mostly(like & values.match(_WITH_MARKS) | numeric):
         return Verdict(Column(name), True)
     if len(values.labels) > 10 and (unit := unit_of(values.labels[np.argmax(values.filled)])):
         with_unit = np.array([unit_of(label) == unit for label in values.labels])
         if values.mostly(with_unit | numeric):
             return Verdict(Column(name, reason=f"is in {unit}", unit=unit), True)
     return _of_labels(name, values)
-
-
-def _other_convention(label: str) -> bool:
-    return looks_numeric(label) and bool(re.fullmatch(r"\D*\d+(?:[.,]\d{3})*[.,]\d+\D*", label))
 
 
 def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
@@ -149,7 +161,7 @@ def _of_numbers(name: str, values: _Values, numeric: np.ndarray) -> Verdict:
         column, settled = _of_labels(name, values)
         reading: Reading = "number" if column.role == "identifier" else "category"
         return Verdict(column._replace(reads_as=reading, reason="is named as a code"), settled)
-    if same_length and values.text.str.contains(ZERO_PADDED).any():
+    if same_length and values.match(ZERO_PADDED).any():
         column = _of_labels(name, values).column
         return Verdict(column._replace(reason="has zero-padded codes"), False)
     if _INDEX.fullmatch(name) or (values.counts[numeric].max() == 1 and _COUNTER.fullmatch(name)):
@@ -171,9 +183,9 @@ def _of_dates(name: str, values: _Values) -> Verdict | None:
         return None
     # Nobody writes the month first with points.
     tied = not given and best == "dmy" and read["dmy"] == read["mdy"]
-    if tied and not values.text.str.contains(r"^\d+\.").any():
+    if tied and not values.match(r"^\d+\.").any():
         return Verdict(Column(name, "date", "date"), False)
-    short = values.text.str.contains(MONTH_AND_NUMBER).any()
+    short = values.match(MONTH_AND_NUMBER).any()
     reason = "is read as months and years, so that Jan-15 is January 2015" if short else ""
     return Verdict(Column(name, "date", "date", reason, given or best), True)
 
@@ -186,7 +198,7 @@ def _of_labels(name: str, values: _Values) -> Verdict:
     unique = n_labels == n_cells and (n_cells > 5 or named)
     if not unique and n_labels <= min(max(n_cells / 2, 20), MOST_LEVELS):
         return Verdict(Column(name, "category", "category"), True)
-    prose = sum(label.count(" ") for label in values.labels) >= 1.5 * len(values.labels)
+    prose = "".join(values.labels[:1000]).count(" ") >= 1.5 * min(n_labels, 1000)
     role: Role = "text" if prose and not named else "identifier"
     reason = "has a different value in every row" if unique else "has values that seldom repeat"
     return Verdict(Column(name, role, "category", reason), False)

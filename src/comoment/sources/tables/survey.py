@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from comoment.shapes import Indices
+from comoment.sources.tables.limits import MOST_LEVELS
 from comoment.sources.tables.roles import (
     ZERO_PADDED,
     Conventions,
@@ -75,7 +76,7 @@ class Survey:
         evidence = _Evidence(list(self._header), self._head, conventions)
         for number, batch in enumerate(chain([self._head], self._batches), 1):
             evidence.add(batch)
-            if number.bit_count() == 1:  # Judging costs more as the counts grow.
+            if number.bit_count() == 1 or evidence.ample:  # Judging costs more as the counts grow.
                 evidence.judge()
             if not evidence.open:
                 break
@@ -111,6 +112,11 @@ class _Evidence:
                 self._record(at, Verdict(stored, True))
             else:
                 self._tallies[at] = Counter()
+
+    @property
+    def ample(self) -> bool:
+        """Whether some column has so many values that no more could change its role."""
+        return any(len(tally) > 1.01 * MOST_LEVELS for tally in self._tallies.values())
 
     def add(self, batch: list[pl.Series]) -> None:
         if plain := sorted(self.open - self._tallies.keys()):

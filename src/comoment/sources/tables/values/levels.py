@@ -47,7 +47,8 @@ class Levels:
         """Aa and aa can be two genotypes, so near twins stay apart and the user is told."""
         first: dict[str, str] = {}
         for label in self.labels:
-            if (twin := first.setdefault(label.casefold().rstrip("."), label)) != label:
+            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+            if (twin := first.setdefault(plain, label)) != label:
                 return [
                     f"Column {self.name!r} has both {quoted(twin)} and {quoted(label)}, "
                     "which are read as different levels."

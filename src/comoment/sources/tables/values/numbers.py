@@ -16,6 +16,7 @@ _LOOSE = (
     rf"[(+\-−]?{CURRENCY}?\s?[+\-−]?[.,]?[0-9]+(?:[.,][0-9]*|[{_SPACES}][0-9]{{3}}){{0,8}}"
     rf"(?:[eE][+\-−]?[0-9]+)?\s?(?:%|{CURRENCY})?[)\-]?"
 )
+NUMBER_LIKE = f"^{_LOOSE}$"
 _loose = re.compile(_LOOSE)
 _with_unit = re.compile(r"([+\-−]?[0-9][0-9.,]* ?)([^\W\d_][\w/]{0,7}|°[CF]?)")
 # Cells that are numbers only if P is the decimal mark and T the thousands mark.
@@ -97,7 +98,7 @@ def _parse(cells: pl.Series, decimal: str | None, missing: Sequence[str]) -> tup
         values[left] = _cast(rest, decimal)
         unread = np.isnan(values[left])
         left, rest = left[unread], rest.filter(unread)
-        if len(left) and (dressed := rest.str.contains(f"^{_LOOSE}$").to_numpy()).any():
+        if len(left) and (dressed := rest.str.contains(NUMBER_LIKE).to_numpy()).any():
             values[left[dressed]] = _undress(rest.filter(dressed), decimal)
     words = np.zeros(len(cells), dtype=bool)
     words[left] = np.isnan(values[left])
