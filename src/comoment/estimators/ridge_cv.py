@@ -72,7 +72,7 @@ class RidgeCV(ValidatedModel):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         alphas = None if self.alphas is None else read_alphas(self.alphas)
-        cv = self.cv
+        cv, rows = self.cv, None
         self.__dict__.pop("cv_results_", None)
         if self.scoring is not None and (is_dask(X) or on_device(X) is not X):
             raise InputError("scoring needs X in this machine's memory. Leave it out, or copy X.")
@@ -87,7 +87,7 @@ class RidgeCV(ValidatedModel):
             cv = max(2, count) if count <= _MOST_REFITS and self.scoring is None else 5
         if self.store_cv_results or self.alpha_per_target:
             raise InputError("store_cv_results and alpha_per_target need exact leave-one-out.")
-        whole, folds = self._folds(X, y, sample_weight, params, cv)
+        whole, folds = self._folds(X, y, sample_weight, params, cv, rows)
         if self.scoring is not None:
             return self._choose(whole, [search_ridge(whole, folds, alphas, self._fold_loss)], y)
         # Like scikit-learn, score folds by R², which a fold of one row does not have.

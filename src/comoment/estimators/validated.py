@@ -32,14 +32,20 @@ class ValidatedModel(LinearModel):
         return router.add(splitter=self.cv, method_mapping=mapping)
 
     def _folds(
-        self, X: Any, y: Any, weights: Any, params: dict[str, Any], cv: Any
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        params: dict[str, Any],
+        cv: Any,
+        rows: AnyRows | None = None,
     ) -> tuple[Problem, list[Fold]]:
-        """The problem on all rows, and its folds."""
+        """The problem on all rows, and its folds. `rows` is X, if it has been read."""
         if is_summaries(X):
             if y is not None or weights is not None or len(X) < 2:
                 raise InputError("pass two or more summaries alone: each is one fold.")
             return summary_folds(X, self._settings(X[0]))
-        rows = self._rows(X, y, weights)
+        rows = self._rows(X, y, weights) if rows is None else rows
         settings, for_splitter = self._settings(rows), self._routed(weights, params)
         if cv is None or isinstance(cv, int | Integral):
             return consecutive_folds(

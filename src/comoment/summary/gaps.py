@@ -18,7 +18,7 @@ from comoment.runtime.threads import map_threads
 from comoment.shapes import Indices, Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
-from comoment.summary.scan import summarize_part
+from comoment.summary.part import summarize_part
 
 # Maps sums of [1, shifted rows], with shape (columns, parts, levels), to other placeholders.
 Rebase = Callable[[Matrix], Matrix]

@@ -1,7 +1,5 @@
 """The pass: rows in, summary out."""
 
-import functools
-import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,22 +7,15 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.kernels.sparse import upper_products
 from comoment.kernels.worth import worth_compiling
 from comoment.plan import LARGEST_SQUARE
-from comoment.runtime.device_array import DeviceArray
-from comoment.runtime.devices import fetch
-from comoment.runtime.threads import in_thread, map_threads, thread_count
-from comoment.shapes import Matrix, Vector
-from comoment.sources import inputs
+from comoment.runtime.threads import map_threads
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
-from comoment.summary.kernel_input import cancels, kernel_reads, sampled_origin, widened
-from comoment.summary.moments import check_spread, column_moments, shift_sparse
-
-_COPIED_CELLS, _WEIGHED_ROWS = 1 << 17, 1 << 15
+from comoment.summary.moments import check_spread
+from comoment.summary.part import shared_by_columns, summarize_part
 
 
 def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
@@ -37,7 +28,7 @@ def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
     if isinstance(rows, ArrayRows):
         _require_narrow(rows)
         compiled = _worth_compiling(rows) if compiled is None else compiled
-        if compiled and _shared_by_columns(rows):
+        if compiled and shared_by_columns(rows):
             return _checked(summarize_part(rows, compiled), rows)
     summary = rows.reduce(lambda part: summarize_part(part, bool(compiled)), _merge)
     return _checked(summary, rows)
@@ -54,30 +45,12 @@ def scan_folds(rows: AnyRows, folds: Sequence[Any]) -> list[Summary]:
     if not _worth_compiling(rows):
         return [_checked(summarize_part(fold, False), rows) for fold in folds]
     shares = [(index, part) for index, fold in enumerate(folds) for part in fold.parts()]
-    run = map_threads if len(rows.parts()) > 1 or _shared_by_columns(rows) else map
+    run = map_threads if len(rows.parts()) > 1 or shared_by_columns(rows) else map
     results = run(lambda at: summarize_part(folds[at[0]].take(at[1]), True), shares)
     summaries: dict[int, Summary] = {}
     for (index, _), result in zip(shares, results, strict=True):
         summaries[index] = _merge(summaries[index], result) if index in summaries else result
     return [_checked(summary, rows) for summary in summaries.values()]
-
-
-@np.errstate(all="ignore")
-def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
-    """One thread's share of the pass. A NaN or an infinity is left to show in the co-moments."""
-    cells = _COPIED_CELLS
-    if rows.sparse and _faster_sparse(rows):
-        method, cells = _by_sparse_products, len(rows) * rows.n_columns
-    elif compiled and not isinstance(rows.X, DeviceArray):
-        method = _by_kernel
-        if kernel_reads(rows.X) and rows.chosen is None and rows.count == len(rows):
-            cells = rows.n_columns * (len(rows) if rows.weights is None else _WEIGHED_ROWS)
-    else:
-        method = _by_blas
-    # A piece has more rows than columns, or merging would cost more than summarising.
-    summaries = map(method, rows.pieces(cells, least_rows=2 * rows.n_columns))
-    first = next(summaries, None) or Summary.empty(rows.n_columns, rows.y.shape[1])
-    return functools.reduce(operator.add, summaries, first)
 
 
 def _summarize_on_worker(rows: ArrayRows) -> Summary:
@@ -86,87 +59,6 @@ def _summarize_on_worker(rows: ArrayRows) -> Summary:
 
 def _worth_compiling(rows: ArrayRows) -> bool:
     return worth_compiling(max(rows.X.size + rows.y.size, len(rows) * rows.n_columns**2 / 64))
-
-
-def _faster_sparse(rows: ArrayRows) -> bool:
-    """Both sides count in the time that one cell of a narrow dense table takes."""
-    (n, d), stored = rows.X.shape, rows.X.nnz
-    return 2 * inputs.SMALL_SPARSE + stored * (16 + stored / n / 2) < n * d * (1 + d / 200)
-
-
-def _by_blas(piece: ArrayRows) -> Summary:
-    columns = piece.stacked()
-    least, greatest = np.minimum.reduce(columns), np.maximum.reduce(columns)
-    weights = np.ones(len(columns), like=columns) if piece.weights is None else piece.weights
-    weight = len(columns) if piece.weights is None else weights.sum()
-    # Held inside the data, a constant column's origin is exact and its co-moments are zero.
-    origin = np.minimum(np.maximum(weights @ columns / weight, least), greatest)
-    columns -= origin
-    sums = weights @ columns
-    if piece.weights is not None:
-        columns *= np.sqrt(weights)[:, None]
-    totals = origin, sums, _about_the_mean(columns.T @ columns, sums, weight), least, greatest
-    return _summary(piece, weight, *(totals if type(origin) is np.ndarray else fetch(totals)))
-
-
-def _by_kernel(piece: ArrayRows) -> Summary:
-    from comoment.kernels.products import centred_products
-
-    X = widened(piece.X)
-    root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
-    table = X, np.ascontiguousarray(piece.y), root_weights
-    n_shares = thread_count() if _shared_by_columns(piece) and not in_thread() else 1
-
-    def about(origin: Vector) -> Summary:
-        weight, *totals = centred_products(*table, origin, n_shares, map_threads)
-        return _summary(piece, weight, origin, *totals)
-
-    summary = about(np.concatenate([sampled_origin(X), sampled_origin(piece.y)]))
-    if cancels(summary.weight, summary.offset, summary.comoments.diagonal()):
-        summary = about(np.clip(summary.mean, summary.minimum, summary.maximum))
-    return summary
-
-
-def _shared_by_columns(rows: ArrayRows) -> bool:
-    """Threads that each take some of the products need no matrix of their own, and no merge."""
-    n, d = len(rows), rows.n_columns
-    return not rows.sparse and d >= 128 and n * d * d >= 1 << 24 and n < d * d // 8
-
-
-def _by_sparse_products(piece: ArrayRows) -> Summary:
-    from scipy import sparse
-
-    columns = sparse.hstack([piece.X, sparse.csr_array(piece.y)], format="csr", dtype=np.float64)
-    moments = column_moments(ArrayRows(columns, piece.y[:, :0], piece.weights), checked=False)
-    origin = moments.far_origin()
-    shifted = shift_sparse(columns, origin)
-    weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-    if not worth_compiling(shifted.nnz**2 / len(piece)):
-        upper = np.triu((shifted.T @ shifted.multiply(weights[:, None])).toarray())
-    else:
-        shifted.sort_indices()
-        upper = np.zeros((len(origin), len(origin)))
-        upper_products(shifted.data, shifted.indices, shifted.indptr, weights, upper)
-    products = upper + upper.T
-    np.fill_diagonal(products, upper.diagonal())
-    weight, sums = weights.sum(), shifted.T @ weights
-    comoments = _about_the_mean(products, sums, weight)
-    return _summary(piece, weight, origin, sums, comoments, moments.minimum, moments.maximum)
-
-
-def _about_the_mean(products: Matrix, sums: Vector, weight: float) -> Matrix:
-    """Move cross-products from the origin to the mean, in place."""
-    excess = sums * weight**-0.5
-    products -= excess[:, None] * excess
-    return products
-
-
-def _summary(piece: ArrayRows, weight: float, origin: Vector, *totals: Any) -> Summary:
-    sums, comoments, least, greatest = totals
-    described = piece.y.shape[1], piece.names, piece.resolution
-    return Summary(
-        len(piece), float(weight), origin, sums / weight, comoments, least, greatest, *described
-    )
 
 
 @np.errstate(all="ignore")
