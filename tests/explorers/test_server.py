@@ -213,3 +213,20 @@ def test_a_lost_connection_says_so_and_recovers_its_state(serving, visit, open_p
 def test_a_port_that_is_taken_gets_a_message(served):
     refused = command("explore", "--no-browser", "--port", served.port)
     assert (refused.returncode, "Pass another --port" in refused.stderr) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory map")
+def test_no_page_waits_for_a_library_that_it_does_not_need(serving):
+    def libraries_after(server, names):
+        for name in names:
+            with live(server, name) as socket:
+                for query in ["", *(query for query, _ in EXPLORERS[name].tour)]:
+                    assert ask(socket, opening(query=query))["charts"]
+        maps = psutil.Process(server.process.pid).memory_maps()
+        folders = {part for mapped in maps for part in Path(mapped.path).parts}
+        return folders & {"scipy", "sklearn", "llvmlite"}
+
+    fitting = {"kernel", "autoencoder", "pipeline"}
+    with serving() as server:
+        assert libraries_after(server, EXPLORERS.keys() - fitting) == set()
+        assert libraries_after(server, fitting) == {"scipy", "sklearn"}

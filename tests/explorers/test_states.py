@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from dataclasses import fields
 
 import numpy as np
@@ -214,20 +212,3 @@ def test_formula_holds_its_numbers_with_brackets_only_where_asked():
         *("−1.5", "&#x0002B;", "(", "−2", ")", "&#x0003D;", "1", "0", "0", "1")
     ]
     assert mathml.count("<math") == 2
-
-
-def test_only_the_pages_that_fit_estimators_wait_for_them():
-    program = """
-import sys
-import comoment.explorers.server
-from comoment.explorers.catalogue import EXPLORERS
-from comoment.explorers.links import from_query
-from comoment.explorers.screen import Screen
-
-for name in EXPLORERS.keys() - {"kernel", "autoencoder", "pipeline"}:
-    for query, _ in [("", ""), *EXPLORERS[name].tour]:
-        assert Screen().update(from_query(EXPLORERS[name], query, None)[0])["charts"]
-        assert not {"sklearn", "scipy", "numba"} & sys.modules.keys(), (name, query)
-"""
-    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr

@@ -25,6 +25,7 @@ from comoment.explorers.screen import Json
 from comoment.explorers.session import Session
 from comoment.explorers.tables import Table
 from comoment.explorers.uploads import Shelf
+from comoment.kernels.worth import one_job
 from comoment.runtime.threads import one_blas_thread
 
 HOST = "127.0.0.1"
@@ -74,7 +75,8 @@ class Server:
     def run(self) -> None:
         # NumPy lets go of the interpreter often, and by default a busy tab would keep it for 5 ms.
         sys.setswitchinterval(0.0005)
-        with self._socket, one_blas_thread():  # The tabs are what runs in parallel.
+        # The tabs are what runs in parallel, and no small table is worth a wait for the compiler.
+        with self._socket, one_blas_thread(), one_job():
             self._uvicorn.run([self._socket])
 
     async def _converse(self, connection: WebSocket) -> None:

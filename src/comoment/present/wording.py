@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 
-from comoment.plurals import counted as counted
-
 _RULES = {
     "mle": "by Minka's estimate",
     "kaiser": "by Kaiser's rule",
