@@ -25,7 +25,7 @@ def duality_gaps(
     reach = reach_of(correlations, positive)
     sizes = np.abs(weights)
     gaps = np.vecdot(penalties, sizes)
-    if not penalties.all():
+    if np.count_nonzero(penalties) < penalties.size:
         free = penalties == 0
         slack = np.where(weights != 0, correlations, reach) * free
         gaps += np.add.reduce(slack**2, -1) / 2

@@ -29,29 +29,32 @@ def lockstep_path(problem: Quadratic, penalty: Penalty, alphas: Vector, start: V
 
 
 def _guess_signs(problem: Quadratic, l1: Matrix, l2: Matrix, start: Vector, found: Matrix) -> int:
-    """Solve for a guess at the signs, and take the next guess from each weight's own best move.
+    """Solve for a guess at the signs, and correct every wrong one at once.
 
     A guess that repeats is optimal, but on dependent columns none may. Returns how many leading
     rows of `found` are solved.
     """
-    gram, cross, positive = problem
+    gram, cross, positive = problem.gram, problem.cross[None], problem.positive
     pulls, done = cross - start.dot(gram) + start, 0
-    signs = np.sign(pulls) * (reach_of(pulls, positive) > l1)
+    signs = np.copysign(reach_of(pulls, positive) > l1, pulls)
     for _ in range(_MOST_GUESSES):
         try:
-            found[done:] = weights = _solve(gram, l2, signs, cross - signs * l1)
+            weights = _solve(gram, l2, signs, cross - signs * l1)
         except np.linalg.LinAlgError:
             break
-        # A singular system has huge solutions, whose rounding can pass for the right signs.
-        if np.vdot(weights, weights) > 1e6 * len(weights) * cross.dot(cross):
-            break
         pulls = cross - weights.dot(gram)
-        joining = np.sign(pulls) * (reach_of(pulls, positive) > l1)
-        guessed = np.where(signs, signs * (weights * signs > 0), joining)
-        wrong = (guessed != signs).nonzero()[0]
-        if not len(wrong):
-            return len(found)
-        done, signs, l1, l2 = done + wrong[0], guessed[wrong[0] :], l1[wrong[0] :], l2[wrong[0] :]
+        # An active column changes if its sign has failed, and another if it is pulled hard enough.
+        changing = np.where(signs, weights * signs <= 0, reach_of(pulls, positive) > l1)
+        wrong = changing.nonzero()[0]
+        if count := wrong[0] if len(wrong) else len(weights):
+            # A singular system has huge solutions, whose rounding can pass for the right signs.
+            if not np.vdot(weights[:count], weights[:count]) <= 1e6 * count * np.vdot(cross, cross):
+                break
+            found[done : done + count], done = weights[:count], done + count
+            if done == len(found):
+                break
+            l1, l2 = l1[count:], l2[count:]
+        signs = np.where(changing, np.copysign(signs == 0, pulls), signs)[count:]
     return done
 
 

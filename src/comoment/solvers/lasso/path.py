@@ -82,7 +82,7 @@ def elastic_net_path(
         method += " on a working set"
 
     shortfall = None
-    if not (gaps <= max(stopping.tolerance, 1e-9) * totals).all():
+    if np.count_nonzero(gaps <= max(stopping.tolerance, 1e-9) * totals) < gaps.size:
         worst = (gaps / np.maximum(totals, 1e-300)).max()
         shortfall = (
             f"{method} stopped with a duality gap of {worst:.0e} of the target's variance. "
@@ -100,7 +100,7 @@ def fit_elastic_net(
 ) -> Fit:
     path = elastic_net_path(problem, np.array([alpha]), l1_ratio, stopping, start)
     coefficients, gaps = path.coefficients[0], path.gaps[0]
-    diagnostics = problem.diagnostics(path.method, duality_gap=float(max(gaps)))
+    diagnostics = problem.diagnostics(path.method, duality_gap=max(gaps.tolist()))
     intercepts = problem.intercepts(coefficients)
     return Fit(coefficients, intercepts, diagnostics, path.iterations, gaps, path.shortfall)
 
