@@ -15,20 +15,24 @@ _COLUMNS_PER_CALL, _LEAST_LASSOS_PER_CALL = 500, 12
 
 def lockstep_path(problem: Quadratic, penalty: Penalty, alphas: Vector, start: Vector) -> Matrix:
     """A row for each α, beginning from `start`."""
-    solutions, count = np.empty((len(alphas), len(start))), _COLUMNS_PER_CALL // len(start) + 1
+    solutions, count = np.empty((len(alphas), len(start))), _COLUMNS_PER_CALL // len(start) + 2
     if count < _LEAST_LASSOS_PER_CALL and not penalty.l2.any():
         count = _LEAST_LASSOS_PER_CALL
     for first in range(0, len(alphas), count):
         some, found = alphas[first : first + count, None], solutions[first : first + count]
         l1, l2 = some * penalty.l1, some * penalty.l2
-        if (solved := _guess_signs(problem, l1, l2, start, found)) < len(found):
+        expected = start
+        if first and (span := alphas[first - 2] - alphas[first - 1]):
+            # The path is nearly straight in α until a column joins or leaves.
+            expected = start + (alphas[first - 1] - some) / span * (start - solutions[first - 2])
+        if (solved := _guess_signs(problem, l1, l2, expected, found)) < len(found):
             start = found[solved - 1] if solved else start
             found[solved:] = _descend(problem, l1[solved:], l2[solved:], start)
         start = found[-1]
     return solutions
 
 
-def _guess_signs(problem: Quadratic, l1: Matrix, l2: Matrix, start: Vector, found: Matrix) -> int:
+def _guess_signs(problem: Quadratic, l1: Matrix, l2: Matrix, start: Matrix, found: Matrix) -> int:
     """Solve for a guess at the signs, and correct every wrong one at once.
 
     A guess that repeats is optimal, but on dependent columns none may. Returns how many leading
