@@ -10,22 +10,19 @@ from comoment.errors import InputError
 from comoment.estimators.reducer import Reducer
 from comoment.estimators.rowwise import rowwise
 from comoment.linalg.krylov import TOLERANCE
-from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import native
 from comoment.selection.components import Method, Request, checked_wanted, fit_components
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.gaussian import Gaussian
-from comoment.solvers.pca.history import History, appended, features_of, is_wide
+from comoment.solvers.pca.history import Seen, varies, with_batch
 from comoment.solvers.pca.limits import Limits, control_limits
 from comoment.solvers.pca.rotation import varimax_rotation
 from comoment.sources import arguments
 from comoment.sources.arrays import float_type
 from comoment.sources.inputs import AnyRows
-from comoment.sources.partitions import PartitionedRows
-from comoment.sources.rows import ArrayRows, Rows
+from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
-from comoment.summary.scan import scan
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +47,7 @@ class PCA(Reducer):
         Divide each column by its standard deviation (with n − 1) first. It is then `scale_`.
     """
 
-    _seen: History | Summary | ArrayRows | None
+    _seen: Seen | None
 
     def __init__(
         self,
@@ -92,8 +89,14 @@ class PCA(Reducer):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of one `fit` to all the rows so far."""
         request, batch = self._request(more_to_come=True), self._read_more(X, None, sample_weight)
-        source, rows = self._with_earlier(batch)
-        if _varies(source):
+        seen = self.__dict__.get("_seen")
+        if seen is None and self.__sklearn_is_fitted__():
+            raise InputError(
+                "fit kept no summary of this wide or large table, so partial_fit cannot add to "
+                "it. Give the first batch to partial_fit too."
+            )
+        source, rows = with_batch(seen, batch)
+        if varies(source):
             components, history = fit_components(source, request, rows)
             self._seen = history or source
             self._publish(components)
@@ -214,27 +217,6 @@ class PCA(Reducer):
         settings = wanted, bool(self.standardize), method, tolerance, seed
         return Request(*settings, more_to_come=more_to_come, with_scipy=True)
 
-    def _with_earlier(self, batch: AnyRows | Summary) -> tuple[ArrayRows | Summary, Rows | None]:
-        """All the rows so far: themselves while they are fewer than the columns, or a summary."""
-        seen = self.__dict__.get("_seen")
-        if isinstance(seen, History):
-            return seen.extended(batch)
-        if seen is None and self.__sklearn_is_fitted__():
-            raise InputError(
-                "fit kept no summary of this wide or large table, so partial_fit cannot add to "
-                "it. Give the first batch to partial_fit too."
-            )
-        resident = isinstance(batch, ArrayRows) and isinstance(batch.X, DeviceArray)
-        if seen is None and (resident or isinstance(batch, PartitionedRows)):
-            return scan(batch), batch  # type: ignore[arg-type, return-value]
-        if resident or not isinstance(batch, ArrayRows) or isinstance(seen, Summary):
-            parts = [part for part in (seen, batch) if part is not None]
-            summaries = [part if isinstance(part, Summary) else scan(part) for part in parts]
-            return sum(map(features_of, summaries[1:]), features_of(summaries[0])), None
-        if seen is None and not is_wide(batch) and _varies(summary := scan(batch)):
-            return summary, batch
-        return appended(seen, batch), None
-
     def _publish(self, components: Components) -> None:
         self._components, columns, k = components, components.columns, components.k
         self.components_ = components.axes.T
@@ -257,9 +239,3 @@ class PCA(Reducer):
         names = self._names() or [f"x{column}" for column in range(self.n_features_in_)]
         columns = {f"{prefix}{i + 1}": column for i, column in enumerate(values.T)}
         return pl.DataFrame({"feature": list(names), **columns})
-
-
-def _varies(source: ArrayRows | Summary) -> bool:
-    if isinstance(source, Summary):
-        return not source.constant[: source.n_features].all()
-    return bool((source.X.max(axis=0) != source.X.min(axis=0)).sum())

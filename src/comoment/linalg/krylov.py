@@ -15,7 +15,7 @@ from comoment.shapes import EPSILON, Matrix, Vector
 
 TOLERANCE = 1e-9
 # An eigenvalue below this share of the largest is only asked for that share's accuracy.
-_SMALLEST_SHARE = 1e-6
+RESOLVED = 1e-6
 _BLOCKS_HELD = 16
 
 
@@ -176,7 +176,7 @@ def _orthonormal(
 
 
 def _sizes(values: Vector) -> Vector:
-    return np.maximum(np.abs(values), max(_SMALLEST_SHARE * np.abs(values).max(), 1e-300))
+    return np.maximum(np.abs(values), max(RESOLVED * np.abs(values).max(), 1e-300))
 
 
 def _may_hide_copies(values: Vector, width: int, effort: Effort) -> bool:

@@ -1,15 +1,14 @@
 """Products with AᵀA that read the table once, where A V and then Aᵀ U would read it twice."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from comoment.kernels.sparse import normal_pair, normal_single
 from comoment.kernels.worth import worth_compiling
 from comoment.linalg.operators import Standardized
 from comoment.runtime.device_array import DeviceArray
-from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
-
-_CELLS_WORTH_A_THREAD = 1 << 20
 
 
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
@@ -21,14 +20,8 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.root_weights**2
     shift = scaled @ table.centre
-    if table.sparse:
-        shares = table.over_rows(lambda at, X: _sparse_share(X, weights[at], scaled, shift))
-    else:
-        step = -(-table.shape[0] // min(thread_count(), 1 + table.X.size // _CELLS_WORTH_A_THREAD))
-        parts = [slice(start, start + step) for start in range(0, table.shape[0], step)]
-        shares = map_threads(
-            lambda at: _dense_share(table.X[at], weights[at], scaled, shift), parts
-        )
+    share: Callable[..., tuple[Matrix, Vector]] = _sparse_share if table.sparse else _dense_share
+    shares = table.over_rows(lambda at, X: share(X, weights[at], scaled, shift))
     product, sums = (sum(terms[1:], terms[0]) for terms in zip(*shares, strict=True))
     return (product - np.multiply.outer(sums, table.centre)) / table.scale
 

@@ -17,7 +17,8 @@ from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 Result = TypeVar("Result")
 
 _BLOCK_CELLS, _CACHED_CELLS = 1 << 18, 1 << 16
-_CELLS_WORTH_A_THREAD, _PRODUCTS_WORTH_A_THREAD = 1 << 17, 1 << 23
+_CELLS_WORTH_A_THREAD, _DENSE_CELLS_WORTH_A_THREAD = 1 << 17, 1 << 20
+_PRODUCTS_WORTH_A_THREAD = 1 << 23
 
 
 class Standardized:
@@ -45,10 +46,12 @@ class Standardized:
     def transposed_times(self, U: Matrix) -> Matrix:
         """Aᵀ U, for a matrix U."""
         weighted = U * self.root_weights[:, None]
-        if self.sparse:
-            product = functools.reduce(np.add, self.over_rows(lambda at, X: X.T @ weighted[at]))
-        else:
-            product = fetch(weighted.T @ self.X).T  # BLAS is faster with the long side last.
+
+        def share(at: slice, X: DenseOrSparse) -> Matrix:
+            # BLAS is faster with the long side last.
+            return X.T @ weighted[at] if self.sparse else fetch(weighted[at].T @ X).T
+
+        product = functools.reduce(operator.iadd, self.over_rows(share))
         product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
         product /= self.scale[:, None]
         return product
@@ -75,10 +78,8 @@ class Standardized:
         if self.sparse and turn is None:
             return self._sparse_row_products()
 
-        def share(columns: range) -> Matrix:
-            count = -(-len(columns) // width)
-            cuts = (columns.start + len(columns) * i // count for i in range(count + 1))
-            dense = (self._columns(slice(*ends)) for ends in itertools.pairwise(cuts))
+        def share(columns: slice) -> Matrix:
+            dense = map(self._columns, _cut(columns, -((columns.start - columns.stop) // width)))
             blocks = dense if turn is None else (turn.T @ block for block in dense)
             return fetch(functools.reduce(operator.iadd, (block @ block.T for block in blocks)))
 
@@ -87,8 +88,7 @@ class Standardized:
         count = min(
             thread_count(), n_columns, 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
         )
-        runs = [range(n_columns * i // count, n_columns * (i + 1) // count) for i in range(count)]
-        return functools.reduce(operator.iadd, map_threads(share, runs))
+        return functools.reduce(operator.iadd, map_threads(share, _cut(slice(0, n_columns), count)))
 
     @functools.cached_property
     def by_columns(self) -> Sparse:
@@ -103,8 +103,13 @@ class Standardized:
         return bool((self.root_weights != 1).any())
 
     @functools.cached_property
-    def _row_parts(self) -> list[tuple[slice, Sparse]]:
-        return row_runs(self.X) if self.sparse else [(slice(None), self.X)]
+    def _row_parts(self) -> list[tuple[slice, DenseOrSparse]]:
+        if self.sparse:
+            return row_runs(self.X)
+        count = min(thread_count(), self.shape[0], 1 + self.X.size // _DENSE_CELLS_WORTH_A_THREAD)
+        if count == 1 or not isinstance(self.X, np.ndarray):
+            return [(slice(None), self.X)]
+        return [(run, self.X[run]) for run in _cut(slice(0, self.shape[0]), count)]
 
     def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
@@ -116,6 +121,11 @@ class Standardized:
         products -= towards_centre
         products -= towards_centre[:, None]
         return products * self.root_weights * self.root_weights[:, None]
+
+
+def _cut(whole: slice, count: int) -> list[slice]:
+    ends = (whole.start + (whole.stop - whole.start) * i // count for i in range(count + 1))
+    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 def stored_products(X: Sparse, weights: Vector) -> Matrix:

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from comoment.linalg.bases import completed
-from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
+from comoment.linalg.krylov import RESOLVED, Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
+from comoment.linalg.tiles import leading_time
 from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, DenseOrSparse, Matrix, Vector
 
-# One round of iteration resolves eigenvalues of AᵀA down to this share of the round's largest.
-_RESOLVED = 1e-6
 _PROBES = 8
 
 
@@ -21,7 +20,7 @@ class _Side:
     """A / √trace for a centred A, or its transpose where that makes for cheaper products."""
 
     def __init__(self, table: Standardized, trace: float) -> None:
-        self._table, self._trace, self.flipped = table, trace, is_flipped(table.X)
+        self._table, self._trace, self.flipped = table, trace, _is_flipped(table.X)
         self.size = table.shape[0 if self.flipped else 1]
         if self.flipped:
             X, roots = table.by_columns if table.sparse else table.X, table.root_weights
@@ -47,12 +46,31 @@ class _Side:
         return block - (block @ self._level)[:, None] * self._level
 
 
-def is_flipped(X: DenseOrSparse) -> bool:
+def _is_flipped(X: DenseOrSparse) -> bool:
     """Whether to iterate on A Aᵀ: for its short vectors, or to read X in the order it is stored."""
     n_rows, n_columns = X.shape
     if not isinstance(X, DENSE):
         return n_columns > 2 * n_rows
     return isinstance(X, np.ndarray) and X.flags.f_contiguous and n_rows <= 4 * n_columns
+
+
+def block_width(X: DenseOrSparse, k: int) -> int:
+    """A dense product takes eight vectors for the price of one, and a sparse one two."""
+    return 8 * (1 + k // 64) if isinstance(X, DENSE) else 2
+
+
+def table_effort(X: DenseOrSparse, k: int, effort: Effort) -> Effort | None:
+    """How to iterate on X for k directions, or None if forming a square matrix is faster."""
+    effort, flipped = replace(effort, width=block_width(X, k)), _is_flipped(X)
+    cells, (side, length) = X.size, sorted(X.shape)
+    # Rough times, in nanoseconds.
+    if isinstance(X, DENSE):
+        in_order = flipped or not (isinstance(X, np.ndarray) and np.isfortran(X))
+        forming = cells * (1 + side / 160) + 4 * side**2
+        product = 1e5 + cells * effort.width / (22 if in_order else 14)
+    else:
+        forming, product = 5e5 + 8 * side**2 + 3 * cells**2 / length, 5e4 + 2 * cells
+    return effort.against(forming + leading_time(side, k), product, X.shape[not flipped], k)
 
 
 def leading_directions(
@@ -67,7 +85,7 @@ def leading_directions(
     found = top_eigenpairs(side.normal, side.size, k, effort)
     if found is None:
         return None
-    if found.values[-1] > _RESOLVED * found.values[0] and not side.flipped:
+    if found.values[-1] > RESOLVED * found.values[0] and not side.flipped:
         return replace(found, values=found.values * trace)
     floor = 8 * EPSILON * side.size**0.5
     near, residual = _resolved(found), found.residual
@@ -98,7 +116,7 @@ def remaining_powers(apply: Callable[[Matrix], Matrix], vectors: Matrix) -> Vect
 
 
 def _resolved(found: Eigenpairs) -> Matrix:
-    return found.vectors.T[found.values > _RESOLVED * found.values[0]]
+    return found.vectors.T[found.values > RESOLVED * found.values[0]]
 
 
 def _next_round(side: _Side, near: Matrix, k: int, effort: Effort) -> Eigenpairs | None:
@@ -112,6 +130,5 @@ def _next_round(side: _Side, near: Matrix, k: int, effort: Effort) -> Eigenpairs
         product = side.backward(forward(block))
         return product - product @ near.T @ near
 
-    size = side.size
-    left_over = np.linalg.norm(forward(np.random.default_rng(0).standard_normal((2, size))))
-    return top_eigenpairs(deflated, size, k, replace(effort, noise=EPSILON * float(left_over)))
+    left_over = np.linalg.norm(forward(np.random.default_rng(0).standard_normal((2, side.size))))
+    return top_eigenpairs(deflated, side.size, k, replace(effort, noise=EPSILON * float(left_over)))

@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
-import numpy as np
-
 from comoment.errors import InputError
 from comoment.linalg.krylov import TOLERANCE, Effort
-from comoment.linalg.tiles import leading_time, tiled_effort
-from comoment.linalg.truncated import is_flipped
+from comoment.linalg.tiles import tiled_effort
+from comoment.linalg.truncated import block_width, table_effort
 from comoment.plan import LARGEST_SQUARE, PARTITIONED, Plan, choose_route
 from comoment.selection import dimension
 from comoment.solvers.pca.components import Components
@@ -46,7 +44,6 @@ class Request:
     method: Method = "auto"
     tolerance: float = TOLERANCE
     seed: int = 0
-    compiled: bool | None = None
     more_to_come: bool = False
     with_scipy: bool = False
 
@@ -90,7 +87,7 @@ def fit_components(
                 "that follow. Ask for another number of them, or raise tol."
             )
     if plan.route == "summary":
-        return _from_summary(scan(source, compiled=request.compiled), source, request, plan, True)
+        return _from_summary(scan(source), source, request, plan, True)
     table = table or TableRoute(source, request.standardize, request.with_scipy)
     return _from_square(table, request, plan, True), None
 
@@ -152,7 +149,7 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
     k, side = request.wanted, min(len(rows), rows.n_features)
     if plan.route != "operator" and request.method == "auto" and side < _SMALLEST_ITERATED:
         return None
-    effort = replace(request.effort, width=_width(k if isinstance(k, int) else 1, rows.sparse))
+    effort = request.effort
     if plan.route == "operator":
         if isinstance(k, float) or (isinstance(k, int) and 0 < k <= _MOST_ITERATED):
             return plan, effort
@@ -164,30 +161,14 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
         return None
     if request.method == "iterative":
         return Plan("operator", "an iterative solver was asked for"), effort
-    forming, product = _times(rows, effort.width)
-    size = len(rows) if is_flipped(rows.X) else rows.n_features
-    affordable = effort.against(forming + leading_time(side, k), product, size, k)
+    affordable = table_effort(rows.X, k, effort)
     reason = f"{k:,} of {side:,} components cost less by iteration than a square matrix does"
     return (Plan("operator", reason), affordable) if affordable else None
 
 
-def _width(k: int, sparse: bool) -> int:
-    """A dense product takes eight vectors for the price of one, and a sparse one two."""
-    return 2 if sparse else 8 * (1 + k // 64)
-
-
-def _times(rows: ArrayRows, width: int) -> tuple[float, float]:
-    """Roughly what forming the square matrix takes, and what one product does, in nanoseconds."""
-    cells, (side, length) = rows.X.size, sorted(rows.X.shape)
-    if rows.sparse:
-        return 5e5 + 8 * side**2 + 3 * cells**2 / length, 5e4 + 2 * cells
-    in_order = is_flipped(rows.X) or not (isinstance(rows.X, np.ndarray) and np.isfortran(rows.X))
-    return cells * (1 + side / 160) + 4 * side**2, 1e5 + cells * width / (22 if in_order else 14)
-
-
 def _iterate(table: TableRoute, request: Request, plan: Plan, effort: Effort) -> Components | None:
     def leading(k: int) -> Components | None:
-        return table.leading(k, plan, replace(effort, width=_width(k, table.table.sparse)))
+        return table.leading(k, plan, replace(effort, width=block_width(table.table.X, k)))
 
     if isinstance(request.wanted, int):
         return leading(_count(table, request))

@@ -14,6 +14,8 @@ from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
 KERNELS = ("linear", "rbf", "poly", "sigmoid", "cosine")
 # Beyond this γ‖x‖², expanding ‖x − y‖² into products leaves fewer than twelve digits.
 _EXPANDABLE = 1e3
+# exp is slow where it underflows, and so are products with what it gives there.
+_NEGLIGIBLE = 200.0
 _DIFFERENCE_CELLS = 1 << 20
 
 # Writes the kernel of some rows of X with some rows of Y into an array, and returns that array.
@@ -64,7 +66,12 @@ class Against:
         if self.kernel.name == "precomputed":
             return _copying(lambda rows, columns: _dense(X[rows, columns]))
         if function is not None:
-            return _copying(lambda rows, columns: function(X[rows], Y[columns]))
+
+            def called(rows: slice, columns: slice) -> Matrix:
+                first = X[rows]  # Given one table twice, the function computes half of the pairs.
+                return function(first, first if X is Y and rows == columns else Y[columns])
+
+            return _copying(called)
         X = X if given is None else self._prepared(X)
         if self.kernel.name == "rbf":
             return self._rbf(X)
@@ -106,6 +113,7 @@ class Against:
         """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel."""
         gamma, Y, of_y = self.kernel.gamma, self._Y, self._of_y
         of_x, far = of_y if X is Y else gamma * _squared_lengths(X), of_y > _EXPANDABLE
+        underflows = bool(2 * (of_x.max() + of_y.max()) > _NEGLIGIBLE)
         step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
 
         @np.errstate(all="ignore")
@@ -120,6 +128,8 @@ class Against:
                 for start in range(0, len(near[0]), step):
                     i, j = (index[start : start + step] for index in near)
                     out[i, j] = -gamma * fetch(_squared_lengths(X[rows][i] - Y[columns][j]))
+            if underflows:
+                np.maximum(out, -_NEGLIGIBLE, out=out)
             return np.exp(out, out=out)
 
         return fill

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from comoment.plan import choose_route
+from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.spectrum import Spectrum, feature_spectrum
+from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.directions import ProductsAlong
@@ -58,11 +60,42 @@ class _Continued:
         return np.vstack([root * ~before.constant, gap * before.weight**0.5])
 
 
+Seen = History | Summary | ArrayRows
+
+
+def with_batch(
+    seen: Seen | None, batch: AnyRows | Summary
+) -> tuple[ArrayRows | Summary, Rows | None]:
+    """All the rows so far: themselves while they are fewer than the columns, or a summary.
+
+    A summary comes with rows for a second pass, if there are any.
+    """
+    if isinstance(seen, History):
+        return seen.extended(batch)
+    in_memory = isinstance(batch, ArrayRows) and not isinstance(batch.X, DeviceArray)
+    if seen is None and not in_memory and not isinstance(batch, Summary):
+        return scan(batch), batch
+    if not (in_memory and isinstance(batch, ArrayRows)) or isinstance(seen, Summary):
+        parts = [part for part in (seen, batch) if part is not None]
+        summaries = [part if isinstance(part, Summary) else scan(part) for part in parts]
+        return sum(map(features_of, summaries[1:]), features_of(summaries[0])), None
+    tall = choose_route(len(batch), batch.n_features).route == "summary"
+    if seen is None and tall and varies(summary := scan(batch)):
+        return summary, batch
+    return _appended(seen, batch), None
+
+
+def varies(source: ArrayRows | Summary) -> bool:
+    if isinstance(source, Summary):
+        return not source.constant[: source.n_features].all()
+    return bool((source.X.max(axis=0) != source.X.min(axis=0)).sum())
+
+
 def features_of(summary: Summary) -> Summary:
     return summary.select(range(summary.n_features)) if summary.n_targets else summary
 
 
-def appended(held: ArrayRows | None, batch: ArrayRows) -> ArrayRows:
+def _appended(held: ArrayRows | None, batch: ArrayRows) -> ArrayRows:
     """A copy of both sets of rows, for as long as they are smaller than their summary."""
     batch.require_finite()
     parts = [part.gathered() for part in (held, batch) if part is not None]
@@ -74,7 +107,3 @@ def appended(held: ArrayRows | None, batch: ArrayRows) -> ArrayRows:
         X = np.concatenate([part.X for part in parts])
     weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
     return ArrayRows(X, np.empty((X.shape[0], 0)), np.concatenate(weights), batch.names)
-
-
-def is_wide(rows: ArrayRows) -> bool:
-    return choose_route(len(rows), rows.n_features).route != "summary"
