@@ -298,6 +298,15 @@ def test_iterations_on_weighted_tables_equal_a_centred_svd_in_any_layout(rng, sh
         assert_allclose(pca.reconstruction_error()[4], left_out)
 
 
+def test_iterating_on_the_comoments_separates_close_variances(rng):
+    X = rng.standard_normal((8000, 800)) + rng.standard_normal((8000, 1))
+    pca = PCA(3).partial_fit(X)
+    assert pca.diagnostics_.method == "block Krylov on the co-moments"
+    axes = np.linalg.eigh(np.cov(X.T))[1][:, :-4:-1].T
+    axes *= np.sign(np.vecdot(axes, pca.components_))[:, None]
+    assert_allclose(pca.components_, axes, rtol=0, atol=1e-11)
+
+
 def test_batches_of_many_columns_are_iterated_on_and_equal_one_fit(rng):
     X = rng.standard_normal((900, 600)) / np.arange(1, 601)
     pca = PCA(2)

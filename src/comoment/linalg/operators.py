@@ -107,7 +107,7 @@ class Standardized:
         if self.sparse:
             return row_runs(self.X)
         count = min(thread_count(), self.shape[0], 1 + self.X.size // _DENSE_CELLS_WORTH_A_THREAD)
-        if count == 1 or not isinstance(self.X, np.ndarray):
+        if count <= 1 or not isinstance(self.X, np.ndarray):
             return [(slice(None), self.X)]
         return [(run, self.X[run]) for run in _cut(slice(0, self.shape[0]), count)]
 

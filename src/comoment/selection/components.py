@@ -10,6 +10,7 @@ from comoment.linalg.tiles import tiled_effort
 from comoment.linalg.truncated import block_width, table_effort
 from comoment.plan import LARGEST_SQUARE, PARTITIONED, Plan, choose_route
 from comoment.selection import dimension
+from comoment.shapes import EPSILON
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.history import History
 from comoment.solvers.pca.routes import Route, SummaryRoute, TableRoute
@@ -103,7 +104,9 @@ def _from_summary(
 def _from_square(route: Route, request: Request, plan: Plan, may_iterate: bool) -> Components:
     k = _count(route, request)
     if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
-        effort = tiled_effort(route.side, k, request.effort)
+        # Products with the square matrix are cheap, so it is solved almost to its rounding error.
+        strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON, ease=1.2)
+        effort = tiled_effort(route.side, k, strict)
         if effort and (found := route.iterated(k, plan, effort)):
             return found
     return route.components(k, plan)
