@@ -49,6 +49,8 @@ def stylesheet(*more: Path) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) in (str, float, int, bool):
+        return value
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items() if item is not None}
     if isinstance(value, np.ndarray):
@@ -60,6 +62,8 @@ def _plain(value: Any) -> Any:
 
 def _rounded(values: NDArray[Any]) -> list[float | None]:
     """Short numbers, with more digits where the values are close together and far from zero."""
+    if values.size == 1:
+        return [value if math.isfinite(value := values.item()) else None]
     finite = values[np.isfinite(values)] / 2
     spread = np.ptp(finite) if finite.size else 0.0
     digits = _DIGITS + max(int(math.log10(np.abs(finite).max() / spread)), 0) if spread else 17

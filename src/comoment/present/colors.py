@@ -66,10 +66,12 @@ class Palette:
 
 
 def palette(color: Color) -> Palette:
+    if isinstance(color, str):
+        return Palette([NAMED.get(color, color)])
     if isinstance(color, ColorBy):
         values = np.ravel(color.values)
         return _shades(values, color) if values.dtype.kind in "fiu" else _groups(values)
-    distinct, codes = np.unique(np.atleast_1d(color), return_inverse=True)
+    distinct, codes = np.unique(np.asarray(color), return_inverse=True)
     return Palette([NAMED.get(name, name) for name in distinct.tolist()], codes.tolist())
 
 

@@ -4,7 +4,6 @@ web/types.js describes the result. What is left to the painters is what depends 
 """
 
 import math
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def resolve(chart: Chart) -> Drawing:
     titles = " against ".join(filter(None, [chart.y.title, chart.x.title]))
     bars = [bar for mark in marks if (bar := mark.pop("bar", None))]
     return {
-        **_fields(chart),
+        **vars(chart),
         **{axis: _scale(scale, domains[axis]) for axis, scale in scales.items()},
         "description": chart.description or ". ".join(filter(None, [chart.title, titles])),
         "aspect": float(aspect),
@@ -49,17 +48,13 @@ def resolve(chart: Chart) -> Drawing:
     }
 
 
-def _fields(value: Chart | Scale | Mark) -> Drawing:
-    return {field.name: getattr(value, field.name) for field in fields(value)}
-
-
 def _scale(scale: Scale, domain: list[float]) -> Drawing:
-    return _fields(scale) | {"domain": domain, "categories": list(map(str, scale.categories))}
+    return vars(scale) | {"domain": domain, "categories": list(map(str, scale.categories))}
 
 
 def _mark(mark: Mark, place: int) -> Drawing:
     kind = "image" if isinstance(mark, Image) else type(mark).__name__.lower()
-    drawn = _fields(mark) | {"kind": kind, "key": mark.key or f"{kind}-{place}"}
+    drawn = vars(mark) | {"kind": kind, "key": mark.key or f"{kind}-{place}"}
     drawn["labels"] = list(map(str, mark.labels))
     color = drawn.pop("color")
     if isinstance(mark, Surface):
@@ -119,7 +114,9 @@ def _legend(mark: Drawing) -> list[Drawing]:
 
 def _domain(scale: Scale, axis: str, chart: Chart, marks: list[Drawing]) -> list[float]:
     start, end = scale.domain
-    if scale.categories:
+    if start is not None and end is not None:
+        low, high = start, end
+    elif scale.categories:
         low, high = -0.5, len(scale.categories) - 0.5
     else:
         low, high = _fitted(scale, axis, chart, marks)
