@@ -153,9 +153,12 @@ class GappedSummaries:
         """A placeholder is the median of a column's first values, so that little cancels later."""
         summary, d = self._summaries[part], self.n_columns
         waiting = np.flatnonzero(summary.minimum[:d] > summary.maximum[:d])
-        ordered = np.sort(values[:, waiting], axis=0)
-        middle = np.count_nonzero(ordered == ordered, axis=0) // 2
-        self._placeholders[part, waiting] = np.nan_to_num(ordered[middle, np.arange(len(waiting))])
+        # A few rows place a column with no gaps, and a mostly empty one needs them all.
+        gapped = np.isin(waiting, self._gapped)
+        for columns, step in ((waiting[gapped], 1), (waiting[~gapped], 1 + len(values) // 128)):
+            ordered = np.sort(values[::step, columns], axis=0)
+            middle = np.count_nonzero(ordered == ordered, axis=0) // 2, np.arange(len(columns))
+            self._placeholders[part, columns] = np.nan_to_num(ordered[middle])
         # Until now these columns were all gaps, and so constant at their placeholders.
         origin = summary.origin.copy()
         origin[waiting] = self._placeholders[part, waiting]
