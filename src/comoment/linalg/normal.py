@@ -14,7 +14,7 @@ from comoment.shapes import Matrix, Sparse, Vector
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
     uncompiled = table.sparse and not (
-        worth_compiling(8 * table.X.size) and table.X.format == "csr"
+        worth_compiling(32 * table.X.size) and table.X.format == "csr"
     )
     if uncompiled or isinstance(table.X, DeviceArray):
         return table.transposed_times(table.times(block.T)).T
