@@ -32,7 +32,7 @@ def table(shape, rng):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_projection_centres_before_it_multiplies(shape, storage, rng):
     X, centre = table(shape, rng), np.full(shape[1], 1e6 + 0.5)
-    for outputs in [(), (3,), (24,)]:
+    for outputs in [(), (3,), (5,), (24,)]:
         matrix, levels = rng.standard_normal((shape[1], *outputs)), rng.standard_normal(outputs)
         stored, expected = STORAGE[storage](X), (X - centre) @ matrix + levels
         found = project_rows(stored, matrix, centre, levels)

@@ -56,7 +56,7 @@ class Covariance(Estimator):
     def mahalanobis(self, X: Any) -> Vector:
         """Each row's squared Mahalanobis distance from `location_`."""
         whitened = project_rows(self._read_new(X), self._whitener(), self.location_)
-        return np.vecdot(whitened, whitened)
+        return np.einsum("ij,ij->i", whitened, whitened)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows under a normal distribution."""

@@ -1,6 +1,7 @@
 """Worker threads, and the one guard that keeps BLAS out of their way."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -59,7 +60,7 @@ def one_blas_thread() -> Iterator[None]:
     """Hold BLAS at one thread. Counted, as overlapping threadpoolctl scopes never restore it."""
     with _guard.lock:
         if _guard.holders == 0:
-            _guard.limiter = _blas().limit(limits=1)
+            _guard.limiter = _blas("scipy.linalg" in sys.modules).limit(limits=1)
         _guard.holders += 1
     try:
         yield
@@ -94,7 +95,8 @@ def _pool() -> ThreadPoolExecutor:
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """The libraries loaded by now. SciPy brings its own, so importing it calls for a new look."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

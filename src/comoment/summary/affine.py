@@ -32,14 +32,16 @@ def project_rows(
     d, k = len(matrix), matrix.size // max(1, len(matrix))
     if not isinstance(X, DENSE):
         result = _project_sparse(X, matrix, centre)
-    elif len(X) * (d + k) <= 2 * PIECE_CELLS or (
-        centre is None and X.dtype == np.float64 and (k == 1 < d or 8 * k < d)
-    ):
+    elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
+    elif centre is None and X.dtype == np.float64 and 1 < d >= k:
+        result = (matrix.T @ X.T).T  # BLAS is faster, and so is NumPy, with the long side last.
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
+    elif k > d:
+        return _widen(X, matrix, centre, levels, dtype)
     else:
-        return _project_pieces(X, matrix, centre, levels, dtype)
+        result = _project_pieces(X, matrix, centre)
     if not np.isfinite(np.add.reduce(result, None)):
         ArrayRows.of(X).require_finite()
     if levels is not None:
@@ -60,36 +62,42 @@ def _project_compiled(
     return result[0] if matrix.ndim == 1 else result.T
 
 
-def _project_pieces(
-    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None, dtype: Any
-) -> Matrix:
-    """Each piece is widened, centred, multiplied and checked while it is in the cache."""
-    d, result = X.shape[1], allocate((len(X), *matrix.shape[1:]), X, dtype)
-    widening = result.size > X.size
-    if joined := widening and levels is not None:
-        # A column of ones adds the levels within the product, sparing the larger table a pass.
-        matrix = np.concatenate([matrix, np.broadcast_to(levels, (1, *matrix.shape[1:]))])
-    order = (
-        "F" if d < _SHORT_ROW or (isinstance(X, np.ndarray) and X.strides[0] == X.itemsize) else "C"
-    )
+def _project_pieces(X: Matrix, matrix: Matrix, centre: Vector | None) -> Matrix:
+    """Each piece is made float64, centred and multiplied while it is in the cache."""
+    result, rows = allocate((*matrix.shape[1:], len(X)), X), ArrayRows.of(X)
 
     @np.errstate(all="ignore")
-    def is_finite(at: slice) -> bool:
-        piece = allocate((at.stop - at.start, d + joined), X, order=order)
-        piece[:, d:] = 1.0
-        np.subtract(X[at], np.float64(0) if centre is None else centre, out=piece[:, :d])
-        found = np.matmul(piece, matrix, out=result[at]) if dtype == np.float64 else piece @ matrix
-        if levels is not None and not joined:
-            found += levels
-        if dtype != np.float64:
-            result[at] = found
-        return bool(np.isfinite(np.add.reduce(piece if widening else found, None)))
+    def project_part(part: slice) -> None:
+        for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=128):
+            piece = X[at].astype(np.float64, order="F" if len(matrix) < _SHORT_ROW else "K")
+            if centre is not None:
+                piece -= centre
+            np.matmul(matrix.T, piece.T, out=result[..., at])
 
-    larger = ArrayRows.of(result if widening else X)
-    parts = [larger.runs(part, least_rows=128) for part in larger.parts()]
-    if not all(map_threads(lambda runs: sum(map(is_finite, runs)) == len(runs), parts)):
+    map_threads(project_part, rows.parts())
+    return result.T
+
+
+def _widen(
+    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None, dtype: Any
+) -> Matrix:
+    """The result is the larger table, so the centring, the check and the levels all go into X."""
+    d, k = matrix.shape
+    joined = allocate((len(X), d + 1), X, order="F")
+    joined[:, :d], joined[:, d] = X if centre is None else X - centre, 1.0
+    if not np.isfinite(np.add.reduce(joined, None)):
         ArrayRows.of(X).require_finite()
-    return result
+    matrix = np.vstack([matrix, np.zeros(k) + (0.0 if levels is None else levels)])
+    if dtype == np.float64:
+        return joined @ matrix
+    rows = ArrayRows.of(allocate((len(X), k), X, dtype))
+
+    def narrow(part: slice) -> None:
+        for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=32):
+            rows.X[at] = joined[at] @ matrix
+
+    map_threads(narrow, rows.parts())
+    return rows.X
 
 
 def _project_sparse(X: Sparse, matrix: Matrix, centre: Vector | None) -> Matrix:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from comoment.plan import LARGEST_SPARSE_SQUARE, Diagnostics
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
@@ -125,10 +126,12 @@ class Components:
             residuals -= piece.y @ self.axes.T
             return np.einsum("ij,ij->i", residuals, residuals)
 
-        return ArrayRows(X, scores).reduce(
-            lambda part: np.concatenate([distances(piece) for piece in part.pieces(least_rows=32)]),
-            np.append,
-        )
+        def of_part(part: ArrayRows) -> Vector:
+            return np.concatenate([distances(piece) for piece in part.pieces(least_rows=32)])
+
+        rows = ArrayRows(X, scores)
+        # `reduce` would bring a device's answer home.
+        return of_part(rows) if isinstance(X, DeviceArray) else rows.reduce(of_part, np.append)
 
     def reconstruction_errors(self, X: Matrix | Sparse | None = None) -> Vector:
         """The mean squared distance from a row to its rebuilt self, using 0, 1, 2, … components.
