@@ -297,3 +297,9 @@ def test_an_interrupt_during_clean_up_still_stops_the_command():
     command = [sys.executable, "-c", INTERRUPTED_WHILE_CLEANING_UP, "work"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (130, "")
+
+
+def test_swapped_model_and_data_are_named():
+    command = [*COMMAND, "predict", "new.csv", "homes.comoment"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "the model comes first: comoment predict homes.comoment new.csv" in done.stderr

@@ -125,3 +125,12 @@ def test_predict_repeats_an_auto_encoders_scores(tmp_path):
 )
 def test_bad_network_options_are_named(options, cause):
     assert cause in run("pca", "example:iris", *options, status=2)
+
+
+@pytest.mark.parametrize("solver", ["batch", "stochastic"])
+def test_redundant_columns_are_named_whatever_the_solver(solver, rng):
+    frame = pd.DataFrame(rng.normal(size=(200, 3)), columns=["area", "age", "price"])
+    frame["sqft"] = 10 * frame["area"]
+    frame["price"] += frame["area"]
+    analysis = comoment.analyze(frame, target="price", model="ols", solver=solver)
+    assert any("'area', 'sqft' is constant or follows" in note for note in analysis.notices)

@@ -49,6 +49,8 @@ def predict(
     from comoment.workflow.outputs import require_csv_name, write_csv
 
     require_csv_name(output)
+    if data.endswith(".comoment") and model.suffix != ".comoment":
+        raise InputError(f"the model comes first: comoment predict {data} {model}")
     fitted = load(model)
     if not isinstance(fitted, TableModel):
         raise InputError(f"{model} was not fitted to a table. Open it with comoment.load.")

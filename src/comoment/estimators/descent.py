@@ -92,6 +92,8 @@ class GradientDescentRegressor(LinearModel):
             warnings.warn(column, DataConversionWarning, stacklevel=3)
         if (fit := result.fit).shortfall:
             advice = "Raise max_iter, or use LinearRegression or ElasticNet on collinear columns."
+            if self.solver != "batch":
+                advice = 'Raise max_iter, or pass solver="batch", which correlation slows far less.'
             if not self.standardize:
                 advice = "Pass standardize=True to even out the columns."
             warnings.warn(f"{fit.shortfall} {advice}", ConvergenceWarning, stacklevel=3)

@@ -29,5 +29,8 @@ def refit_by_descent(setting: Setting, problem: Problem, solver: Any, seed: int)
             fit = descend(problem, settings, seed, piles).fit
     else:
         fit = descend(problem, settings, seed, [] if solver == "batch" else [problem.arrays]).fit
+    if not alpha:  # Descent cannot tell which columns are redundant, and the user needs to know.
+        redundant = setting.fit(problem).diagnostics.redundant
+        fit = replace(fit, diagnostics=replace(fit.diagnostics, redundant=redundant))
     advice = f"{fit.shortfall} The model may be worse than its scores: leave out --solver."
     return replace(fit, shortfall=advice) if fit.shortfall else fit
