@@ -135,7 +135,8 @@ class IncrementalModel(LinearModel):
         return self._fit(pose(summary, self._settings(summary)), y)
 
     def _fit(self, problem: Problem, y: Any) -> Self:
-        fit = self._solve(problem)
+        with problem.between_passes():
+            fit = self._solve(problem)
         self._seen = problem.summary
         return self._store(problem, fit, y)
 

@@ -82,7 +82,8 @@ class RidgeCV(ValidatedModel):
                 self._routed(sample_weight, params)
             if not (self.standardize or self.positive or plan_for(rows).route == "operator"):
                 whole = pose(rows, self._settings(rows))
-                return self._leave_one_out(whole, rows, alphas, y)
+                with whole.between_passes():
+                    return self._leave_one_out(whole, rows, alphas, y)
             count = rows.count
             cv = max(2, count) if count <= _MOST_REFITS and self.scoring is None else 5
         if self.store_cv_results or self.alpha_per_target:

@@ -1,4 +1,4 @@
-"""Whether a job repays a kernel, which takes 30 ms to load and, the first time, 2 s to compile."""
+"""Whether a job repays a kernel, which loads in 30 ms and, the first time, compiles for seconds."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,5 +1,6 @@
 """A regression's training data, reduced to what its route needs, and shared by every penalty."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.plan import PARTITIONED, Diagnostics, Plan, choose_route
 from comoment.runtime.devices import fetch
+from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Mask, Matrix, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
@@ -127,6 +129,13 @@ class Problem:
     @property
     def l2_weights(self) -> Vector:
         return self._penalty_weights(2)
+
+    def between_passes(self) -> AbstractContextManager[None]:
+        """Keep small algebra on one thread: BLAS's others would spin through the next pass."""
+        narrow = self.summary is not None and (d := self.n_features) <= 256
+        return (
+            one_blas_thread() if narrow and d > 16 and self.count * d > 1 << 19 else nullcontext()
+        )
 
     def intercepts(self, coefficients: Matrix) -> Matrix:
         """For coefficients of shape (..., targets, features)."""
