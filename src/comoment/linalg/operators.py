@@ -1,7 +1,6 @@
 """A centred, scaled and weighted table as an operator, without forming it."""
 
 import functools
-import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -11,7 +10,7 @@ import numpy as np
 from comoment.kernels.sparse import upper_products
 from comoment.kernels.worth import worth_compiling
 from comoment.runtime.devices import DENSE, fetch, piece_factor
-from comoment.runtime.threads import map_threads, thread_count
+from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
 Result = TypeVar("Result")
@@ -79,7 +78,9 @@ class Standardized:
             return self._sparse_row_products()
 
         def share(columns: slice) -> Matrix:
-            dense = map(self._columns, _cut(columns, -((columns.start - columns.stop) // width)))
+            dense = map(
+                self._columns, even_runs(columns, -((columns.start - columns.stop) // width))
+            )
             blocks = dense if turn is None else (turn.T @ block for block in dense)
             return fetch(functools.reduce(operator.iadd, (block @ block.T for block in blocks)))
 
@@ -88,7 +89,9 @@ class Standardized:
         count = min(
             thread_count(), n_columns, 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
         )
-        return functools.reduce(operator.iadd, map_threads(share, _cut(slice(0, n_columns), count)))
+        return functools.reduce(
+            operator.iadd, map_threads(share, even_runs(slice(0, n_columns), count))
+        )
 
     @functools.cached_property
     def by_columns(self) -> Sparse:
@@ -109,7 +112,7 @@ class Standardized:
         count = min(thread_count(), self.shape[0], 1 + self.X.size // _DENSE_CELLS_WORTH_A_THREAD)
         if count <= 1 or not isinstance(self.X, np.ndarray):
             return [(slice(None), self.X)]
-        return [(run, self.X[run]) for run in _cut(slice(0, self.shape[0]), count)]
+        return [(run, self.X[run]) for run in even_runs(slice(0, self.shape[0]), count)]
 
     def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
@@ -121,11 +124,6 @@ class Standardized:
         products -= towards_centre
         products -= towards_centre[:, None]
         return products * self.root_weights * self.root_weights[:, None]
-
-
-def _cut(whole: slice, count: int) -> list[slice]:
-    ends = (whole.start + (whole.stop - whole.start) * i // count for i in range(count + 1))
-    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 def stored_products(X: Sparse, weights: Vector) -> Matrix:
@@ -148,9 +146,9 @@ def row_run(X: Sparse, rows: slice) -> Sparse:
     return type(X)(layout, shape=(stop - start, X.shape[1]))
 
 
-def row_runs(X: Sparse) -> list[tuple[slice, Sparse]]:
+def row_runs(X: Sparse, least_entries: int = _CELLS_WORTH_A_THREAD) -> list[tuple[slice, Sparse]]:
     """SciPy's sparse products use one core, so each thread takes a run of a CSR array's rows."""
-    count = min(thread_count(), X.nnz // _CELLS_WORTH_A_THREAD)
+    count = min(thread_count(), X.nnz // least_entries)
     if count <= 1 or X.format != "csr":
         return [(slice(None), X)]
     starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()

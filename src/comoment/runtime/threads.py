@@ -1,5 +1,6 @@
 """Worker threads, and the one guard that keeps BLAS out of their way."""
 
+import itertools
 import os
 import sys
 import threading
@@ -48,6 +49,12 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     for other in started:
         other.result()
     return results
+
+
+def even_runs(whole: slice, count: int) -> list[slice]:
+    """`whole`, cut into so many runs of nearly equal length."""
+    ends = (whole.start + (whole.stop - whole.start) * i // count for i in range(count + 1))
+    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 def in_thread() -> bool:

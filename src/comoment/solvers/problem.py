@@ -211,7 +211,7 @@ def pose(
     source = replace(source, y=fetch(source.y))
     if not np.isfinite(source.y).all():
         source.require_finite()
-    targets = ArrayRows(source.y, source.y[:, :0], source.weights)
+    targets = ArrayRows.of(source.y, source.weights)
     moments = column_moments(source), column_moments(targets)
     return Problem(plan, settings, None, source, moments)
 

@@ -123,32 +123,34 @@ def balanced_spectrum(
     possible = _possible_rank(summary, gram, centred) if penalty is None else d
     values[possible:] = 0.0
     doubtful = possible > 0 and values[possible - 1] <= trusted * values[0]
-    if doubtful and rows is not None:
-        first = Balanced(lengths, Spectrum(values, vectors, ""), products[:d, d:], live)
-        return _reread(first, summary, rows, centred, penalty, possible)
     method = "eigendecomposition of the scaled co-moments"
-    spectrum = Spectrum(values, vectors, method)
+    spectrum, cross = Spectrum(values, vectors, method), products[:d, d:] / lengths[:, None]
+    if doubtful and rows is not None:
+        return _reread(spectrum, cross, lengths, live, summary, rows, centred, penalty, possible)
     if doubtful:
         floor = (
             8 * EPSILON * values[0] * d**0.5 + _rounding(summary, lengths, vectors, penalty) ** 2
         )
         spectrum, _ = _without_noise(values, vectors, floor, method, False)
     rank = spectrum.rank
-    rotated = spectrum.vectors[:, :rank].T @ (products[:d, d:] / lengths[:, None])
+    rotated = spectrum.vectors[:, :rank].T @ cross
     return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]), live)
 
 
 def _reread(
-    first: Balanced,
+    first: Spectrum,
+    cross: Matrix,
+    lengths: Vector,
+    live: Mask,
     summary: Summary,
     rows: Rows,
     centred: bool,
     penalty: Vector | None,
     possible: int,
 ) -> Balanced:
-    """Resolve the weak directions from the rows. `first.targets` is Xᵀy."""
-    lengths, values, vectors = first.lengths, first.spectrum.values, first.spectrum.vectors
-    d, n_live = len(lengths), int(np.count_nonzero(first.live))
+    """Resolve the weak directions from the rows. `first` and `cross` are those of X / lengths."""
+    values, vectors = first.values, first.vectors
+    d, n_live = len(lengths), int(np.count_nonzero(live))
     small = summary.count * d * d <= _SMALL_PRODUCTS
     n_strong = 0 if small else int(np.count_nonzero(values > STRONG * values[0]))
     strong, weak = vectors[:, :n_strong], vectors[:, n_strong:n_live]
@@ -164,7 +166,7 @@ def _reread(
     trace = overlap / values[:n_strong, None]
     sizes = np.sqrt(own.diagonal())
     singular, turn = svd_from_products(own - overlap.T @ trace, sizes)
-    on_strong = strong.T @ (first.targets / lengths[:, None])
+    on_strong = strong.T @ cross
     rotated = np.vstack([on_strong, turn.T @ (with_y.T - trace.T @ on_strong)])
     dead = vectors[:, n_live:]
     vectors = np.hstack([strong + weak @ trace.T, (weak - strong @ trace) @ turn, dead])
@@ -175,7 +177,7 @@ def _reread(
     floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
     spectrum, kept = _without_noise(values, vectors, floor**2, _SECOND_PASS, True)
     targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
-    return Balanced(lengths, spectrum, targets, first.live, from_rows=True)
+    return Balanced(lengths, spectrum, targets, live, from_rows=True)
 
 
 def descending(gram: Matrix) -> tuple[Vector, Matrix]:

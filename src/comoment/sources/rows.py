@@ -11,7 +11,7 @@ from comoment.errors import InputError
 from comoment.linalg.operators import row_run
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE, allocate, fetch, piece_factor
-from comoment.runtime.threads import map_threads, thread_count
+from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Mask, Matrix, Vector
 
 Result = TypeVar("Result")
@@ -46,9 +46,11 @@ class ArrayRows:
     singles: Mask | None = None  # The columns of a float64 X that came as float32.
 
     @classmethod
-    def of(cls, X: DenseOrSparse) -> "ArrayRows":
+    def of(
+        cls, X: DenseOrSparse, weights: Vector | None = None, names: tuple[str, ...] | None = None
+    ) -> "ArrayRows":
         """Rows with no target."""
-        return cls(X, np.empty((X.shape[0], 0)))
+        return cls(X, np.empty((X.shape[0], 0)), weights, names)
 
     def __len__(self) -> int:
         return len(self.y if self.chosen is None else self.chosen)
@@ -152,7 +154,7 @@ class ArrayRows:
         per_thread = min(4, max(1, len(self) // (64 * self.n_columns * thread_count())))
         count = min(per_thread * thread_count(), cells // least, len(self))
         count = max(1, count - count % thread_count() if count > thread_count() else count)
-        return [slice(len(self) * i // count, len(self) * (i + 1) // count) for i in range(count)]
+        return even_runs(slice(0, len(self)), count)
 
     def reduce(
         self, work: Callable[["ArrayRows"], Result], merge: Callable[[Result, Result], Result]

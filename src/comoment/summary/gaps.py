@@ -142,9 +142,7 @@ class GappedSummaries:
     def _grow(self, part: int, values: Matrix, weights: Vector | None) -> None:
         before, gapped = self._placed(part, values), self._gapped
         marked = self._marked(values, self._placeholders[part, gapped])
-        added = summarize_part(
-            ArrayRows(sent_to(self._device, marked), values[:, :0], weights), False
-        )
+        added = summarize_part(ArrayRows.of(sent_to(self._device, marked), weights), False)
         added.minimum[gapped] = np.fmin.reduce(values[:, gapped], initial=np.inf)
         added.maximum[gapped] = np.fmax.reduce(values[:, gapped], initial=-np.inf)
         self._summaries[part] = before + added

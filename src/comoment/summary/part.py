@@ -87,7 +87,7 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
     from scipy import sparse
 
     columns = sparse.hstack([piece.X, sparse.csr_array(piece.y)], format="csr", dtype=np.float64)
-    moments = column_moments(ArrayRows(columns, piece.y[:, :0], piece.weights), checked=False)
+    moments = column_moments(ArrayRows.of(columns, piece.weights), checked=False)
     origin = moments.far_origin()
     shifted = shift_sparse(columns, origin)
     weights = np.ones(len(piece)) if piece.weights is None else piece.weights

@@ -127,7 +127,7 @@ class _Census(Batches):
             self._counts[name] = np.bincount(codes, minlength=len(before))
             self._counts[name][: len(before)] += before
         if self.features.numbers:
-            rows = ArrayRows(batch.values, batch.values[:, :0], names=self.features.numbers)
+            rows = ArrayRows.of(batch.values, names=self.features.numbers)
             moments = column_moments(rows, allow_nan=True)
             self._moments = moments if self._moments is None else self._moments + moments
         return batch._replace(codes=batch.codes[:, :0])

@@ -74,7 +74,7 @@ class Encoding:
         """From rows in memory, whose first columns are the numbers."""
         if not numbers:
             return cls(numbers, np.empty(0), np.empty(0), np.empty(0), categories)
-        rows = ArrayRows(values[:, : len(numbers)], values[:, :0], weights, tuple(numbers))
+        rows = ArrayRows.of(values[:, : len(numbers)], weights, tuple(numbers))
         moments = column_moments(rows, allow_nan=True)
         fills = moments.mean
         least, greatest = np.fmin(moments.minimum, fills), np.fmax(moments.maximum, fills)

@@ -97,7 +97,7 @@ class _Numbers(Batches):
 
 
 def _filled(values: Matrix, names: Sequence[str]) -> tuple[Encoding, ArrayRows, EncodedRows]:
-    source = ArrayRows(values, np.empty((len(values), 0)), names=tuple(names))
+    source = ArrayRows.of(values, names=tuple(names))
     encoding, positions = Encoding.learned(names, values), np.arange(len(values))
     for piece in source.pieces():
         np.copyto(piece.X, encoding.fills, where=np.isnan(piece.X))

@@ -1,14 +1,13 @@
 """Watch every column of a table, to say which are worth solving on and whether any was missed."""
 
 import functools
-import itertools
 
 import numpy as np
 
 from comoment.kernels.active_set import TIE
-from comoment.linalg.operators import Standardized, row_run
+from comoment.linalg.operators import Standardized, row_runs
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import map_threads, thread_count
+from comoment.runtime.threads import map_threads
 from comoment.shapes import Indices, Mask, Matrix, Sparse, Vector
 from comoment.solvers.lasso.certificate import reach_of
 
@@ -62,9 +61,4 @@ class Screen:
     @functools.cached_property
     def _column_runs(self) -> list[Sparse]:
         """Xᵀ in parts, as SciPy's products use one core."""
-        transposed = self.table.by_columns.T
-        count = min(thread_count(), transposed.nnz // _ENTRIES_WORTH_A_THREAD)
-        if count <= 1:
-            return [transposed]
-        cuts = [transposed.shape[0] * part // count for part in range(count + 1)]
-        return [row_run(transposed, slice(*ends)) for ends in itertools.pairwise(cuts)]
+        return [run for _, run in row_runs(self.table.by_columns.T, _ENTRIES_WORTH_A_THREAD)]

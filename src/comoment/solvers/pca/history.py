@@ -106,4 +106,4 @@ def _appended(held: ArrayRows | None, batch: ArrayRows) -> ArrayRows:
     else:
         X = np.concatenate([part.X for part in parts])
     weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
-    return ArrayRows(X, np.empty((X.shape[0], 0)), np.concatenate(weights), batch.names)
+    return ArrayRows.of(X, np.concatenate(weights), batch.names)
