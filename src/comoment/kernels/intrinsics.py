@@ -101,13 +101,14 @@ def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, 
 
 
 @intrinsic
-def scale_row(_: Any, tile: Any, panel: Any, row: Any, factor: Any) -> Any:
+def scale_row(_: Any, tile: Any, panel: Any, row: Any, level: Any, factor: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         code = _Emitter(context, builder, signature, values)
-        *place, factor = code.arguments
-        code.store(builder.fmul(code.load(*place, 0), code.broadcast(factor)), *place, 0)
+        *place, level, factor = code.arguments
+        shifted = builder.fsub(code.load(*place, 0), code.broadcast(level))
+        code.store(builder.fmul(shifted, code.broadcast(factor)), *place, 0)
 
-    return types.void(tile, types.intp, types.intp, types.float64), emit
+    return types.void(tile, types.intp, types.intp, types.float64, types.float64), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -130,6 +131,15 @@ def add_block(
         products, tile, column, panel, count, ahead, pace, _ = code.arguments
         own_panel, lane = builder.udiv(column, _INDEX(LANES)), builder.urem(column, _INDEX(LANES))
         sums = {cell: cgutils.alloca_once_value(builder, _REGISTER(None)) for cell in cells}
+        places = {
+            (i, k): (
+                builder.add(column, _INDEX(i)),
+                builder.mul(builder.add(panel, _INDEX(k)), _INDEX(LANES)),
+            )
+            for i, k in cells
+        }
+        for place in places.values():  # A wide table's products are beyond the cache.
+            code.prefetch(builder.bitcast(code.address(products, *place), cgutils.voidptr_t), 3)
         with cgutils.for_range(builder, count) as loop:
             wanted = builder.add(ahead, builder.mul(loop.index, pace))
             code.prefetch(builder.inttoptr(wanted, cgutils.voidptr_t), 2)
@@ -139,10 +149,9 @@ def add_block(
                 terms = code.broadcast(builder.load(left)), right, builder.load(sums[i, k])
                 total = code.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, *terms)
                 builder.store(total, sums[i, k])
-        for i, k in cells:
-            first = builder.mul(builder.add(panel, _INDEX(k)), _INDEX(LANES))
-            place = products, builder.add(column, _INDEX(i)), first
-            code.store(builder.fadd(code.load(*place), builder.load(sums[i, k])), *place)
+        for cell, place in places.items():
+            total = builder.fadd(code.load(products, *place), builder.load(sums[cell]))
+            code.store(total, products, *place)
 
     return types.void(products, tile, *[types.intp] * 5, n_panels), emit
 

@@ -19,6 +19,10 @@ LANES = lanes()
 BLOCK_COLUMNS, BLOCK_PANELS = 4, 3
 _MIRRORED_ROWS = 16
 
+Run = Callable[[Callable[[int], Matrix], range], Iterable[Matrix]]
+# What to subtract from each row, and then multiply it by. An empty vector changes nothing.
+RowScaling = tuple[Vector, Vector]
+
 
 class Products(NamedTuple):
     weight: float
@@ -34,29 +38,48 @@ def centred_products(
     root_weights: Vector,
     origin: Vector,
     n_shares: int = 1,
-    run: Callable[[Callable[[int], Matrix], range], Iterable[Matrix]] = map,
+    run: Run = map,
 ) -> Products:
     """The co-moments of [X, y], summed about `origin`. Empty `root_weights` are all ones.
 
     The products can be cut into `n_shares`, for `run` to give to threads. Each reads every row.
     """
+    size, scaling = len(origin), (np.empty(0), root_weights)
+    products, bounds = _upper_products(X, y, scaling, origin, n_shares, run)
+    weight, sums = products[size, size], products[:size, size].copy()
+    comoments = np.empty((size, size))
+    _about_the_mean(products, sums * weight**-0.5, comoments)
+    return Products(weight, sums, comoments, bounds[1, :size], bounds[2, :size])
+
+
+def products_of_rows(X: Matrix, centre: Vector, factors: Vector) -> Matrix:
+    """A Aᵀ, for A = (X − centre) · factors: the same loop, on the table turned on its side."""
+    zeros, whole = np.zeros(len(X)), np.empty((len(X), len(X)))
+    scaling = np.ascontiguousarray(centre), factors
+    products, _ = _upper_products(X.T, np.empty((X.shape[1], 0)), scaling, zeros, 1, map)
+    _about_the_mean(products, zeros, whole)
+    return whole
+
+
+def _upper_products(
+    X: Matrix, y: Matrix, scaling: RowScaling, origin: Vector, n_shares: int, run: Run
+) -> tuple[Matrix, Matrix]:
+    """The padded products, and the origin above each column's least and greatest."""
     size = len(origin)
     n_panels = size // LANES + 1
     width = n_panels * LANES
     tile_rows = 64 if size < 1500 else 128  # Longer, to reread products beyond the cache less.
-    products, comoments = aligned_zeros(width, width), np.empty((size, size))
+    products = aligned_zeros(width, width)
 
     def add_share(share: int) -> Matrix:
         # One spare row keeps the panels from all landing on the same cache sets.
         tile, bounds = aligned_zeros(n_panels, tile_rows + 1, LANES), np.zeros((3, width))
         bounds[0, :size], bounds[1, :size], bounds[2, :size] = origin, np.inf, -np.inf
-        _add_rows(products, bounds, tile, X, y, root_weights, share, n_shares)
+        _add_rows(products, bounds, tile, X, y, scaling, share, n_shares)
         return bounds
 
     bounds, *_ = run(add_share, range(n_shares))
-    weight, sums = products[size, size], products[:size, size].copy()
-    _about_the_mean(products, sums * weight**-0.5, comoments)
-    return Products(weight, sums, comoments, bounds[1, :size], bounds[2, :size])
+    return products, bounds
 
 
 def aligned_zeros(*shape: int) -> Matrix:
@@ -72,12 +95,12 @@ def _add_rows(
     tile: Matrix,
     X: Matrix,
     y: Matrix,
-    root_weights: Vector,
+    scaling: RowScaling,
     share: int,
     n_shares: int,
 ) -> None:
-    """Add to the upper triangle of ZᵀWZ, for Z = [X − origin, y − origin, 1]."""
-    n_rows, n_features = X.shape
+    """Add to the upper triangle of ZᵀZ, for Z = [X − origin, y − origin, 1] with rows scaled."""
+    (n_rows, n_features), (levels, factors) = X.shape, scaling
     n_columns, tile_rows = n_features + y.shape[1], tile.shape[1] - 1
     by_rows = X.strides[1] == X.itemsize
     for index in range((n_rows + tile_rows - 1) // tile_rows):
@@ -88,18 +111,19 @@ def _add_rows(
         _shift_columns(tile, y, bounds, start, count, n_features)
         for row in range(count):
             tile[n_columns // LANES, row, n_columns % LANES] = 1.0
-        if len(root_weights):
-            _weigh(tile, root_weights[start : start + count])
+        if len(factors):
+            _scale_rows(tile, levels[start : start + count], factors[start : start + count])
         next_rows = np.intp(X.ctypes.data) + (start + count) * X.strides[0]
         ahead = next_rows, X.strides[0] * by_rows
         _add_tile(products, tile, n_columns + 1, count, ahead, share, n_shares)
 
 
 @kernel()
-def _weigh(tile: Matrix, roots: Vector) -> None:
+def _scale_rows(tile: Matrix, levels: Vector, factors: Vector) -> None:
     for panel in range(len(tile)):
-        for row in range(len(roots)):
-            kernels.intrinsics.scale_row(tile, panel, row, roots[row])
+        for row in range(len(factors)):
+            level = levels[row] if len(levels) else 0.0
+            kernels.intrinsics.scale_row(tile, panel, row, level, factors[row])
 
 
 @kernel(fastmath={"nnan", "nsz"})

@@ -13,10 +13,9 @@ from comoment.shapes import Matrix, Sparse, Vector
 
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
-    uncompiled = table.sparse and not (
-        worth_compiling(32 * table.X.size) and table.X.format == "csr"
-    )
-    if uncompiled or isinstance(table.X, DeviceArray):
+    X = table.stored
+    uncompiled = table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr")
+    if uncompiled or isinstance(X, DeviceArray) or X.dtype == np.float32:
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.root_weights**2
     shift = scaled @ table.centre

@@ -21,23 +21,39 @@ _PRODUCTS_WORTH_A_THREAD = 1 << 23
 
 
 class Standardized:
-    """A = diag(root_weights) (X − centre) diag(1 / scale), for a dense or sparse float64 X.
+    """A = diag(root_weights) (X − centre) diag(1 / scale), for a dense or sparse X.
 
     Centring is done by algebra, so `centre` must not be large beside the columns' spread:
     `comoment.summary.operators.standardized` builds one for which that holds.
     """
 
     def __init__(
-        self, X: DenseOrSparse, centre: Vector, scale: Vector, root_weights: Vector
+        self, stored: DenseOrSparse, centre: Vector, scale: Vector, root_weights: Vector
     ) -> None:
-        self.X, self.centre, self.scale, self.root_weights = X, centre, scale, root_weights
-        self.shape: tuple[int, int] = X.shape
-        self.sparse = not isinstance(X, DENSE)
+        """`stored` is float64, or a float32 NumPy array, which is widened a block at a time."""
+        self.stored, self.centre, self.scale = stored, centre, scale
+        self.root_weights = root_weights
+        self.shape: tuple[int, int] = stored.shape
+        self.sparse = not isinstance(stored, DENSE)
+
+    @functools.cached_property
+    def X(self) -> DenseOrSparse:
+        """The whole table in float64, for those who read it over and over."""
+        return self.stored.astype(np.float64, copy=False)
+
+    def divided_by(self, scale: Vector) -> "Standardized":
+        """The same table with another scale."""
+        return Standardized(self.stored, self.centre, scale, self.root_weights)
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""
-        scaled = V / self.scale[:, None]
-        product = np.concatenate(self.over_rows(lambda _, X: fetch(X @ scaled)))
+        scaled = V / self.scale[:, None] if self._scaled else V
+
+        def share(_: slice, X: DenseOrSparse) -> Matrix:
+            products = (block @ scaled[at] for at, block in _widened_blocks(X))
+            return fetch(functools.reduce(operator.iadd, products))
+
+        product = np.concatenate(self.over_rows(share))
         product -= self.centre @ scaled
         product *= self.root_weights[:, None]
         return product
@@ -47,12 +63,17 @@ class Standardized:
         weighted = U * self.root_weights[:, None]
 
         def share(at: slice, X: DenseOrSparse) -> Matrix:
+            if self.sparse:
+                return X.T @ weighted[at]
             # BLAS is faster with the long side last.
-            return X.T @ weighted[at] if self.sparse else fetch(weighted[at].T @ X).T
+            found = [weighted[at].T @ block for _, block in _widened_blocks(X)]
+            return fetch(found[0] if len(found) == 1 else np.concatenate(found, axis=1)).T
 
         product = functools.reduce(operator.iadd, self.over_rows(share))
-        product -= np.multiply.outer(self.centre, weighted.sum(axis=0))
-        product /= self.scale[:, None]
+        if self.centre.any():
+            product -= np.multiply.outer(weighted.sum(axis=0), self.centre).T
+        if self._scaled:
+            product /= self.scale[:, None]
         return product
 
     def columns(self, which: slice | Indices) -> Matrix:
@@ -60,7 +81,7 @@ class Standardized:
         return fetch(self._columns(which))
 
     def _columns(self, which: slice | Indices) -> Matrix:
-        block = self.by_columns[:, which].toarray() if self.sparse else self.X[:, which]
+        block = self.by_columns[:, which].toarray() if self.sparse else self.stored[:, which]
         block = block - self.centre[which]
         if self._scaled:
             block /= self.scale[which]
@@ -69,7 +90,7 @@ class Standardized:
         return block
 
     def column_blocks(self, least_width: int = 256) -> Iterator[slice]:
-        width = max(least_width, _BLOCK_CELLS * piece_factor(self.X) // self.shape[0])
+        width = max(least_width, _BLOCK_CELLS * piece_factor(self.stored) // self.shape[0])
         return (slice(start, start + width) for start in range(0, self.shape[1], width))
 
     def row_products(self, turn: Matrix | None = None) -> Matrix:
@@ -78,6 +99,8 @@ class Standardized:
             return self._sparse_row_products()
 
         def share(columns: slice) -> Matrix:
+            if turn is None and self._compiled:
+                return self._compiled_row_products(columns)
             dense = map(
                 self._columns, even_runs(columns, -((columns.start - columns.stop) // width))
             )
@@ -85,7 +108,7 @@ class Standardized:
             return fetch(functools.reduce(operator.iadd, (block @ block.T for block in blocks)))
 
         n_rows, n_columns = self.shape
-        width = max(n_rows, _CACHED_CELLS * piece_factor(self.X) // n_rows)
+        width = max(n_rows, _CACHED_CELLS * piece_factor(self.stored) // n_rows)
         count = min(
             thread_count(), n_columns, 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
         )
@@ -95,7 +118,12 @@ class Standardized:
 
     @functools.cached_property
     def by_columns(self) -> Sparse:
-        return self.X.tocsc()
+        return self.stored.tocsc()
+
+    @property
+    def _compiled(self) -> bool:
+        X = self.stored
+        return isinstance(X, np.ndarray) and X.flags.aligned and worth_compiling(X.size)
 
     @functools.cached_property
     def _scaled(self) -> bool:
@@ -108,22 +136,42 @@ class Standardized:
     @functools.cached_property
     def _row_parts(self) -> list[tuple[slice, DenseOrSparse]]:
         if self.sparse:
-            return row_runs(self.X)
-        count = min(thread_count(), self.shape[0], 1 + self.X.size // _DENSE_CELLS_WORTH_A_THREAD)
-        if count <= 1 or not isinstance(self.X, np.ndarray):
-            return [(slice(None), self.X)]
-        return [(run, self.X[run]) for run in even_runs(slice(0, self.shape[0]), count)]
+            return row_runs(self.stored)
+        count = min(
+            thread_count(), self.shape[0], 1 + self.stored.size // _DENSE_CELLS_WORTH_A_THREAD
+        )
+        if count <= 1 or not isinstance(self.stored, np.ndarray):
+            return [(slice(None), self.stored)]
+        return [(run, self.stored[run]) for run in even_runs(slice(0, self.shape[0]), count)]
 
     def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
 
+    def _compiled_row_products(self, columns: slice) -> Matrix:
+        from comoment.kernels.products import products_of_rows
+
+        found = products_of_rows(
+            self.stored[:, columns], self.centre[columns], 1 / self.scale[columns]
+        )
+        return found * self.root_weights * self.root_weights[:, None] if self._weighted else found
+
     def _sparse_row_products(self) -> Matrix:
         factors = self.scale**-2
         products = stored_products(self.by_columns.T, factors)
-        towards_centre = self.X @ (self.centre * factors) - self.centre**2 @ factors / 2
+        towards_centre = self.stored @ (self.centre * factors) - self.centre**2 @ factors / 2
         products -= towards_centre
         products -= towards_centre[:, None]
         return products * self.root_weights * self.root_weights[:, None]
+
+
+def _widened_blocks(X: DenseOrSparse) -> Iterator[tuple[slice, DenseOrSparse]]:
+    """Runs of columns in float64: the whole of X, if it needs no copy."""
+    if X.dtype == np.float64:
+        yield slice(None), X
+        return
+    width = max(64, _CACHED_CELLS // X.shape[0])
+    for at in (slice(start, start + width) for start in range(0, X.shape[1], width)):
+        yield at, X[:, at].astype(np.float64)
 
 
 def stored_products(X: Sparse, weights: Vector) -> Matrix:

@@ -88,6 +88,23 @@ class Problem:
         return standardized(self.arrays, self.features, centred=self.settings.centred)
 
     @cached_property
+    def penalised(self) -> Standardized:
+        """`table` in the units of ridge's penalty, and zero in the columns that have none."""
+        weights = self.l2_weights
+        return self.table.divided_by(np.sqrt(np.where(weights > 0, weights, np.inf)))
+
+    @cached_property
+    def row_products(self) -> Matrix:
+        return self.penalised.row_products()
+
+    @cached_property
+    def rounding(self) -> Vector:
+        """How long the rounding of the stored values could make each column of `penalised`."""
+        own = self.features
+        stored = np.sqrt(own.squares + own.weight * own.mean**2) * self.arrays.resolution
+        return np.minimum(stored, 1e-4 * np.sqrt(self.squares)) / self.penalised.scale
+
+    @cached_property
     def targets(self) -> Matrix:
         """y, centred and weighted like `table`."""
         d, y = self.n_features, self.arrays.y

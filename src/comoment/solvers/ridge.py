@@ -1,11 +1,11 @@
 """One decomposition that serves every ridge penalty and every count of principal components."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from comoment.linalg.operators import Standardized
 from comoment.linalg.svd import graded_svd
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
@@ -78,14 +78,18 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
 def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) -> Basis:
     plain, live = problem.table, problem.squares > 0
     spanned, free_lift = _span(plain.columns(np.flatnonzero(free)) * live[free])
-    penalised = Standardized(
-        plain.X, plain.centre, np.where(free, np.inf, scale), plain.root_weights
+    penalised, left_out = problem.penalised, spanned
+    decompose = functools.partial(
+        row_spectrum,
+        penalised,
+        shift=least_alpha,
+        centred=problem.settings.centred,
+        products=problem.row_products,
     )
-    left_out, centred = spanned, problem.settings.centred
-    spectrum = row_spectrum(penalised, shift=least_alpha, without=left_out, centred=centred)
-    if (noise := _rounding_directions(problem, spectrum, penalised, spanned)).size:
+    spectrum = decompose(without=left_out)
+    if (noise := _rounding_directions(problem, spectrum, spanned)).size:
         left_out = np.hstack([spanned, noise])
-        spectrum = row_spectrum(penalised, shift=least_alpha, without=left_out, centred=centred)
+        spectrum = decompose(without=left_out)
     n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
     values = np.concatenate([np.full(n_free, np.inf), found])
     left = np.hstack([spanned, spectrum.vectors[:, : spectrum.rank]])
@@ -93,10 +97,13 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
     resolved = values > (0.0 if spectrum.resolved else TRUSTED * found.max(initial=0.0))
     corrections = 3 if spectrum.resolved and spectrum.condition_number > 1e3 else int(free.any())
 
+    rescaled = (live != scale).any()
+
     def roughly(coordinates: Matrix) -> Matrix:
         mixture = left @ (coordinates / values[:, None])
         coefficients = penalised.transposed_times(mixture - left_out @ (left_out.T @ mixture))
-        coefficients *= (live / scale)[:, None]
+        if rescaled:
+            coefficients *= (live / scale)[:, None]
         coefficients[free] = free_lift @ coordinates[:n_free]
         return coefficients
 
@@ -112,18 +119,13 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
     return Basis(values, left.T @ problem.targets, lift, spectrum.method, left)
 
 
-def _rounding_directions(
-    problem: Problem, found: Spectrum, table: Standardized, without: Matrix
-) -> Matrix:
+def _rounding_directions(problem: Problem, found: Spectrum, without: Matrix) -> Matrix:
     """Combinations of the rows that differ from zero only by the rounding of the stored values."""
-    own, (n_rows, n_columns) = problem.features, table.shape
-    stored = np.sqrt(own.squares + own.weight * own.mean**2) * problem.arrays.resolution
-    rounding = np.minimum(stored, 1e-4 * np.sqrt(problem.squares)) * np.isfinite(table.scale)
-    limit = 1 + n_columns / n_rows  # The most that columns of unit rounding add up to.
-    if not found.rank or found.values[found.rank - 1] > 4 * ((rounding / table.scale) ** 2).sum():
+    table, rounding = problem.penalised, problem.rounding
+    if not found.rank or found.values[found.rank - 1] > 4 * (rounding @ rounding):
         return without[:, :0]
-    units = np.where(rounding > 0, rounding, np.inf)
-    balanced = Standardized(table.X, table.centre, units, table.root_weights)
+    limit = 1 + table.shape[1] / table.shape[0]  # The most that columns of unit rounding add up to.
+    balanced = table.divided_by(np.where(rounding > 0, rounding, np.inf) * table.scale)
     spectrum = row_spectrum(balanced, centred=problem.settings.centred, without=without)
     real = spectrum.vectors[:, spectrum.values > 4 * limit]
     level = table.root_weights[:, None][:, : int(problem.settings.centred)]

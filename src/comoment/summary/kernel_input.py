@@ -31,9 +31,9 @@ def kernel_streams(X: Matrix) -> bool:
 @np.errstate(all="ignore")
 def sampled_origin(X: Matrix) -> Vector:
     """Near the mean, and exactly the value of a constant column."""
-    sample = X[:: 1 + len(X) // _ORIGIN_SAMPLE]
-    first = sample[0].astype(np.float64)
-    return first + np.ones(len(sample)) @ (sample - first) / len(sample)
+    sample = X[:: max(1 + len(X) // _ORIGIN_SAMPLE, 4)].astype(np.float64)
+    sample[1:] -= sample[0]
+    return sample[0] + np.full(len(sample) - 1, 1 / len(sample)) @ sample[1:]
 
 
 def cancels(weight: float, offset: Vector, squares: Vector) -> bool:

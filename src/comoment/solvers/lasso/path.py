@@ -132,7 +132,7 @@ def _gram_solver(n_columns: int, n_alphas: int) -> PathSolver:
 
 def _unit_columns(table: Standardized, lengths: Vector) -> Standardized:
     small = table.sparse and math.prod(table.shape) <= _MOST_DENSIFIED_CELLS
-    X = table.X.toarray() if small else table.X
+    X = table.stored.toarray() if small else table.stored
     return Standardized(X, table.centre, lengths, table.root_weights)
 
 
