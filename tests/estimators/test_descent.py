@@ -68,6 +68,7 @@ def test_defaults_reach_the_closed_form_on_raw_data(tables, name, solver):
     for seed in range(5):
         model = Regressor(solver, random_state=seed).fit(X, y)
         assert excess(model, X, y) < (1e-10 if solver == "batch" else 0.0011)
+        assert model.diagnostics_.method == f"{solver} gradient descent"
     assert model.loss_curve_[-1] == pytest.approx(np.mean((model.predict(X) - y) ** 2))
     assert len(model.loss_curve_) == model.n_iter_
 
@@ -161,16 +162,53 @@ def test_a_fit_that_falls_short_says_so(solver, rng):
     nudges = rng.normal(size=(300, 40))
     X = np.cumsum(nudges * np.geomspace(1, 1e-4, 40), axis=1)
     with pytest.warns(ConvergenceWarning, match="not converged"):
-        Regressor(solver, alpha=1e-12, max_iter=200).fit(X, nudges.sum(axis=1))
+        Regressor(solver, alpha=1e-12, max_iter=20).fit(X, nudges.sum(axis=1))
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_nearly_collinear_spectra_reach_the_closed_form(data, solver, rng):
     spectra = pd.read_csv(data / "tecator.csv")
     X, y = spectra.drop(columns=["water", "protein", "fat"]).to_numpy(), spectra["fat"].to_numpy()
-    X = X[:, ::2] if solver == "batch" else X
     for weights in (None, rng.integers(0, 3, len(y)) + rng.random(len(y)) / 2):
         assert excess(Regressor(solver).fit(X, y, weights), X, y, weights) < 0.0011
+
+
+def chain(n_rows, n_columns, rng, least=1e-3):
+    """Each column differs ever less from the one before, and the target needs them all."""
+    nudges = rng.normal(size=(n_rows, n_columns))
+    X = np.cumsum(nudges * np.geomspace(1, least, n_columns), axis=1)
+    return X, X[:, ::20].sum(axis=1) + rng.normal(size=n_rows)
+
+
+@pytest.mark.parametrize("shape", [(150, 60), (400, 150), (650, 260), (3000, 260)])
+@pytest.mark.parametrize("storage", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_defaults_reach_the_closed_form_on_many_correlated_columns(solver, storage, shape, rng):
+    X, y = chain(*shape, rng)
+    X[shape[1] * 2 :] = 0.0
+    model = Regressor(solver).fit(storage(X), y)
+    assert excess(model, X, y) < 0.0011
+    assert model.loss_curve_[-1] == pytest.approx(np.mean((model.predict(X) - y) ** 2), rel=1e-4)
+    assert len(model.loss_curve_) == model.n_iter_
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_defaults_reach_a_slight_ridge_and_rebuild_a_wide_table(solver, rng):
+    X, y = chain(300, 40, rng)
+    fits = Regressor(solver, alpha=1e-6).fit(X, y), Ridge(3e-4, solver="svd").fit(X, y)
+    ours, least = (np.mean((m.predict(X) - y) ** 2) + 1e-6 * m.coef_ @ m.coef_ for m in fits)
+    assert ours < 1.0011 * least
+    X, y = chain(200, 300, rng)
+    model = Regressor(solver).fit(X, y)
+    assert np.mean((model.predict(X) - y) ** 2) < 1e-8 * y.var()
+    assert ("finished by batch steps" in model.diagnostics_.method) == (solver != "batch")
+
+
+@pytest.mark.parametrize("solver", SOLVERS[1:])
+def test_waves_that_gain_little_along_a_flat_valley_are_not_called_converged(solver, rng):
+    with pytest.warns(ConvergenceWarning, match="not converged"):
+        model = Regressor(solver, max_iter=1000).fit(*chain(650, 260, rng, 1e-5))
+    assert model.diagnostics_.method == f"{solver} gradient descent"
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

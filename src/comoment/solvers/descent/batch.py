@@ -15,44 +15,52 @@ from comoment.solvers.descent.stopping import EarlyStopping, diverged
 # Momentum that hardly fades, dropped whenever it leads uphill, suits any condition number.
 _RESTARTED = Nesterov(0.999)
 _BLOWN_UP = 1e12
+_FREE_CELLS = 1 << 18
 
 
 class Run(NamedTuple):
-    """`losses` holds the scaled objective after each epoch."""
+    """`losses` holds the scaled objective after each epoch. Waves may hand over to batch steps."""
 
     theta: Vector
     state: State
     losses: list[float]
     rate: float
     converged: bool
+    handed_over: bool = False
 
 
-def batch_descent(objective: Objective, settings: Settings, stopping: EarlyStopping | None) -> Run:
+def batch_descent(
+    objective: Objective, settings: Settings, theta: Vector, stopping: EarlyStopping | None = None
+) -> Run:
     """Stop once the gradient is within the tolerance of the largest that it could be at zero."""
     # Conjugate steps are so long that they would leap over the best place to stop early.
     free = settings.optimizer == "auto" and settings.chooses_rates and stopping is None
     if free and not objective.thresholds:
-        return _conjugate_steps(objective, settings)
-    return _scheduled_steps(objective, settings, stopping)
+        return _conjugate_steps(objective, settings, theta)
+    return _scheduled_steps(objective, settings, theta, stopping)
 
 
-def _conjugate_steps(objective: Objective, settings: Settings) -> Run:
+def _conjugate_steps(objective: Objective, settings: Settings, theta: Vector) -> Run:
     """Momentum with the best η and β at every step, which a quadratic gives in closed form.
 
     Redundant columns leave directions whose slope and curve are only rounding. None is followed.
     """
-    theta, tol = np.zeros(len(objective.factor)), settings.tolerance or 0.0
+    d, start, tol = len(theta), objective.at_zero, settings.tolerance or 0.0
     steepest = flattest = max(objective.bends.tolist())
     loss, gradient = objective.smooth(theta)
     velocity, slope, first_rate = gradient, float(gradient.dot(gradient)), 0.0
-    start, losses, converged = loss, [], False
-    noise = ROUNDING**2 * len(theta) * steepest * start
-    for _ in range(settings.n_epochs):
+    noise, losses, converged = ROUNDING**2 * d * steepest * start, [], False
+    # Each gradient should be orthogonal to all before it. Rounding undoes that, and the steps then
+    # go over the steep directions again and again. Holding it may cost as much as the step does.
+    met = np.empty((min(d, max(objective.step_cells, _FREE_CELLS) // d), d))
+    for step in range(settings.n_epochs):
         bent = objective.bend(velocity)
         curve, length = float(velocity.dot(bent)), float(velocity.dot(velocity))
         if moving := slope > noise and curve > ROUNDING * steepest * length:
             rate, flattest = slope / curve, min(flattest, curve / length)
+            met[step : step + 1], earlier = gradient * slope**-0.5, met[: step + 1]
             theta, gradient = theta - rate * velocity, gradient - rate * bent
+            gradient -= earlier.dot(gradient).dot(earlier)
             loss, first_rate = max(loss - rate * slope / 2, 0.0), first_rate or rate
             before, slope = slope, float(gradient.dot(gradient))
             velocity = gradient + slope / before * velocity
@@ -66,7 +74,7 @@ def _conjugate_steps(objective: Objective, settings: Settings) -> Run:
 
 
 def _scheduled_steps(
-    objective: Objective, settings: Settings, stopping: EarlyStopping | None
+    objective: Objective, settings: Settings, theta: Vector, stopping: EarlyStopping | None
 ) -> Run:
     restarts = settings.optimizer == settings.learning_rate == "auto"
     method, curvature = _RESTARTED if restarts else settings.method, objective.curvature
@@ -86,7 +94,6 @@ def _scheduled_steps(
         landed = objective.proximal_step(theta, gradient)
         return loss + lasso.dot(np.abs(theta)), (theta - landed) * curvature, landed
 
-    theta = np.zeros(len(objective.factor))
     state, losses, converged = method.init(theta), [], False
     start, gradient, reported = look(theta)
     for step in range(settings.n_epochs):

@@ -10,9 +10,12 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.descent.scaling import Scaling, Tally
 from comoment.solvers.descent.settings import Settings
 from comoment.solvers.problem import Problem
+from comoment.sources.rows import ArrayRows
 
-# Up to this many columns, the Hessian's eigenvalues cost next to nothing.
+# Up to this many columns, the Hessian's eigenvalues take a few milliseconds.
 DECOMPOSED_COLUMNS = 256
+# Beyond a few columns, they are worth finding for a table with this many times the Hessian's cells.
+_FEW_COLUMNS, _LEAST_CELLS = 48, 10
 # A curvature this far below the greatest may be all that redundant columns leave.
 ROUNDING = 1e-14
 
@@ -32,8 +35,16 @@ class Objective(Scaling):
 
     @property
     def small(self) -> bool:
-        """Whether the Hessian is at hand, and cheap to decompose."""
-        return self.hessian is not None and len(self.factor) <= DECOMPOSED_COLUMNS
+        """Whether the Hessian is at hand, and costs less to decompose than some epochs do."""
+        d, rows = len(self.factor), self.problem.rows
+        cells = rows.X.size if isinstance(rows, ArrayRows) else self.tally.n_rows * d
+        cheap = d <= _FEW_COLUMNS or (d <= DECOMPOSED_COLUMNS and cells >= _LEAST_CELLS * d * d)
+        return self.hessian is not None and cheap
+
+    @property
+    def step_cells(self) -> int:
+        """How many numbers a batch step reads."""
+        return int((self.problem.arrays.X if self.hessian is None else self.hessian).size)
 
     def smooth(self, theta: Vector) -> tuple[float, Vector]:
         """J without its L1 term, and the gradient of that."""
@@ -85,7 +96,7 @@ class Objective(Scaling):
         """L, the Hessian's greatest eigenvalue, or 1 where every column is constant."""
         if not self.trace:
             return 1.0
-        if self.small:
+        if self.hessian is not None and len(self.factor) <= DECOMPOSED_COLUMNS:
             return float(self.curvatures[-1])
         return greatest_curvature(self.bend, len(self.factor)) or float(self.bends.sum())
 

@@ -16,7 +16,7 @@ from comoment.solvers.descent.settings import Settings
 from comoment.solvers.descent.stochastic import Descent
 from comoment.solvers.descent.stopping import EarlyStopping, hold_out
 from comoment.solvers.descent.stream import StreamScaling, continue_descent
-from comoment.solvers.descent.waves import stochastic_descent
+from comoment.solvers.descent.waves import finished, stochastic_descent
 from comoment.solvers.descent.whitening import whitened
 from comoment.solvers.problem import Fit, Problem, plan_for, pose
 from comoment.sources.rows import ArrayRows
@@ -68,12 +68,9 @@ def descend(
     objective = Objective(problem, settings)
     stopping = None if held_out is None else _stopping(held_out, objective, settings)
     if settings.solver == "batch":
-        run = batch_descent(objective, settings, stopping)
-    elif stopping is None and not piles[0].sparse and (white := whitened(objective, settings)):
-        run = stochastic_descent(Descent(piles, white, settings, seed), white, None)
-        run = white.restored(run)
+        run = batch_descent(objective, settings, np.zeros(problem.n_features), stopping)
     else:
-        run = stochastic_descent(Descent(piles, objective, settings, seed), objective, stopping)
+        run = _in_waves(piles, objective, settings, seed, stopping)
     if stopping is not None and stopping.best is not None:
         run = run._replace(theta=stopping.best)
     elif not settings.standardize and objective.neglects_a_column(run.theta):
@@ -105,6 +102,22 @@ def extend_descent(
     return Descended(fit, losses, run, scaling.tally, None, epochs_before=epoch)
 
 
+def _in_waves(
+    piles: Sequence[ArrayRows],
+    objective: Objective,
+    settings: Settings,
+    seed: int,
+    stopping: EarlyStopping | None,
+) -> Run:
+    white = None if stopping or piles[0].sparse else whitened(objective, settings)
+    seen = white or objective
+    run = stochastic_descent(Descent(piles, seen, settings, seed), seen, stopping)
+    run = white.restored(run) if white else run
+    # Whitening drops the flattest directions, which batch steps can still follow a little way.
+    settled = run.converged and len(seen.factor) >= np.count_nonzero(objective.factor)
+    return finished(run, objective, settings) if settings.self_tuned and not settled else run
+
+
 def _require_one_target(source: ArrayRows | Summary) -> None:
     n_targets = source.n_targets if isinstance(source, Summary) else source.y.shape[1]
     if n_targets > 1:
@@ -112,7 +125,8 @@ def _require_one_target(source: ArrayRows | Summary) -> None:
 
 
 def _plan(rows: ArrayRows, settings: Settings) -> Plan:
-    if settings.solver != "batch" and rows.n_features > DECOMPOSED_COLUMNS:
+    d, few_steps = rows.n_features, settings.tol is None or settings.early_stopping
+    if d > DECOMPOSED_COLUMNS and settings.solver != "batch" and (few_steps or rows.sparse):
         return Plan("operator", "the co-moments would cost more than the epochs")
     plan = plan_for(rows)
     return Plan("operator", "more columns than rows") if plan.route == "dual" else plan
@@ -146,7 +160,8 @@ def _unscaled(
     if not run.converged and settings.tol is not None:
         shortfall = f"gradient descent had not converged after {n_epochs:,} epochs."
     intercepts = scaling.level - (coefficients * scaling.centre).sum(axis=1)
-    diagnostics = Diagnostics(*plan, f"{settings.solver} gradient descent")
+    finish = ", finished by batch steps" if run.handed_over else ""
+    diagnostics = Diagnostics(*plan, f"{settings.solver} gradient descent{finish}")
     units = scaling.spread**2
     fit = Fit(coefficients, intercepts, diagnostics, n_epochs, shortfall=shortfall)
     return fit, [float(loss) * units for loss in run.losses]

@@ -84,6 +84,12 @@ class Settings(Controls):
         return self.tol
 
     @property
+    def self_tuned(self) -> bool:
+        """Whether the caller asks only for the least loss, and not for a way of getting there."""
+        free = self.chooses_rates and self.optimizer == self.max_iter == "auto"
+        return free and self.tol is not None and not self.early_stopping
+
+    @property
     def method(self) -> Optimizer:
         if self.optimizer != "auto":
             return as_optimizer(self.optimizer)

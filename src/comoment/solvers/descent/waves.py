@@ -13,8 +13,7 @@ from comoment.solvers.descent.settings import Settings
 from comoment.solvers.descent.stochastic import Descent
 from comoment.solvers.descent.stopping import EarlyStopping
 
-# A first wave is short if the least loss is known, and otherwise long enough to judge the next by.
-_FIRST_WAVE_STEPS, _FIRST_WAVE_ROWS, _BLIND_WAVE_STEPS, _LONGEST_FIRST_WAVE = 150, 4000, 20_000, 125
+_FIRST_WAVE_STEPS, _FIRST_WAVE_ROWS, _LONGEST_FIRST_WAVE = 150, 4000, 125
 _CELLS_AT_ONCE = 1 << 21
 # A loss this far below the first is as good as zero.
 _PERFECT = 1e-9
@@ -24,20 +23,21 @@ _LEEWAY = 10
 _EAGER_EPOCHS = 16
 # So small a table makes few steps in an epoch, and can afford many more epochs.
 _TINY_CELLS = 20_000
-_FEWEST_BATCH_STEPS = 16
-_TO_THE_LEAST = Settings(tol=1e-7)
+# A self-tuned run is left to batch steps after so many times its first wave, or so many epochs.
+_PATIENCE, _EPOCHS_IF_LARGE = 32, 4
 
 
 def stochastic_descent(
     descent: Descent, objective: Objective, stopping: EarlyStopping | None
 ) -> Run:
     settings, tol = descent.settings, descent.settings.tolerance
-    least, before = None if tol is None else _least_loss(descent, objective), math.inf
-    waves = _waves(descent, blind=least is None)
+    theta: Vector = np.zeros(len(objective.factor))
+    known = objective.small if settings.self_tuned else objective.hessian is not None
+    least = _batch_steps(objective, theta, tol).losses[-1] if tol is not None and known else None
+    waves = _waves(descent, objective)
     shares = waves if settings.chooses_rates and stopping is None else descent.shares()
     at_once = 1 if stopping else _epochs_at_once(descent, objective)
-    theta: Vector = np.zeros(len(objective.factor))
-    state, loss, converged = descent.method.init(theta), objective.at_zero, False
+    state, loss, before, converged = descent.method.init(theta), objective.at_zero, math.inf, False
     losses: list[float] = []
     while (done := len(losses)) < waves.length and not converged:
         start, end = waves.wave(done)
@@ -52,10 +52,13 @@ def stochastic_descent(
         loss, converged = losses[-1], stopping is not None and stopping.exhausted(theta)
         advance("Descending", len(losses) / end)
         if tol is not None and len(losses) == end and not converged:
-            # Where the least loss is not known, what doubling the work gained stands for the rest.
-            gap, before = before - loss if least is None else loss - least, loss
-            last_chance = end == waves.length and gap <= _LEEWAY * tol * _floor(objective, loss)
-            converged = last_chance or gap <= _allowed(objective, settings, end, loss)
+            allowed = _allowed(objective, settings, end, loss)
+            if end == waves.length and not settings.self_tuned:
+                allowed = _LEEWAY * tol * _floor(objective, loss)
+            # Along a flat valley a wave gains little with much still left, so that proves nothing.
+            if least is None and before - loss <= allowed and not settings.self_tuned:
+                least = _batch_steps(objective, theta, tol).losses[-1]
+            before, converged = loss, least is not None and loss - least <= allowed
     descent.require_below(loss, 2 * objective.at_zero)
     if objective.thresholds:
         # Noise leaves a rare column's coefficient just off zero, and the exact gradient has none.
@@ -64,15 +67,28 @@ def stochastic_descent(
     return Run(theta, state, losses, descent.rate, converged)
 
 
-def _waves(descent: Descent, blind: bool) -> Restarts:
+def finished(run: Run, objective: Objective, settings: Settings) -> Run:
+    """The run alone if batch steps from its end gain less than the tolerance, or with them."""
+    tol = settings.tolerance or 0.0
+    rest = _batch_steps(objective, run.theta, tol)
+    if rest.converged and run.losses[-1] - rest.losses[-1] <= tol * _floor(
+        objective, rest.losses[-1]
+    ):
+        return run._replace(converged=True)
+    return Run(rest.theta, run.state, run.losses + rest.losses, run.rate, rest.converged, True)
+
+
+def _waves(descent: Descent, objective: Objective) -> Restarts:
     settings, n_epochs = descent.settings, descent.settings.n_epochs
     if settings.tolerance is None:
         return Restarts(n_epochs, n_epochs)
-    tiny = descent.scaling.tally.n_rows * len(descent.scaling.factor) <= _TINY_CELLS
-    if tiny and settings.max_iter == "auto" and settings.chooses_rates:
-        n_epochs *= 10
-    steps = _BLIND_WAVE_STEPS if blind else max(_FIRST_WAVE_STEPS, _FIRST_WAVE_ROWS / descent.size)
-    return Restarts(min(math.ceil(steps / descent.epoch_steps), _LONGEST_FIRST_WAVE), n_epochs)
+    steps = max(_FIRST_WAVE_STEPS, _FIRST_WAVE_ROWS / descent.size)
+    first = min(math.ceil(steps / descent.epoch_steps), _LONGEST_FIRST_WAVE)
+    if settings.self_tuned:
+        n_epochs = first * _PATIENCE if objective.small else max(first, _EPOCHS_IF_LARGE)
+    elif settings.chooses_rates and settings.max_iter == "auto":
+        n_epochs *= 10 if objective.tally.n_rows * len(objective.factor) <= _TINY_CELLS else 1
+    return Restarts(first, n_epochs)
 
 
 def _epochs_at_once(descent: Descent, objective: Objective) -> int:
@@ -105,11 +121,7 @@ def _floor(objective: Objective, loss: float) -> float:
     return max(loss, _PERFECT * objective.at_zero)
 
 
-def _least_loss(descent: Descent, objective: Objective) -> float | None:
-    """Found by batch steps, where they cost less than the waves that knowing it spares."""
-    if objective.small:
-        return batch_descent(objective, _TO_THE_LEAST, None).losses[-1]
-    if (spared := 2 * _waves(descent, blind=True).first) < _FEWEST_BATCH_STEPS:
-        return None
-    run = batch_descent(objective, Settings(tol=1e-5, max_iter=spared), None)
-    return run.losses[-1] if run.converged else None
+def _batch_steps(objective: Objective, theta: Vector, tol: float) -> Run:
+    """From θ to far nearer the least loss than `tol`, and nearer still where steps are cheap."""
+    share = 1e-2 if objective.hessian is None else 1e-4
+    return batch_descent(objective, Settings(tol=share * min(tol, 1e-3)), theta)
