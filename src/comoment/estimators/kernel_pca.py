@@ -1,5 +1,6 @@
 """Kernel principal component analysis."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable
@@ -182,7 +183,7 @@ class KernelPCA(Reducer):
     ) -> tuple[KernelComponents, Matrix | None]:
         if self.n_landmarks is None:
             tolerance = arguments.number("tol", self.tol, 0, 1) or TOLERANCE
-            X = rows.X.copy() if self.copy_X else rows.X
+            X = copy.deepcopy(rows.X) if self.copy_X else rows.X
             return exact_kernel_pca(X, kernel, k, tolerance, with_scipy=True)
         rng = np.random.default_rng(self._seed())
         chosen = np.sort(rng.choice(len(rows), min(self.n_landmarks, len(rows)), replace=False))

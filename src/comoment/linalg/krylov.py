@@ -95,7 +95,7 @@ def _iterate(
     rng = np.random.default_rng(0)
     basis, projected = np.empty((capacity, size)), np.zeros((capacity, capacity))
     block, _, _ = _orthonormal(rng.standard_normal((width, size)), basis[:0], rng)
-    filled, forecast = 0, _Forecast(1.8 * effort.usual_products(k))
+    filled, forecast = 0, _Forecast(effort, k, width)
     for step in range(1, effort.max_products + 1):
         new = slice(filled, filled + width)
         basis[new], filled = block, new.stop
@@ -119,8 +119,7 @@ def _iterate(
         residuals = np.sqrt(np.abs(np.vecdot(last @ remainder, last)))
         if (residuals <= allowed).all():
             return values[:k], mixtures[:k] @ basis[:filled]
-        excess, check = float((residuals / allowed).max()), 35 * filled**2 / effort.pace
-        if forecast.products_left(step, excess, check) > effort.budget:
+        if forecast.products_left(step, float((residuals / allowed).max()), filled) > effort.budget:
             return None
         if full:
             basis[:kept] = mixtures @ basis[:filled]
@@ -131,20 +130,26 @@ def _iterate(
 class _Forecast:
     """A check can cost more than a product, so checks are spaced by how fast the residual falls."""
 
-    def __init__(self, flat_spectrum_steps: float) -> None:
-        self._most = flat_spectrum_steps
-        self.next_check, self._step, self._distance = 0, 0, math.inf
+    def __init__(self, effort: Effort, k: int, width: int) -> None:
+        self._usual, self._pace = effort.usual_products(k), effort.pace
+        self._step, self._distance = 0, math.inf
+        self.next_check = k // width + int(self._spacing(0, k + width))
 
-    def products_left(self, step: int, excess: float, check: float) -> float:
-        """`excess` is the worst residual over what it may be, and a check costs `check` steps."""
+    def products_left(self, step: int, excess: float, filled: int) -> float:
+        """`excess` is the worst residual over what it may be."""
         distance = math.log(excess)
         rate = max((self._distance - distance) / (step - self._step), 1e-9)
         # Convergence speeds up, so a slow start says little.
-        left = min(distance / rate, 4 * step)
-        self.next_check = step + int(max(min(left, step) / 2, min(left + 1, step, 2 * check)))
-        self._step, self._distance = step, distance
+        left, spacing = min(distance / rate, 4 * step), self._spacing(step, filled)
+        wait = max(min(left, step) / 2, min(left + 1, spacing)) if self._step else spacing
+        self.next_check, self._step, self._distance = step + int(wait), step, distance
         # The residual can stall until just before the end, so that alone is no reason to give way.
-        return min(left, max(self._most - step, step / 2))
+        return min(left, max(1.8 * self._usual - step, step / 2))
+
+    def _spacing(self, step: int, filled: int) -> float:
+        """The steps between checks at which they cost as much as overshooting the end does."""
+        check = (5e4 + 35 * filled**2) / self._pace
+        return math.sqrt(2 * check * max(step, self._usual / 2))
 
 
 def _capacity(k: int, width: int) -> int:

@@ -21,7 +21,8 @@ def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
 
 def decomposition_time(size: int, count: int) -> float:
     """Roughly, in nanoseconds."""
-    return size**2 * (0.025 * size + 16) + min(count, size / 4) * size * (50 + 0.04 * size)
+    values, vectors = min(250 * count, 12 * size), min(count, size / 4) * (50 + 0.04 * size)
+    return size * (size * (0.025 * size + 14) + values + vectors)
 
 
 def largest_eigenpairs(

@@ -1,5 +1,6 @@
 """A large symmetric matrix held as the tiles of its lower triangle: half the work and memory."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,13 +16,18 @@ from comoment.shapes import Matrix, Vector
 
 # A tile this size stays in a core's cache from its product to its transpose's.
 _SIDE, _DEVICE_SIDE = 256, 2048
-_CELLS_WORTH_A_THREAD = 1 << 20
+# Up to this size, BLAS multiplies the whole matrix faster than the kernel does half of it.
+_LARGEST_WHOLE = 500
+_LARGEST_CACHED = 2500
+_CELLS_WORTH_A_THREAD = 1 << 21
 _Tile = tuple[slice, slice, Matrix]
 
 
 def tiled_effort(size: int, k: int, effort: Effort) -> Effort | None:
     """How to iterate on such a matrix for k eigenpairs, or None if decomposing it is faster."""
-    effort = replace(effort, width=2 if k < 4 else 4 * (1 + k // 64))
+    # Narrow blocks need the fewest vectors. Wider ones pay once the matrix outgrows the cache.
+    narrow = k < (8 if size < _LARGEST_CACHED else 4)
+    effort = replace(effort, width=2 if narrow else 4 * (1 + k // 64))
     return effort.against(decomposition_time(size, k), _product_time(size, effort), size, k)
 
 
@@ -33,7 +39,7 @@ def leading_time(size: int, k: int) -> float:
 
 
 def _product_time(size: int, effort: Effort) -> float:
-    return 3e4 + size**2 * (0.04 + 0.02 * effort.width)
+    return 3e4 * (size > _LARGEST_WHOLE) + size**2 * (0.04 + 0.02 * effort.width)
 
 
 class TiledSymmetric:
@@ -52,11 +58,13 @@ class TiledSymmetric:
     ) -> None:
         self.size = size
         on_device = isinstance(near, DeviceArray)
-        self._near, side = near, min(size, _DEVICE_SIDE) if on_device else _SIDE
+        self._near, side = near, size
+        if size > (_DEVICE_SIDE if on_device else _LARGEST_WHOLE):
+            side = _DEVICE_SIDE if on_device else 8 * math.ceil(size / math.ceil(size / _SIDE) / 8)
         spans = [slice(start, min(start + side, size)) for start in range(0, size, side)]
         places = [(rows, columns) for i, rows in enumerate(spans) for columns in spans[: i + 1]]
         # One allocation, large enough for the system to back it with huge pages.
-        self._compiled = not on_device and worth_compiling(size**2)
+        self._compiled = side < size and not on_device and worth_compiling(size**2)
         shape = len(places), side, side
         if self._compiled:
             from comoment.kernels.products import aligned_zeros
@@ -71,7 +79,7 @@ class TiledSymmetric:
         corners = [(i, r.start, c.start, r.stop - r.start) for i, (r, c) in enumerate(places)]
         count = min(thread_count(), 1 + size**2 // 2 // _CELLS_WORTH_A_THREAD)
         self._shares = np.array_split(np.array(corners), count)
-        if serial or on_device or len(places) < 6:
+        if serial or on_device:
             for tile in self._tiles:
                 fill(*tile)
         else:
@@ -79,6 +87,8 @@ class TiledSymmetric:
 
     def times(self, block: Matrix) -> Matrix:
         """block K: each row of `block` is one vector."""
+        if len(self._tiles) == 1:
+            return fetch(block @ self._memory[0])
         if not self._compiled:
             vectors = beside(block.T.copy(), self._near)
             product = np.zeros_like(vectors)
@@ -97,6 +107,9 @@ class TiledSymmetric:
         return np.concatenate([fetch(tile.diagonal()) for tile in on_it])
 
     def dense(self) -> Matrix:
+        """The whole matrix, which may share this one's memory."""
+        if len(self._tiles) == 1:
+            return fetch(self._memory[0])
         matrix = np.empty((self.size, self.size))
         for rows, columns, tile in self._tiles:
             matrix[columns, rows], matrix[rows, columns] = fetch((tile.T, tile))

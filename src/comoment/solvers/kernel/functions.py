@@ -12,6 +12,8 @@ from comoment.runtime.devices import DENSE, allocate, fetch
 from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
 
 KERNELS = ("linear", "rbf", "poly", "sigmoid", "cosine")
+# A mean with less than this share of the squared lengths costs under a digit, and is left in.
+_NEAR = 0.8
 # Beyond this γ‖x‖², expanding ‖x − y‖² into products leaves fewer than twelve digits.
 _EXPANDABLE = 1e3
 # exp is slow where it underflows, and so are products with what it gives there.
@@ -39,20 +41,24 @@ class Kernel:
 class Against:
     """A kernel with its second table, Y, prepared once for any number of first tables.
 
-    The linear kernel is taken about Y's mean, which centring removes, so offsets cost nothing.
+    Linear and RBF kernels are taken about Y's mean, so that offsets cost no digits. Centring the
+    kernel removes what that changes.
     """
 
+    @np.errstate(all="ignore")
     def __init__(self, kernel: Kernel, Y: Matrix | Sparse) -> None:
         self.kernel, self._origin = kernel, None
-        if kernel.name in KERNELS:
-            Y = _floats(Y)
-            if kernel.name in ("linear", "rbf") and isinstance(Y, DENSE):
-                self._origin = np.full(len(Y), 1 / len(Y)) @ Y
-                if kernel.name == "linear":  # A constant column's products must be exactly zero.
-                    self._origin = np.clip(self._origin, Y.min(axis=0), Y.max(axis=0))
-            Y = self._prepared(Y)
-        self._Y = Y
-        self._of_y = kernel.gamma * _squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
+        Y = self._prepared(Y) if kernel.name in KERNELS else Y
+        lengths = _squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
+        if kernel.name in ("linear", "rbf") and isinstance(Y, DENSE):
+            mean = np.full(len(Y), 1 / len(Y)) @ Y
+            if kernel.name == "linear":  # A constant column's products must be exactly zero.
+                self._origin = np.clip(mean, Y.min(axis=0), Y.max(axis=0))
+                Y = Y - self._origin
+            elif not np.square(mean).sum() < _NEAR * lengths.sum() / len(Y) < np.inf:
+                self._origin, Y = mean, Y - mean
+                lengths = _squared_lengths(Y)
+        self._Y, self._of_y = Y, kernel.gamma * lengths
 
     def __call__(self, X: Matrix | Sparse | None = None) -> Matrix:
         """kernel(X, Y), or kernel(Y, Y)."""
@@ -154,7 +160,8 @@ def _copying(block: Callable[[slice, slice], Matrix]) -> Fill:
 @np.errstate(all="ignore")
 def _products(X: Matrix | Sparse, Y: Matrix | Sparse, out: Matrix) -> Matrix:
     if isinstance(X, DENSE) and isinstance(Y, DENSE):
-        return np.matmul(X, Y.T, out=out)
+        # matmul is slow for one column, which it does not give to BLAS.
+        return (np.matmul if X.shape[1] > 1 else np.multiply)(X, Y.T, out=out)
     out[:] = _dense(X @ Y.T)
     return out
 
