@@ -53,6 +53,25 @@ class _Emitter:
                 values = builder.insert_element(values, value, lane)
         return builder.fpext(values, _REGISTER)
 
+    def load_square(self, array: Any, row: Any, first: Any, inside: Any, ahead: Any) -> list[Any]:
+        """`load_across` for LANES rows of contiguous columns, fetching those `ahead` rows on."""
+        builder = self.builder
+        stored = ir.VectorType(self.context.get_value_type(array[0].dtype), LANES)
+        square = []
+        for lane in map(_INDEX, range(LANES)):
+            wanted = builder.extract_element(inside, lane)
+            top = self.address(array, row, builder.select(wanted, builder.add(first, lane), first))
+            self.prefetch(builder.gep(top, [ahead]), 2)
+            values = builder.load(builder.bitcast(top, stored.as_pointer()), align=1)
+            square.append(builder.fpext(values, _REGISTER))
+        # Interleaving the two halves, once for each bit of a lane's number, transposes.
+        half, order = LANES // 2, ir.VectorType(ir.IntType(32), LANES)
+        mixes = [order([at + i // 2 + i % 2 * LANES for i in range(LANES)]) for at in (0, half)]
+        for _ in range(half.bit_length()):
+            pairs = zip(square[:half], square[half:], strict=True)
+            square = [builder.shuffle_vector(*pair, mix) for pair in pairs for mix in mixes]
+        return square
+
     def store(self, value: Any, array: Any, *index: Any) -> None:
         self.builder.store(value, self.register_at(array, *index), align=8)
 
@@ -63,6 +82,7 @@ class _Emitter:
 
     def prefetch(self, address: Any, locality: int) -> None:
         reading_data = [ir.IntType(32)(flag) for flag in (0, locality, 1)]
+        address = self.builder.bitcast(address, cgutils.voidptr_t)
         self.call("llvm.prefetch.p0", ir.VoidType(), address, *reading_data)
 
     def call(self, name: str, returns: Any, *values: Any) -> Any:
@@ -86,13 +106,26 @@ def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, 
             (order, cgutils.alloca_once_value(builder, code.load(bounds, row, first)))
             for order, row in (("<", 1), (">", 2))
         ]
-        with cgutils.for_range(builder, count) as loop:
-            value = code.load_across(X, builder.add(start, loop.index), first, inside)
+
+        def put(value: Any, row: Any) -> None:
             for order, slot in extremes:
                 extreme = builder.load(slot)
                 beyond = builder.fcmp_ordered(order, value, extreme)
                 builder.store(builder.select(beyond, value, extreme), slot)
-            code.store(builder.fsub(value, shift), tile, panel, loop.index, 0)
+            code.store(builder.fsub(value, shift), tile, panel, row, 0)
+
+        squared = _INDEX(0)
+        if X[0].layout != "C":
+            by_columns = builder.icmp_signed(
+                "==", builder.extract_value(X[1].strides, 0), X[1].itemsize
+            )
+            squared = builder.select(by_columns, builder.and_(count, _INDEX(-LANES)), squared)
+            with cgutils.for_range_slice(builder, _INDEX(0), squared, _INDEX(LANES)) as (top, _):
+                square = code.load_square(X, builder.add(start, top), first, inside, count)
+                for row, value in enumerate(square):
+                    put(value, builder.add(top, _INDEX(row)))
+        with cgutils.for_range(builder, count, start=squared) as loop:
+            put(code.load_across(X, builder.add(start, loop.index), first, inside), loop.index)
         for row, (_order, slot) in enumerate(extremes, start=1):
             kept = builder.select(inside, builder.load(slot), code.load(bounds, row, first))
             code.store(kept, bounds, row, first)
@@ -139,7 +172,7 @@ def add_block(
             for i, k in cells
         }
         for place in places.values():  # A wide table's products are beyond the cache.
-            code.prefetch(builder.bitcast(code.address(products, *place), cgutils.voidptr_t), 3)
+            code.prefetch(code.address(products, *place), 3)
         with cgutils.for_range(builder, count) as loop:
             wanted = builder.add(ahead, builder.mul(loop.index, pace))
             code.prefetch(builder.inttoptr(wanted, cgutils.voidptr_t), 2)
