@@ -2,6 +2,7 @@ import pickle
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from comoment import GradientDescentRegressor as Regressor
 from comoment import InputError, gradient_descent, summarize
 from comoment.optimize import DivergenceError, Exponential, minimize
+from comoment.solvers.descent import regression
 
 SOLVERS = ["batch", "mini-batch", "stochastic"]
 OPTIMIZERS = ["plain", "momentum", "nesterov", "rmsprop", "adam"]
@@ -327,6 +329,32 @@ def test_batch_partial_fit_and_summaries_give_the_whole_fit():
         assert_allclose(model.predict(X), whole.predict(X), rtol=1e-9)
 
 
+def test_a_batch_stream_is_solved_once_when_read_with_the_settings_of_its_last_call(monkeypatch):
+    X, y = problem()
+    exact, solves, solve = Ridge(40.0).fit(X, y), [], regression.descend
+    model = Regressor(alpha=0.1).fit(X[:100], y[:100])
+    monkeypatch.setattr(regression, "descend", lambda *given: solves.append(1) or solve(*given))
+    model.partial_fit(X[100:200], y[100:200]).partial_fit(X[200:], y[200:]).set_params(alpha=9)
+    with pytest.raises(InputError, match="y, row 0"):
+        model.partial_fit(X, y * np.nan)
+    copy = pickle.loads(pickle.dumps(model))
+    assert not solves
+    assert_allclose(model.coef_, exact.coef_, atol=1e-7)
+    assert_allclose(model.predict(X), exact.predict(X), atol=1e-6)
+    assert len(solves) == 1
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(copy.predict, [X] * 4)), [model.predict(X)] * 4)
+    assert copy.set_params(solver="stochastic", alpha=0.1).partial_fit(X, y).score(X, y) > 0.85
+
+
+def test_a_batch_stream_that_falls_short_says_so_once_when_read(rng):
+    X = np.c_[rng.normal(5e7, 2e7, 200), rng.uniform(0, 0.1, 200)]
+    model = Regressor(standardize=False).partial_fit(X, X @ [1e-7, 100])
+    with pytest.warns(ConvergenceWarning, match="standardize=True"):
+        model.predict(X)
+    model.predict(X)
+
+
 @pytest.mark.parametrize("storage", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("solver", SOLVERS[1:])
 def test_a_stream_of_raw_rows_is_learned_from_a_poor_start(tables, solver, storage, rng):
@@ -400,6 +428,7 @@ sys.exit("numba" in sys.modules)
         (lambda X, y: Regressor(learning_rate=0).fit(X, y), "learning_rate"),
         (lambda X, y: Regressor(optimizer="lbfgs").fit(X, y), "optimizer"),
         (lambda X, y: Regressor().fit(X, np.c_[y, y]), "one target"),
+        (lambda X, y: Regressor().partial_fit(summarize(X)), "no target"),
         (lambda X, y: Regressor("stochastic").fit(summarize(X, y)), "holds no rows"),
         (lambda X, y: Regressor(early_stopping=True).fit(X[:1], y[:1]), "holds out 1 of 1"),
         (lambda X, y: Regressor(early_stopping=True).partial_fit(X, y), "early_stopping"),

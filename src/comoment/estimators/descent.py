@@ -1,6 +1,7 @@
 """Linear regression by gradient descent, as a scikit-learn regressor."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
@@ -9,13 +10,23 @@ from comoment.errors import InputError
 from comoment.estimators.linear import LinearModel, shape_of
 from comoment.runtime.device_array import DeviceArray
 from comoment.solvers.descent.optimizers import Optimizer
-from comoment.solvers.descent.regression import Descended, extend_descent, fit_descent
+from comoment.solvers.descent.regression import Deferred, Descended, extend_descent, fit_descent
 from comoment.solvers.descent.schedules import Schedule
 from comoment.solvers.descent.settings import Settings
 from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
+
+_FITTED: dict[str, Callable[[Descended], Any]] = {
+    "coef_": lambda result: result.fit.coefficients[0],
+    "intercept_": lambda result: float(result.fit.intercepts[0]),
+    "loss_curve_": lambda result: result.losses,
+    "validation_curve_": lambda result: result.held_out_losses,
+    "n_iter_": lambda result: result.fit.iterations,
+    "learning_rate_": lambda result: result.run.rate,
+    "diagnostics_": lambda result: result.fit.diagnostics,
+}
 
 
 class GradientDescentRegressor(LinearModel):
@@ -76,7 +87,7 @@ class GradientDescentRegressor(LinearModel):
         """X may be a `Summary`, for the batch solver."""
         settings = Settings.of(self)
         source = _summarised(self._read(X, y, sample_weight), settings)
-        return self._keep(fit_descent(source, settings, self._seed()), source, y)
+        return self._keep(fit_descent(source, settings, self._seed()), settings, source, y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take in more rows. The batch solver converges on all so far; the others make an epoch."""
@@ -84,26 +95,44 @@ class GradientDescentRegressor(LinearModel):
         settings = Settings.of(self)
         source = _summarised(self._read_more(X, y, sample_weight), settings)
         past = self.__dict__.get("_past")
-        return self._keep(extend_descent(past, source, settings, self._seed()), source, y)
+        return self._keep(extend_descent(past, source, settings, self._seed()), settings, source, y)
 
-    def _keep(self, result: Descended, source: ArrayRows | Summary, y: Any) -> Self:
+    def __getattr__(self, name: str) -> Any:
+        """What a deferred `partial_fit` left unset. Reading it changes nothing in the estimator."""
+        past = self.__dict__.get("_past")
+        if name not in _FITTED or not isinstance(past, Deferred):
+            return super().__getattribute__(name)
+        if "descended" not in vars(past):
+            _warn_if_short(past.descended, past.settings, stacklevel=3)
+        return _FITTED[name](past.descended)
+
+    def _keep(
+        self, result: Descended | Deferred, settings: Settings, source: ArrayRows | Summary, y: Any
+    ) -> Self:
         if len(shape_of(y)) == 2:
             column = "A column-vector y was passed when a 1d array was expected. It is flattened."
             warnings.warn(column, DataConversionWarning, stacklevel=3)
-        if (fit := result.fit).shortfall:
-            advice = "Raise max_iter, or use LinearRegression or ElasticNet on collinear columns."
-            if self.solver != "batch":
-                advice = 'Raise max_iter, or pass solver="batch", which correlation slows far less.'
-            if not self.standardize:
-                advice = "Pass standardize=True to even out the columns."
-            warnings.warn(f"{fit.shortfall} {advice}", ConvergenceWarning, stacklevel=3)
+        if isinstance(result, Descended):
+            _warn_if_short(result, settings, stacklevel=4)
         self._past = result
-        self.coef_, self.intercept_ = fit.coefficients[0], float(fit.intercepts[0])
-        self.loss_curve_, self.validation_curve_ = result.losses, result.held_out_losses
-        self.n_iter_, self.learning_rate_ = fit.iterations, result.run.rate
-        self.diagnostics_ = fit.diagnostics
+        for name, read in _FITTED.items():
+            if isinstance(result, Descended):
+                setattr(self, name, read(result))
+            else:
+                self.__dict__.pop(name, None)
         self._remember(source)
         return self
+
+
+def _warn_if_short(result: Descended, settings: Settings, stacklevel: int) -> None:
+    if not result.fit.shortfall:
+        return
+    advice = "Raise max_iter, or use LinearRegression or ElasticNet on collinear columns."
+    if settings.solver != "batch" and not result.run.handed_over:
+        advice = 'Raise max_iter, or pass solver="batch", which correlation slows far less.'
+    if not settings.standardize:
+        advice = "Pass standardize=True to even out the columns."
+    warnings.warn(f"{result.fit.shortfall} {advice}", ConvergenceWarning, stacklevel=stacklevel)
 
 
 def _summarised(source: AnyRows | Summary, settings: Settings) -> ArrayRows | Summary:

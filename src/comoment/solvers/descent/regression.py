@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +44,18 @@ class Descended:
     epochs_before: int = 0
 
 
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """A batch fit that is made when it is first wanted: most calls of a stream are never read."""
+
+    summary: Summary
+    settings: Settings
+
+    @cached_property
+    def descended(self) -> Descended:
+        return fit_descent(self.summary, self.settings, 0)
+
+
 def fit_descent(source: ArrayRows | Summary, settings: Settings, seed: int) -> Descended:
     _require_one_target(source)
     posed, held_out = problems.Settings(centred=settings.fit_intercept), None
@@ -82,8 +95,8 @@ def descend(
 
 @np.errstate(all="ignore")
 def extend_descent(
-    past: Descended | None, source: ArrayRows | Summary, settings: Settings, seed: int
-) -> Descended:
+    past: Descended | Deferred | None, source: ArrayRows | Summary, settings: Settings, seed: int
+) -> Descended | Deferred:
     """Take in more rows. The batch solver converges on all so far; the others make one epoch."""
     settings.require_no_early_stopping()
     _require_one_target(source)
@@ -91,9 +104,13 @@ def extend_descent(
     mergeable = kept is not None if past else source.n_features <= LARGEST_SPARSE_SQUARE
     if settings.solver == "batch" and mergeable:
         summary = source if isinstance(source, Summary) else scan(source)
-        return fit_descent(kept + summary if kept else summary, settings, seed)
+        deferred = Deferred(kept + summary if kept else summary, settings)
+        # Only a run that cannot fail may wait: an error belongs to the call that caused it.
+        safe = settings.self_tuned and summary.count and summary.n_targets
+        return deferred if safe else deferred.descended
     if isinstance(source, Summary):
         raise InputError("a Summary holds no rows: it extends only a batch fit that kept one.")
+    past = past.descended if isinstance(past, Deferred) else past
     rows, epoch = source.gathered(), past.epochs_before + len(past.losses) if past else 0
     scaling = StreamScaling(past.tally if past else None, rows, settings)
     descent = Descent([rows], scaling, settings, seed)
