@@ -152,6 +152,13 @@ def test_a_sign_may_be_left_out_where_the_scale_is_the_same(tmp_path, fitted, ne
     assert analysis.predict(priced(tmp_path / "c.csv", new, [20, 30])) == pytest.approx(expected)
 
 
+def test_no_block_in_another_currency_is_predicted_before_the_error(tmp_path):
+    model = analyze(priced(tmp_path / "a.csv", "${}", range(10, 60)), "y").model
+    table = model.open(priced(tmp_path / "b.csv", "€{}", range(10, 60)), block_rows=5)
+    with pytest.raises(InputError, match="is in €"):
+        next(model.frames(table))
+
+
 def test_a_footnote_gets_no_prediction(frame, model, tmp_path):
     (tmp_path / "new.csv").write_text(f"```\n{frame[:3].to_csv(index=False)}```\n")
     assert model.predict(tmp_path / "new.csv") == pytest.approx(model.predict(frame[:3]))

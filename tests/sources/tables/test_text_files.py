@@ -62,6 +62,9 @@ SPELLINGS = {
     "a code fence": f"```csv\n{CLEAN}```\n",
     "a markdown table": "| town | size | price |\n|:---|---:|---|\n" + BARRED,
     "a database shell's": f"{BORDER}| town | size | price |\n{BORDER}{BARRED}{BORDER}4 rows\n",
+    "a grid": f"{BORDER}| town | size | price |\n{BORDER}" + BARRED.replace("\n", f"\n{BORDER}"),
+    "a closing rule": f"| town | size | price |\n|---|---|---|\n{BARRED}|---|---|---|\n",
+    "a fence from a spreadsheet": f"```,,\n{CLEAN}```,,\n",
     "footnotes": CLEAN + "\nSource: a survey\n* estimated\n",
     "zip": zipped({"a/t.csv": CLEAN, "a/": "", "__MACOSX/a/._t.csv": "\0"}),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -86,6 +89,10 @@ def test_other_encodings_are_named_and_never_guessed(read, file, encoding):
     with pytest.raises(InputError, match="--encoding"):
         read(path)
     assert read(path, encoding=encoding).cells == CELLS
+
+
+def test_a_fence_is_no_level_of_a_lone_column(read, file):
+    assert read(file("```\nkind\na\nb\na\n```\n")).cells == {"kind": ["a", "b", "a"]}
 
 
 def test_what_is_skipped_is_counted(read, file):

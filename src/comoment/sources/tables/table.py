@@ -135,6 +135,8 @@ class Table:
                 rows = self._numbers(described, [columns[at] for at in numbers], done)
                 watch.add(rows._replace(labels=[columns[at] for at in naming]))
                 values = rows.values
+                if self._fitted is not None:  # At once, as predictions are written block by block.
+                    watch.spellings.require_as_fitted(self._fitted.sizes, self.row_number)
             codes = np.empty((frame.height, len(categories)), dtype=np.int32, order="F")
             for i, at in enumerate(categories):
                 codes[:, i] = levels[i].encode(columns[at])
@@ -165,9 +167,7 @@ class Table:
         notices = list(watch.notices(self.row_number, refuse_totals=not self._fitted))
         notices += [notice for column in levels for notice in column.notices()]
         self._notices |= dict.fromkeys(notices)
-        if self._fitted is not None:
-            watch.spellings.require_as_fitted(self._fitted.sizes, self.row_number)
-        elif signs := watch.spellings.signs():
+        if self._fitted is None and (signs := watch.spellings.signs()):
             signed = (c._replace(sign=signs.get(c.name, c.sign)) for c in self.schema.columns)
             self.schema = replace(self.schema, columns=tuple(signed))
 

@@ -22,6 +22,8 @@ from comoment.plurals import counted
 from comoment.sources.tables.formats.header import Row
 from comoment.sources.tables.formats.records import (
     close_up,
+    is_rule,
+    may_hold_rule,
     quote_error,
     single_character,
     split_records,
@@ -49,6 +51,7 @@ class Body:
     header: list[str]
     lines_above: int
     chunk_size: int
+    ruled: bool  # A rule or a fence stands above the rows, so those among them are no rows either.
 
     @cached_property
     def _mark(self) -> str:
@@ -91,6 +94,8 @@ class Body:
 
     def _parse(self, data: bytes, hint: Hint) -> _Parsed | None:
         """The chunk's rows, or None unless it is certain that they are well formed."""
+        if self.ruled and may_hold_rule(data):
+            return None
         if self.separator.isspace() and self.separator != "\t":
             body = close_up(data[len(self._lead) :].decode(), self.separator)
             data = self._lead + body.encode()
@@ -145,6 +150,8 @@ class Body:
         writer = csv.writer(tidy, delimiter=self._mark, lineterminator="\n")
         for row in rows:
             cells = row.cells
+            if self.ruled and is_rule(" ".join(cells)):
+                continue
             if notes and ("".join(cells[1:]).strip() or len(notes) >= _MOST_FOOTNOTES):
                 raise self._width_error(notes[0], named)
             if len(cells) == width:

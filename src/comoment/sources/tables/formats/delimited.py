@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from comoment.errors import InputError
 from comoment.sources.tables.formats.chunks import Body
 from comoment.sources.tables.formats.header import ROWS_EXAMINED, find_start
-from comoment.sources.tables.formats.records import quote_error, split_records
+from comoment.sources.tables.formats.records import is_rule, quote_error, split_records
 from comoment.sources.tables.formats.separator import MARKS, find_separator
 from comoment.sources.tables.formats.text import Text, TextFile
 from comoment.sources.tables.limits import MOST_COLUMNS
@@ -14,8 +14,6 @@ from comoment.sources.tables.options import ReadOptions
 from comoment.sources.tables.source import Source, check_width, rows_at_a_time
 
 LARGEST_CHUNK = 2**22  # Characters, unless the table is very wide.
-# What Markdown and database shells draw around a table and under its names.
-_RULE = re.compile(r"(?=[\s|+:=-]*?(?:---|===))[\s|+:=-]*|\s*(?:```|~~~)\w*\s*")
 
 
 def open_delimited(file: TextFile, options: ReadOptions, expected: Sequence[str]) -> Source:
@@ -23,7 +21,7 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Sequence[str]
     with file.open() as text:
         text.skip(skipped)
         lines = _first_lines(label, text)
-    rules = {at for at, line in enumerate(lines) if _RULE.fullmatch(line)}
+    rules = {at for at, line in enumerate(lines) if is_rule(line)}
     lines = ["\n" if at in rules else line for at, line in enumerate(lines)]
     separator = _separator(label, lines, options.separator)
     records, unfinished = split_records(label, "".join(lines), separator, skipped)
@@ -36,7 +34,8 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Sequence[str]
     # Polars pays for each column of each chunk, so a wide table takes larger chunks.
     largest = LARGEST_CHUNK * min(1 + len(header) // 2**11, 8)
     size = min(rows_at_a_time(len(header)) * max(map(len, lines[-3:])), largest)
-    body = Body(file, separator, header, lines_above, size)
+    ruled = any(at < lines_above - skipped for at in rules)
+    body = Body(file, separator, header, lines_above, size, ruled)
     return Source(label, header, body.pieces, notices, separator, hand_made=True)
 
 

@@ -13,6 +13,7 @@ from comoment.sources.tables.limits import LONGEST_LINE
 
 SPACES = " "  # Any run of spaces and tabs.
 WIDE_SPACES = "  "  # A tab or several spaces, so that a cell may hold "New York".
+_RULE = re.compile(r"(?=[\s|+:=-]*?(?:---|===))[\s|+:=-]*|\s*(?:`{3,}|~{3,})\w*[\s,;]*")
 
 
 class Records(NamedTuple):
@@ -36,6 +37,15 @@ def split_records(label: str, text: str, separator: str, lines_above: int) -> Re
         if "end of data" not in str(error):
             raise quote_error(label, lines_above + done + 1) from None
     return Records(rows, "".join(lines[done:]))
+
+
+def is_rule(line: str) -> bool:
+    """Whether it is what Markdown and database shells draw around a table and between its rows."""
+    return _RULE.fullmatch(line) is not None
+
+
+def may_hold_rule(data: bytes) -> bool:
+    return any(stroke in data for stroke in (b"---", b"===", b"```", b"~~~"))
 
 
 def single_character(separator: str) -> str:
