@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import queue
 import subprocess
 import sys
@@ -110,6 +111,32 @@ def test_the_browser_gets_to_the_users_table_with_no_token_in_its_arguments(
     assert not folder.exists()
 
 
+def test_with_no_table_the_browsers_arguments_hold_a_ticket_that_works_once(tmp_path, open_page):
+    # The test's browser prints its argument, after the command's own two lines.
+    run = [sys.executable, "-u", "-m", "comoment", "explore", "--port", "0"]
+    settings = os.environ | {"BROWSER": "echo %s"}
+    with subprocess.Popen(run, stdout=subprocess.PIPE, text=True, env=settings) as process:
+        try:
+            address, _, argument = (process.stdout.readline().strip() for _ in range(3))
+            token = address.partition("#token=")[2]
+            assert token not in argument
+            for expected in token, None:
+                with open_page() as page:
+                    page.goto(argument)
+                    assert page.evaluate("localStorage.getItem('token')") == expected
+        finally:
+            process.terminate()
+
+
+def test_columns_can_be_left_out_as_a_message_advises(serving, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b,cost\n1.5,4,$2\n2.5,1,€3\n4.5,7,$5\n", "utf-8")
+    assert "--drop" in command("explore", path, "--no-browser").stderr
+    with serving(path, "--drop", "cost") as server, live(server, "matrix") as socket:
+        reply = ask(socket, opening(server.token))
+    assert reply["charts"]["matrix"]["x"]["categories"] == ["a", "b"]
+    assert "drop=('cost',)" in reply["parts"]["code"]
+
+
 def test_a_bad_message_gets_a_notice_and_changes_nothing(served):
     drag = {"type": "drag", "panel": "raw", "mark": "rows", "index": 0, "x": 1, "y": 1}
     with live(served) as socket:
@@ -180,7 +207,8 @@ def test_a_bad_file_dropped_on_the_page_gets_the_command_lines_message(visit, tm
     )
     tab.page.dispatch_event(".cx-main", "drop", {"dataTransfer": dropped})
     shown = tab.page.locator(".cx-banner p").text_content()
-    assert shown.lower() == refused.stderr.removeprefix("error:").strip().lower()
+    advice = " options go on the command line: comoment explore file."
+    assert shown.lower() == refused.stderr.removeprefix("error:").strip().lower() + advice
     assert tab.settle().readings() == before
 
 

@@ -1,4 +1,4 @@
-"""Sending the user's browser to the server."""
+"""Sending the user's browser to the server. Other users can read a browser's arguments."""
 
 import tempfile
 import threading
@@ -10,10 +10,7 @@ from pathlib import Path
 
 @contextmanager
 def browser_at(address: str, *, secret: bool) -> Iterator[None]:
-    """Other users can read a browser's arguments, so a `secret` address goes by a private file.
-
-    Any other goes directly, because a sandboxed browser may not be allowed to read that file.
-    """
+    """A `secret` address goes by a private file, which a sandboxed browser may not open."""
     with tempfile.TemporaryDirectory(prefix="comoment-") as folder:
         if secret:
             page = Path(folder, "open.html")

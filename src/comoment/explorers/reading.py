@@ -16,16 +16,18 @@ MOST_CELLS = 50_000_000
 _MOST_GROUPS = 10
 
 
-def read_table(data: Any, **reading: Any) -> Table:
+def read_table(data: Any, **options: Any) -> Table:
     """The numeric columns of a path, a data frame or "example:NAME", as the explorers see them.
 
-    The keywords are the command line's options for reading. The result's `X` has NaN for gaps.
+    The keywords are the options of `comoment explore`. The result's `X` has NaN for gaps.
     """
     from comoment.workflow.batches import opened
     from comoment.workflow.columns import choose_features, require_features
 
+    reading = dict(options)
+    chosen = reading.pop("features", ()), reading.pop("drop", ())
     table = opened(data, reading)
-    features = choose_features(table.schema, categories=False)
+    features = choose_features(table.schema, *chosen, categories=False)
     require_features(features, table.label)
     grouping = [name for name, why in features.left_out.items() if why == "category"][:1]
     numbers, codes, texts = [], [], []
@@ -46,7 +48,7 @@ def read_table(data: Any, **reading: Any) -> Table:
     names = tuple(name for name, used in zip(features.numbers, usable, strict=True) if used)
     named = isinstance(data, str | os.PathLike)
     arguments = [repr(os.fspath(data)) if named else "data"]
-    arguments += [f"{name}={value!r}" for name, value in reading.items()]
+    arguments += [f"{name}={value!r}" for name, value in options.items()]
     code = f"from comoment.explorers import read_table\n\nX = read_table({', '.join(arguments)}).X"
     title = PurePath(table.label).name if named else "Your table"
     size = f"{title}: {counted(len(X), 'row')} and {counted(int(usable.sum()), 'numeric column')}."

@@ -13,7 +13,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -49,11 +49,13 @@ class Server:
         self._socket = _listen(port)
         self.port, self.token = self._socket.getsockname()[1], secrets.token_urlsafe(18)
         self.address = f"http://{HOST}:{self.port}/#token={self.token}"
+        self._tickets: set[str] = set()
         self._shelf = Shelf(table)
         routes = [
             Route("/", lambda _: _text(gallery.page(None), "html")),
             Route("/assets/page.js", lambda _: _text(assets.script("page"), "javascript")),
             Route("/assets/page.css", lambda _: _text(assets.styles("page"), "css")),
+            Route("/ticket/{ticket}", self._admit),
             Route("/{name}", lambda request: _text(gallery.page(_named(request)), "html")),
             Route("/{name}/cover", lambda request: JSONResponse(gallery.cover(_named(request)))),
             WebSocketRoute("/{name}/live", self._converse),
@@ -72,12 +74,22 @@ class Server:
         )
         self._uvicorn = uvicorn.Server(config)
 
+    def ticket(self) -> str:
+        """An address that leads to `address` once, and is worth nothing to a later reader."""
+        self._tickets.add(ticket := secrets.token_urlsafe(18))
+        return f"http://{HOST}:{self.port}/ticket/{ticket}"
+
     def run(self) -> None:
         # NumPy lets go of the interpreter often, and by default a busy tab would keep it for 5 ms.
         sys.setswitchinterval(0.0005)
         # The tabs are what runs in parallel, and no small table is worth a wait for the compiler.
         with self._socket, one_blas_thread(), one_job():
             self._uvicorn.run([self._socket])
+
+    async def _admit(self, request: Request) -> Response:
+        unused = (ticket := request.path_params["ticket"]) in self._tickets
+        self._tickets.discard(ticket)
+        return RedirectResponse(self.address if unused else "/", headers=_HEADERS)
 
     async def _converse(self, connection: WebSocket) -> None:
         if (kind := EXPLORERS.get(connection.path_params["name"])) is None:

@@ -44,7 +44,9 @@ class Upload:
         try:
             table = read_table(self._path)
         except InputError as error:
-            raise InputError(str(error).replace(str(self._path), name)) from None
+            message = str(error).replace(str(self._path), name)
+            advice = " Options go on the command line: comoment explore FILE." * (" --" in message)
+            raise InputError(message + advice) from None
         code = table.code.replace(repr(str(self._path)), repr(name))
         return replace(table, code=code, about=table.about.replace(str(self._path), name))
 
