@@ -16,7 +16,8 @@ from comoment.cli.explore import explore
 from comoment.cli.fit import fit
 from comoment.cli.pca import pca
 from comoment.cli.predict import predict
-from comoment.cli.terminal import fail, notify, progress_bar
+from comoment.cli.progress import progress_bar
+from comoment.cli.terminal import fail, notify
 from comoment.errors import InputError
 from comoment.kernels.worth import one_job
 

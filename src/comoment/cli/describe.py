@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from comoment.cli.options import DATA, DROP, FEATURES, JSON, REPORT, Reading, command, open_data
-from comoment.cli.terminal import (
-    conclude,
-)
+from comoment.cli.terminal import conclude
 
 
 @command(DATA, FEATURES, DROP, REPORT, JSON)

@@ -1,17 +1,15 @@
 """What `comoment describe` prints: the columns, and how they vary together."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from comoment.cli.terminal import heading, print_table, say, styled
+from comoment.cli.layout import Styled
+from comoment.cli.terminal import heading, print_size, print_table, say
 from comoment.plurals import counted
-from comoment.present.wording import day, number
+from comoment.present.focus import largest
+from comoment.present.wording import day, fixed, number
 from comoment.workflow.description import Description
-
-if TYPE_CHECKING:
-    from rich.text import Text
 
 _MOST_COLUMNS = 100
 _WIDEST_SHOWN = {"Covariance": 6, "Correlation": 10}
@@ -25,8 +23,7 @@ def print_description(found: Description) -> None:
 
 def _print_columns(found: Description) -> None:
     account, places = found.account, {name: at for at, name in enumerate(found.names)}
-    size = f"{counted(account.rows_read, 'row')} × {counted(len(account.columns), 'column')}"
-    say(f"{account.source}: {size}", "bold")
+    print_size(account)
     numbers, others = [], []
     for name, role, left_out, gaps, _ in account.columns[:_MOST_COLUMNS]:
         start = [name, role, f"{gaps:,}" if gaps else ""]
@@ -62,13 +59,14 @@ def _print_matrices(found: Description) -> None:
     top = ["", *(str(at + 1) for at in range(len(names)))]
     side = [f"{at + 1:>{len(top[-1])}} {name}" for at, name in enumerate(names)]
     for title, matrix in ("Covariance", found.covariance), ("Correlation", correlation):
-        cell: Callable[[float], str | Text] = _shaded if matrix is correlation else number
+        cell: Callable[[float], str | Styled] = _shaded if matrix is correlation else number
         if len(names) <= _WIDEST_SHOWN[title]:
             heading(title)
-            print_table(top, ([side[i], *map(cell, row[: i + 1])] for i, row in enumerate(matrix)))
+            lower = ([side[i], *map(cell, row[: i + 1])] for i, row in enumerate(matrix))
+            print_table(top, (row + [""] * (len(top) - len(row)) for row in lower))
     if len(names) > _WIDEST_SHOWN["Covariance"]:
         first, second = np.triu_indices(len(names), 1)
-        order = np.argsort(-np.abs(correlation[first, second]), kind="stable")[:_STRONGEST]
+        order = largest(np.abs(correlation[first, second]), _STRONGEST)
         heading("Most correlated pairs (--json has both matrices in full)")
         rows = (
             [names[i], names[j], _shaded(correlation[i, j]), number(found.covariance[i, j])]
@@ -77,9 +75,9 @@ def _print_matrices(found: Description) -> None:
         print_table(["column", "column", "correlation", "covariance"], rows, left=(0, 1))
 
 
-def _shaded(value: float) -> "Text":
+def _shaded(value: float) -> Styled:
     if value != value:
-        return styled("–", "dim")
+        return Styled("–", "dim")
     strong = "bold blue" if value > 0 else "bold red"
     style = strong if 0.7 <= abs(value) < 1 else "dim" if abs(value) < 0.3 else ""
-    return styled(f"{value:z.2f}".replace("-", "−"), style)
+    return Styled(fixed(value, 2), style)

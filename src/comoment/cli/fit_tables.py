@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from comoment.cli.terminal import heading, print_account, print_table, say, styled
+from comoment.cli.layout import Styled
+from comoment.cli.terminal import heading, print_account, print_table, say
 from comoment.plurals import counted
 from comoment.present.wording import number
 from comoment.workflow.analysis import Analysis, Score
@@ -28,16 +29,14 @@ def print_analysis(analysis: Analysis) -> None:
 
 
 def _print_comparison(analysis: Analysis) -> None:
-    model = analysis.model
-    target = f"log({model.target})" if model.log_target else model.target
-    heading(f"Models of {target}, by {analysis.split}")
+    heading(f"Models of {analysis.model.fitted_target}, by {analysis.split}")
     rows = []
     for candidate in analysis.candidates:
         chosen = candidate is analysis.choice
         errors = map(number, (candidate.cv_mse**0.5, candidate.cv_mse))
         cells = [candidate.model, _setting(candidate.setting), f"{candidate.parameters:,.0f}"]
         cells += [*errors, f"± {number(candidate.cv_se, 2)}", "◀ chosen" * chosen]
-        rows.append([styled(cell, "bold green" * chosen) for cell in cells])
+        rows.append([Styled(cell, "bold green" * chosen) for cell in cells])
     print_table(["model", "setting", "size", "RMSE", "MSE", "", ""], rows, left=(0, 1, 5, 6))
 
 
@@ -63,7 +62,7 @@ def _print_coefficients(analysis: Analysis) -> None:
     for at in order[:_MOST_COEFFICIENTS]:
         error = "" if errors is None else f"± {number(errors[at], 2)}"
         length = round(_BAR_WIDTH * abs(effects[at] / (effects[order[0]] or 1.0)))
-        bar = styled("■" * length, "blue" if effects[at] > 0 else "red")
+        bar = Styled("■" * length, "blue" if effects[at] > 0 else "red")
         name = model.encoding.names[at]
         rows.append([name, number(model.slopes[at]), error, number(effects[at]), bar])
     header = ["feature", "coefficient", "" if errors is None else "± SE", "per SD", ""]

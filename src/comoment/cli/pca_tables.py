@@ -1,10 +1,8 @@
 """What `comoment pca` prints: the variances and the loadings."""
 
-import sys
-
-from comoment.cli.terminal import heading, print_account, print_table, say
+from comoment.cli.terminal import has_unicode, heading, print_account, print_table, say
 from comoment.plurals import counted
-from comoment.present.wording import how_chosen, number, percent
+from comoment.present.wording import fixed, how_chosen, number, percent
 from comoment.workflow.reduction import Reduction
 
 _MOST_VARIANCES, _MOST_COMPONENTS, _MOST_FEATURES = 20, 6, 20
@@ -20,7 +18,7 @@ def _print_variances(found: Reduction) -> None:
     k, shares = found.model.k, found.spectrum / found.total_variance
     cumulative = shares.cumsum()
     heading(f"{found.method} of the {'standardised' if found.standardized else 'unscaled'} columns")
-    kept, left_out = "█░" if sys.stdout.encoding.lower().startswith("utf") else "#."
+    kept, left_out = "█░" if has_unicode() else "#."
     shown = sorted({*range(min(len(shares), max(k + 2, 10), _MOST_VARIANCES)), k - 1})
     rows = (
         [
@@ -47,7 +45,5 @@ def _print_loadings(found: Reduction) -> None:
     strongest = sorted((-abs(axes).max(axis=1)).argsort(kind="stable")[:_MOST_FEATURES])
     partial = len(strongest) < len(names) or axes.shape[1] < found.model.k
     heading("Largest loadings (--json has them all)" if partial else "Loadings")
-    rows = (
-        [names[at], *(f"{value:z.3f}".replace("-", "−") for value in axes[at])] for at in strongest
-    )
+    rows = ([names[at], *(fixed(value, 3) for value in axes[at])] for at in strongest)
     print_table(["column", *found.model.score_names[: axes.shape[1]]], rows)

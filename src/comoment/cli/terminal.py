@@ -1,43 +1,31 @@
-"""Everything that reaches the terminal. A table's text is shown, and never interpreted."""
+"""Everything that reaches the terminal."""
 
 import json
-import re
+import os
+import shutil
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
+import click
+
+from comoment.cli.layout import Styled, grid
+from comoment.cli.progress import bar
 from comoment.plurals import counted
-from comoment.runtime.progress import listening
 
 if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.progress import Progress
-    from rich.text import Text
-
     from comoment.workflow.account import Account
     from comoment.workflow.reportable import Reportable
 
 Result = TypeVar("Result", bound="Reportable")
 
-_PATIENCE_SECONDS = 0.5
 _MOST_NAMES = 12
-# Control characters, and the marks that reverse the direction of the text after them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def styled(text: str, style: str = "") -> "Text":
-    from rich.text import Text
-
-    return Text(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text), style)
 
 
 def say(text: str = "", style: str = "") -> None:
-    console = _console(stderr=False)
-    console.print(styled(text, style), soft_wrap=not console.is_terminal)
+    _write(Styled(text, style).painted())
 
 
 def heading(text: str) -> None:
@@ -46,32 +34,35 @@ def heading(text: str) -> None:
 
 
 def print_table(
-    header: Sequence[str], rows: Iterable[Sequence["str | Text"]], left: Sequence[int] = (0,)
+    header: Sequence[str], rows: Iterable[Sequence[str | Styled]], left: Sequence[int] = (0,)
 ) -> None:
     """Columns are set to the right, as numbers are, except those in `left`."""
-    from rich import box
-    from rich.table import Table
+    cells = [[Styled(name, "dim") for name in header]]
+    cells += ([Styled(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    (top, *body), width = grid(cells, left, _room(), gap=3)
+    _write(*top, Styled(("─" if has_unicode() else "-") * width, "dim").painted(), *chain(*body))
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", border_style="dim")
-    for at, name in enumerate(header):
-        table.add_column(styled(name), justify="left" if at in left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(styled(cell) if isinstance(cell, str) else cell for cell in row))
-    _console(stderr=False).print(table)
+
+def has_unicode() -> bool:
+    return sys.stdout.encoding.lower().startswith("utf")
 
 
 def print_json(result: Any) -> None:
     """A number that is undefined is null."""
-    _bar.close()
+    bar.close()
     plain = json.loads(json.dumps(result), parse_constant=lambda _: None)
     print(json.dumps(plain, indent=2))
 
 
-def print_account(account: "Account") -> None:
-    """The table's size, then its columns by what was done with them."""
+def print_size(account: "Account") -> None:
     read, used = counted(account.rows_read, "row"), account.rows_used
     size = f"{read} × {counted(len(account.columns), 'column')}"
     say(f"{account.source}: {size}{f', {used:,} used' if used < account.rows_read else ''}", "bold")
+
+
+def print_account(account: "Account") -> None:
+    """The table's size, then its columns by what was done with them."""
+    print_size(account)
     groups: dict[str, list[str]] = {"numbers": [], "dates": [], "categories": [], "gaps": []}
     for name, role, left_out, gaps, levels in account.columns:
         if left_out:
@@ -107,72 +98,30 @@ def conclude(
 
 def notify(notices: Iterable[str]) -> None:
     for notice in notices:
-        _console(stderr=True).print(styled("note:", "yellow"), styled(notice), soft_wrap=True)
+        _write(f"{Styled('note:', 'yellow').painted()} {Styled(notice).safe}", err=True)
 
 
 def fail(message: str) -> NoReturn:
-    _console(stderr=True).print(styled("error:", "bold red"), styled(message), soft_wrap=True)
+    _write(f"{Styled('error:', 'bold red').painted()} {Styled(message).safe}", err=True)
     sys.exit(2)
 
 
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    """Show work that outlasts a moment, if someone is watching standard error."""
-    try:
-        with listening(_bar.update):
-            yield
-    finally:
-        _bar.close()
-
-
-class _Bar:
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _PATIENCE_SECONDS
-        self._shown: Progress | None = None
-
-    def update(self, stage: str, done: float) -> None:
-        if self._shown is None and time.monotonic() > self._due and sys.stderr.isatty():
-            from rich.progress import Progress
-
-            console = _console(stderr=True)
-            self._shown = Progress(console=console, transient=True, redirect_stdout=False)
-            self._shown.add_task(stage, total=1.0)
-            self._shown.start()
-        if self._shown is not None:
-            (task,) = self._shown.tasks
-            if task.description != stage:
-                self._shown.reset(task.id, description=stage)
-            self._shown.update(task.id, completed=done)
-
-    def close(self) -> None:
-        if self._shown is not None:
-            self._shown.stop()
-            self._shown = None
-
-
-_bar = _Bar()
-
-
-def _console(*, stderr: bool) -> "Console":
-    _bar.close()
-    return _new_console(stderr)
-
-
-@cache
-def _new_console(stderr: bool) -> "Console":
-    from rich.console import Console
-
-    stream: Any = sys.stderr if stderr else sys.stdout
-    stream.reconfigure(errors="backslashreplace")
-    # In a file or a pipe, no cell is folded to fit a screen that is not there.
-    return Console(stderr=stderr, width=None if stream.isatty() else 200, highlight=False)
-
-
 def _print_groups(groups: dict[str, list[str]]) -> None:
-    from rich.table import Table
-
-    grid = Table.grid(padding=(0, 1), pad_edge=True)
+    rows = []
     for title, names in groups.items():
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        grid.add_row(styled(title, "dim"), styled(", ".join(names[:_MOST_NAMES]) + more))
-    _console(stderr=False).print(grid)
+        rows.append([Styled(title, "dim"), Styled(", ".join(names[:_MOST_NAMES]) + more)])
+    _write(*chain(*grid(rows, (0, 1), _room(), gap=1)[0]))
+
+
+def _room() -> int:
+    """In a file or a pipe, no cell is folded to fit a screen that is not there."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+
+
+def _write(*lines: str, err: bool = False) -> None:
+    bar.close()
+    stream: Any = sys.stderr if err else sys.stdout
+    stream.reconfigure(errors="backslashreplace")
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    click.echo("\n".join(lines), stream, color=False if plain else None)

@@ -30,7 +30,10 @@ def sample_note(shown: int, count: int) -> str:
 
 def largest(sizes: ArrayLike, most: int) -> Indices:
     """The largest first, and any that are not numbers last."""
-    return np.argsort(-np.asarray(sizes, dtype=float), kind="stable")[:most]
+    keys = -np.asarray(sizes, dtype=float)
+    bound = np.partition(keys, most)[most] if most < len(keys) else np.nan
+    contenders = np.flatnonzero(~(keys > bound))
+    return contenders[np.argsort(keys[contenders], kind="stable")[:most]]
 
 
 def most_related(correlations: Matrix, most: int) -> Indices:

@@ -47,6 +47,10 @@ class RegressionModel(TableModel):
                 named[f"{category.name}={category.label(code)}"] = float(effects[code, 0])
         return named
 
+    @property
+    def fitted_target(self) -> str:
+        return f"log({self.target})" if self.log_target else self.target
+
     def __repr__(self) -> str:
         return f"<{self.name} model of {self.target!r} on {len(self.features):,} columns>"
 

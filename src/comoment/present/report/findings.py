@@ -17,7 +17,7 @@ def headline(found: Analysis) -> str:
     name, target = MODEL_NAMES[found.choice.model], found.model.target
     start = f"{name[0].upper()}{name[1:]} predicts"
     if (test := _told(found)) is None:
-        fitted, error = FitView(found).target, number(found.choice.cv_mse**0.5, 3)
+        fitted, error = found.model.fitted_target, number(found.choice.cv_mse**0.5, 3)
         return f"{start} {fitted} with a typical error of {error} in cross-validation"
     if not test.mse < test.baseline_mse:
         return f"{start} {target} no better than guessing its mean"

@@ -62,9 +62,7 @@ class FitView:
 
     @property
     def target(self) -> str:
-        """What was fitted."""
-        model = self.analysis.model
-        return f"log({model.target})" if model.log_target else model.target
+        return self.analysis.model.fitted_target
 
     @cached_property
     def held_out(self) -> ErrorView:

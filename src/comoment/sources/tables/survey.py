@@ -5,6 +5,7 @@ empty or like an identifier would be left out of a model, so it is followed unti
 or the table ends. Batches have a fixed number of rows, so storage and block size change nothing.
 """
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from itertools import chain, takewhile
@@ -28,6 +29,7 @@ from comoment.sources.tables.values.cells import GAPS, as_text, end_to_end, has_
 from comoment.sources.tables.values.numbers import find_decimal, parse_numbers
 
 FEWEST_HEAD_ROWS, MOST_HEAD_ROWS = 24, 10_000
+_FRACTION = re.compile(r"-?[0-9]*\.[0-9]+")
 
 
 class Survey:
@@ -56,12 +58,15 @@ class Survey:
 
     def like_codes(self) -> frozenset[int]:
         """The columns of whole numbers of one length, among which zeros may come to pad one."""
-        wholes = self._cells.cast(pl.UInt64, strict=False).to_numpy()
-        wholes = wholes.reshape(len(self._texts), len(self._head[0]))
+        texts = [at for at in self._texts if not _FRACTION.fullmatch(self._head[at][0] or "")]
+        wholes = (
+            end_to_end([self._head[at] for at in texts]).cast(pl.UInt64, strict=False).to_numpy()
+        )
+        wholes = wholes.reshape(len(texts), len(self._head[0]))
         low, high = np.fmin.reduce(wholes, axis=1), np.fmax.reduce(wholes, axis=1)
         digits = np.floor(np.log10(np.fmax([low, high], 1)))
         alike = (low >= 100) & (digits[0] == digits[1]) & (np.isnan(wholes).mean(axis=1) < 0.5)
-        return frozenset(self._texts[i] for i in np.flatnonzero(alike))
+        return frozenset(texts[i] for i in np.flatnonzero(alike))
 
     def first_match(self, pattern: str, positions: Container[int]) -> tuple[int, int, str] | None:
         """The position, row index and text of a cell of the first batch that fits a pattern."""

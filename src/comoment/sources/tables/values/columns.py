@@ -18,8 +18,7 @@ def is_plain(column: Column) -> bool:
 
 def read_numbers(columns: Sequence[Column], cells: list[pl.Series], schema: Schema) -> Parsed:
     odd = {at: cells[at] for at, column in enumerate(columns) if not is_plain(column)}
-    blank = pl.Series(np.zeros(len(cells[0])))
-    plain = [blank if at in odd else own for at, own in enumerate(cells)] if odd else cells
+    plain = [pl.zeros(len(own), eager=True) if at in odd else own for at, own in enumerate(cells)]
     values, words = parsed = parse_numbers(plain, schema.decimal, schema.missing)
     for at, own in odd.items():
         values[:, at], words[:, at] = _read_odd(columns[at], own, schema)
