@@ -22,6 +22,7 @@ from comoment.explorers import links
 from comoment.explorers.controls import Slider, settle
 from comoment.explorers.explorer import Download, Explorer, Pointer
 from comoment.explorers.screen import Json, Screen, sentence
+from comoment.explorers.turns import Turns
 from comoment.explorers.uploads import Shelf, Upload
 from comoment.runtime.progress import listening
 
@@ -29,6 +30,7 @@ Kind = TypeVar("Kind")
 
 _GLIDE_SECONDS = 0.45
 _PROGRESS_SECONDS = 0.1
+_turns = Turns()
 
 
 class _Stopped(BaseException):
@@ -51,7 +53,7 @@ class Session:
 
     def submit(self, message: Any) -> Future[None]:
         self._stopping.clear()
-        return self._worker.submit(lambda: self._send(self.answer(message)))
+        return self._worker.submit(self._reply, message)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -60,6 +62,10 @@ class Session:
         self.stop()
         self._worker.submit(self._drop_upload)
         self._worker.shutdown(wait=False)
+
+    def _reply(self, message: Any) -> None:
+        with _turns.take():
+            self._send(self.answer(message))
 
     def answer(self, message: Any) -> Json:
         """If the message fails or is stopped, the state stays as it was."""

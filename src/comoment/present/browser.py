@@ -18,6 +18,7 @@ WEB = Path(__file__).with_name("web")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "(\.[^"]+)";\n', re.MULTILINE)
 _DOC_COMMENT = re.compile(r"^ */\*\*(?:(?!\*/).)*\*/\n", re.MULTILINE | re.DOTALL)
 _DIGITS = 6
+_SIMPLE = {str, float, int, bool}
 
 
 def to_json(chart: Chart) -> Drawing:
@@ -49,10 +50,12 @@ def stylesheet(*more: Path) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if type(value) in (str, float, int, bool):
-        return value
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items() if item is not None}
+        return {
+            name: item if type(item) in _SIMPLE else _plain(item)
+            for name, item in value.items()
+            if item is not None
+        }
     if isinstance(value, np.ndarray):
         return _png(value) if value.ndim == 3 else _rounded(value)
     if isinstance(value, list | tuple):
@@ -64,16 +67,17 @@ def _rounded(values: NDArray[Any]) -> list[float | None]:
     """Short numbers, with more digits where the values are close together and far from zero."""
     if values.size == 1:
         return [value if math.isfinite(value := values.item()) else None]
-    finite = values[np.isfinite(values)] / 2
-    spread = np.ptp(finite) if finite.size else 0.0
-    digits = _DIGITS + max(int(math.log10(np.abs(finite).max() / spread)), 0) if spread else 17
-    with np.errstate(all="ignore"):
-        places = digits - 1 - np.floor(np.log10(np.abs(values)))
-        # Powers of ten are exact only up to the 22nd, and only when they are not fractions.
-        up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
-        short = (np.abs(places) <= 22) & (digits < 15)
-        rounded = np.where(short, np.round(values * up / down) * down / up, values)
-    return np.where(np.isfinite(values), rounded, np.array(None)).tolist()
+    known = np.isfinite(values)
+    finite = values if known.all() else values[known]
+    low, high = (float(finite.min()) / 2, float(finite.max()) / 2) if finite.size else (0.0, 0.0)
+    rounded = values
+    if low < high and (extra := int(math.log10(max(-low, high) / (high - low)))) < 15 - _DIGITS:
+        with np.errstate(all="ignore"):
+            places = _DIGITS - 1 + extra - np.floor(np.log10(np.abs(values)))
+            # Powers of ten are exact only up to the 22nd, and only when they are not fractions.
+            up, down = 10.0 ** np.maximum([places, -places], 0)
+            rounded = np.where(abs(places) <= 22, np.rint(values * up / down) * down / up, values)
+    return (rounded if finite is values else np.where(known, rounded, np.array(None))).tolist()
 
 
 def _png(pixels: NDArray[np.uint8]) -> str:
