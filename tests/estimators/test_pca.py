@@ -365,3 +365,12 @@ def test_attributes_and_likelihood_equal_scikit_learn(rng, wanted):
 def test_bad_input_names_its_cause(options, X, cause):
     with pytest.raises(InputError, match=cause):
         PCA(**options).fit(X)
+
+
+@pytest.mark.parametrize("least", [0.1, 1e-5])
+def test_every_float32_score_keeps_five_digits(least, rng):
+    turn = np.linalg.qr(rng.standard_normal((8, 8))).Q
+    X = (rng.standard_normal((9000, 8)) * np.geomspace(1, least, 8) @ turn).astype(np.float32)
+    model = PCA().fit(X)
+    exact = (X - model.mean_) @ model.components_.T
+    assert (np.abs(model.transform(X) - exact).max(axis=0) < 1e-5 * exact.std(axis=0)).all()

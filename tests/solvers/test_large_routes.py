@@ -84,6 +84,39 @@ def test_wide_ridge_has_ten_digits_whatever_the_units(alpha, spread, repeat, rng
     assert np.abs((found - exact) * lengths).max() < 1e-9 * np.abs(exact * lengths).max()
 
 
+@pytest.mark.parametrize("flaw", ["nearly dependent", "repeated", "units"])
+@pytest.mark.parametrize("least", [1e-13, 2e-11, 1e-8])
+def test_ridge_path_has_nine_digits_down_to_any_penalty(least, flaw, rng):
+    X, weights = nearly_dependent(rng, 40, 5), rng.integers(1, 4, 40)
+    if flaw == "repeated":
+        X[:, 3] = X[:, 0]
+    if flaw == "units":
+        X[:, 8:] = rng.integers(-9, 10, (40, 4))
+    Y = rng.integers(-99, 99, (40, 2)).astype(float)
+    alphas = np.array([1, 1e-4, least]) * (weights @ X**2).sum()
+    _, found = comoment.ridge_path(X, Y, alphas=alphas, fit_intercept=True, sample_weight=weights)
+    with mpmath.workdps(60):
+        products, _ = exact_products(np.c_[X, Y], weights)
+        for k, alpha in enumerate(alphas.tolist()):
+            inverse = (products[:12, :12] + alpha * mpmath.eye(12)) ** -1
+            exact = floats(inverse * products[:12, 12:]).reshape(12, 2).T
+            assert np.abs(found[..., k] - exact).max() < 2e-9 * np.abs(exact).max()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_large_wide_table_gets_the_shortest_exact_fit(order, dtype, rng):
+    X = (rng.integers(-9, 10, (21, 4001)) + np.arange(4001) % 3).astype(dtype, order=order)
+    y, weights = rng.standard_normal(21), rng.uniform(1, 2, 21)
+    centred = (X - np.average(X, axis=0, weights=weights)) * weights[:, None] ** 0.5
+    target = (y - np.average(y, weights=weights)) * weights**0.5
+    expected, _, rank, singular = np.linalg.lstsq(centred, target, rcond=1e-10)
+    model = comoment.LinearRegression().fit(X, y, weights)
+    assert_allclose(model.coef_, expected, atol=1e-12 * np.abs(expected).max())
+    assert_allclose(model.singular_, singular, atol=1e-12 * singular[0])
+    assert model.rank_ == rank == 20
+
+
 @pytest.mark.parametrize("size", [1, 33, 300])
 def test_cholesky_solves_and_estimates_the_condition_number(size, rng):
     turn = np.linalg.qr(rng.standard_normal((size, size))).Q

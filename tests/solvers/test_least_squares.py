@@ -9,8 +9,9 @@ from scipy import sparse
 import comoment as cm
 from benchmarks.nist import BEST_DIGITS, digits, nist_problem
 from comoment.plan import Plan
-from comoment.solvers.linear import fit_linear, ridge_coefficients
+from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import Settings, pose
+from comoment.solvers.ridge_path import ridge_coefficients
 from comoment.sources.arrays import as_rows
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 import comoment
 from comoment.errors import InputError
 from comoment.sources.arrays import as_rows
-from comoment.summary.affine import project_rows
+from comoment.summary.affine import narrowed, project_rows
 from comoment.summary.moments import column_moments
 from comoment.summary.rescaling import rescale_rows
 
@@ -103,3 +103,15 @@ def test_products_shared_among_threads_by_columns_are_whole(shape, rng):
     found = comoment.covariance(X, sample_weight=weights)
     np.testing.assert_allclose(found, np.cov(X.T, fweights=weights), rtol=0, atol=1e-10)
     np.testing.assert_array_equal(found, found.T)
+
+
+@pytest.mark.parametrize("shape", [(30, 8, 5), (3000, 40, 5), (3000, 5, 40)])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1e4, 1), (0, 1e-33)])
+def test_a_float32_map_keeps_the_digits_that_the_rows_have(offset, unit, shape, rng):
+    n, d, k = shape
+    X = ((rng.standard_normal((n, d)) + offset) * unit).astype(np.float32)
+    matrix, centre = rng.standard_normal((d, k)) / unit * 1e6, X.mean(axis=0, dtype=np.float64)
+    found = project_rows(X, narrowed(matrix, X, np.float32), centre, 2.0, np.float32)
+    exact = (X - centre) @ matrix + 2
+    assert found.dtype == np.float32
+    assert np.abs(found - exact).max() < 5e-7 * np.abs(exact).max()

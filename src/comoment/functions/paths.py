@@ -10,8 +10,8 @@ from comoment.functions.settings import read_alphas, read_grid, read_settings, r
 from comoment.selection.search import elastic_net_grid, ridge_grid
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.lasso.path import elastic_net_path
-from comoment.solvers.linear import ridge_coefficients
 from comoment.solvers.problem import Problem, pose
+from comoment.solvers.ridge_path import ridge_coefficients
 from comoment.sources import arguments
 from comoment.sources.inputs import densified, read_rows
 from comoment.summary.comoments import Summary

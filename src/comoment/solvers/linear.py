@@ -4,7 +4,7 @@ import numpy as np
 
 from comoment.linalg.conjugate_gradient import Iterated, conjugate_gradient
 from comoment.runtime.threads import one_blas_thread
-from comoment.shapes import Matrix, Vector
+from comoment.shapes import Matrix
 from comoment.solvers.lasso.path import Stopping, fit_elastic_net
 from comoment.solvers.least_squares import LeastSquares, least_squares
 from comoment.solvers.problem import Fit, Problem
@@ -62,14 +62,6 @@ def fit_components(problem: Problem, count: int, alpha: float = 0.0) -> Fit:
 def as_fit(found: LeastSquares) -> Fit:
     coefficients, intercepts, _ = found.solution
     return Fit(coefficients.T, intercepts, found.diagnostics, shortfall=found.shortfall)
-
-
-def ridge_coefficients(problem: Problem, alphas: Vector) -> Matrix:
-    """Shape (α, targets, features)."""
-    if not has_basis(problem):
-        return np.stack([fit_linear(problem, alpha).coefficients for alpha in alphas])
-    basis = ridge_basis(problem, alphas.min())
-    return basis.coefficients(basis.kept(alphas))
 
 
 def _from_basis(problem: Problem, basis: Basis, coefficients: Matrix, alpha: float) -> Fit:

@@ -43,7 +43,7 @@ class Problem:
     rows: Rows | None
     moments: tuple[Moments, Moments] | None = None  # Of X, and of y.
 
-    @property
+    @cached_property
     def n_features(self) -> int:
         return self.summary.n_features if self.summary else len(self.features.origin)
 
@@ -59,12 +59,12 @@ class Problem:
     def weight(self) -> float:
         return self.summary.weight if self.summary else float(self.features.weight[0])
 
-    @property
+    @cached_property
     def origin(self) -> Vector:
         """With `offset`, the means of [X, y]."""
         return self.summary.origin if self.summary else self._joined("origin")
 
-    @property
+    @cached_property
     def offset(self) -> Vector:
         return self.summary.offset if self.summary else self._joined("offset")
 
@@ -118,7 +118,7 @@ class Problem:
             return self.products[: self.n_features, self.n_features :]
         return self.table.transposed_times(self.targets) * (self.squares > 0)[:, None]
 
-    @property
+    @cached_property
     def squares(self) -> Vector:
         """The diagonal of XᵀX."""
         if self.summary:

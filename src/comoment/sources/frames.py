@@ -13,6 +13,8 @@ from comoment.shapes import Mask, Vector
 
 Names = tuple[str, ...] | None
 
+_MANY_COLUMNS = 256
+
 
 class Unwrapped(NamedTuple):
     values: Any
@@ -33,33 +35,39 @@ class Unwrapped(NamedTuple):
 
 def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwrapped | None:
     """None if this is no frame. `order` picks the columns."""
-    frame = data
+    frame, is_pandas, is_polars = data, _is_frame_of("pandas", data), _is_frame_of("polars", data)
     # These two answer the same calls as narwhals, and skipping it halves a small job.
-    if not (_is_frame_of("pandas", data) or _is_frame_of("polars", data)):
+    if not (is_pandas or is_polars):
         import narwhals
 
         if (frame := narwhals.from_native(data, eager_only=True, pass_through=True)) is data:
             return None
-    labels = frame.columns.tolist() if _is_frame_of("pandas", data) else frame.columns
-    names = tuple(labels) if all(issubclass(kind, str) for kind in set(map(type, labels))) else None
-    if names is not None and (order is None or names != tuple(order)):
-        if len(set(names)) < len(names):
+    labels = frame.columns.tolist() if is_pandas else frame.columns
+    named = is_polars or all(issubclass(kind, str) for kind in set(map(type, labels)))
+    names = tuple(labels) if named else None
+    if names is not None and (order is None or labels != _listed(order)):
+        if not is_polars and len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
             raise InputError(f"{argument} has two columns named {twice!r}.")
         if order is not None:
             if absent := sorted(set(order) - set(labels)):
                 raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
             frame, labels, names = frame[list(order)], list(order), tuple(order)
-    values = frame.to_numpy()
-    described, hidden_times = frame, False
-    if _is_frame_of("polars", frame):
-        # Asking for every column's type would build an object for each.
-        described = frame.select(_notable_types())
+    values, described, hidden_times = frame.to_numpy(), frame, False
+    if is_polars:
+        # Asking for every column's type builds an object for each.
+        described = frame if len(labels) < _MANY_COLUMNS else frame.select(_notable_types())
+        kinds = set(map(type, described.dtypes))
         # Polars turns dates into numbers when they stand beside numbers.
-        hidden_times = any(kind.is_temporal() for kind in described.dtypes)
+        hidden_times = any(kind.is_temporal() for kind in kinds)
+        described = described if sys.modules["polars"].Float32 in kinds else None
     if values.dtype.kind not in "fiub" or hidden_times:
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return Unwrapped(values, names, described)
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return names.tolist() if isinstance(names, np.ndarray) else list(names)
 
 
 def _is_frame_of(library: str, data: Any) -> bool:

@@ -14,6 +14,7 @@ from comoment.summary.kernel_input import kernel_streams
 
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
+_FEW_CELLS = 1 << 10
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
@@ -25,28 +26,42 @@ def project_rows(
     levels: Vector | float | None = None,
     dtype: Any = np.float64,
 ) -> Matrix:
-    """(X − centre) @ matrix + levels, computed in float64. Raises at a NaN or an infinity.
+    """(X − centre) @ matrix + levels, as `dtype`. Raises at a NaN or an infinity.
 
     Give `centre` where it is large beside the spread; otherwise fold it into `levels`.
+    Sums are made in float64, unless the matrix has been `narrowed`.
     """
     d, k = len(matrix), matrix.size // max(1, len(matrix))
+    if not dtype == matrix.dtype == np.float32:
+        matrix = matrix.astype(np.float64, copy=False)
+    elif centre is not None:
+        exact, centre = centre, centre.astype(matrix.dtype)
+        levels = (centre - exact) @ matrix + (0.0 if levels is None else levels)
     if not isinstance(X, DENSE):
         result = _project_sparse(X, matrix, centre)
     elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
-    elif centre is None and X.dtype == np.float64 and 1 < d >= k:
+    elif centre is None and X.dtype == matrix.dtype and 1 < d >= k:
         result = (matrix.T @ X.T).T  # BLAS is faster, and so is NumPy, with the long side last.
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
     elif k > d:
-        return _widen(X, matrix, centre, levels, dtype)
+        return _widen(X, matrix, centre, levels).astype(dtype, copy=False)
     else:
         result = _project_pieces(X, matrix, centre)
     if not np.isfinite(np.add.reduce(result, None)):
         ArrayRows.of(X).require_finite()
     if levels is not None:
-        result += levels
+        result += levels if result.dtype == np.float64 else np.float32(levels)
     return result.astype(dtype, copy=False)
+
+
+def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
+    """The matrix in float32, where that is the type of X and of the result, and saves time."""
+    saves = dtype == X.dtype == np.float32 and type(X) is np.ndarray and X.size > _FEW_CELLS
+    if saves and matrix.shape[1] > _FEW_DIRECTIONS and 1e-30 < np.abs(matrix).max() < 1e30:
+        return matrix.astype(np.float32)  # type: ignore[return-value]
+    return matrix
 
 
 def _project_compiled(
@@ -63,13 +78,13 @@ def _project_compiled(
 
 
 def _project_pieces(X: Matrix, matrix: Matrix, centre: Vector | None) -> Matrix:
-    """Each piece is made float64, centred and multiplied while it is in the cache."""
-    result, rows = allocate((*matrix.shape[1:], len(X)), X), ArrayRows.of(X)
+    """Each piece is converted, centred and multiplied while it is in the cache."""
+    result, rows = allocate((*matrix.shape[1:], len(X)), X, matrix.dtype), ArrayRows.of(X)
 
     @np.errstate(all="ignore")
     def project_part(part: slice) -> None:
         for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=128):
-            piece = X[at].astype(np.float64, order="F" if len(matrix) < _SHORT_ROW else "K")
+            piece = X[at].astype(matrix.dtype, order="F" if len(matrix) < _SHORT_ROW else "K")
             if centre is not None:
                 piece -= centre
             np.matmul(matrix.T, piece.T, out=result[..., at])
@@ -79,25 +94,16 @@ def _project_pieces(X: Matrix, matrix: Matrix, centre: Vector | None) -> Matrix:
 
 
 def _widen(
-    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None, dtype: Any
+    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None
 ) -> Matrix:
     """The result is the larger table, so the centring, the check and the levels all go into X."""
     d, k = matrix.shape
-    joined = allocate((len(X), d + 1), X, order="F")
+    joined = allocate((len(X), d + 1), X, matrix.dtype, order="F")
     joined[:, :d], joined[:, d] = X if centre is None else X - centre, 1.0
     if not np.isfinite(np.add.reduce(joined, None)):
         ArrayRows.of(X).require_finite()
-    matrix = np.vstack([matrix, np.zeros(k) + (0.0 if levels is None else levels)])
-    if dtype == np.float64:
-        return joined @ matrix
-    rows = ArrayRows.of(allocate((len(X), k), X, dtype))
-
-    def narrow(part: slice) -> None:
-        for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=32):
-            rows.X[at] = joined[at] @ matrix
-
-    map_threads(narrow, rows.parts())
-    return rows.X
+    added = np.broadcast_to(0.0 if levels is None else levels, k)
+    return joined @ np.vstack([matrix, added], dtype=matrix.dtype)
 
 
 def _project_sparse(X: Sparse, matrix: Matrix, centre: Vector | None) -> Matrix:

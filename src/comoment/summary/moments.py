@@ -106,7 +106,8 @@ def check_spread(
     squares: Vector, least: Vector, greatest: Vector, rows: Rows, *, allow_nan: bool = False
 ) -> None:
     """Explain sums of squares that are not finite, or that lost a column to underflow."""
-    if squares.min() > _SMALLEST_SQUARES and squares.max() < _LARGEST_SQUARES:
+    smallest, largest = squares[squares.argmin()], squares[squares.argmax()]  # Quicker than min.
+    if smallest > _SMALLEST_SQUARES and largest < _LARGEST_SQUARES:
         return
     bad = ~(squares < _LARGEST_SQUARES) | ((squares <= _SMALLEST_SQUARES) & (least < greatest))
     if not bad.any():

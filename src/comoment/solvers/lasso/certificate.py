@@ -32,6 +32,8 @@ def duality_gaps(
         reach, correlations, penalties = reach * ~free, correlations * ~free, penalties + free
     # A column in large units can have a penalty below the rounding of its own correlation.
     rounding = 4 * EPSILON * (np.add.reduce(sizes, -1) + np.sqrt(squares))
-    shrink = 1 / np.maximum(np.maximum.reduce((reach - rounding[:, None]) / penalties, -1), 1.0)
-    gaps += (1 - shrink) ** 2 * squares / 2 - shrink * np.vecdot(weights, correlations)
-    return np.maximum(gaps, 0.0)
+    reach, explained = reach - rounding[:, None], np.vecdot(weights, correlations)
+    if np.count_nonzero(reach > penalties):
+        shrink = 1 / np.maximum(np.maximum.reduce(reach / penalties, -1), 1.0)
+        explained = shrink * explained - (1 - shrink) ** 2 * squares / 2
+    return np.maximum(gaps - explained, 0.0)

@@ -10,8 +10,11 @@ from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
-from comoment.summary.affine import project_rows
+from comoment.summary.affine import narrowed, project_rows
 from comoment.summary.moments import far_part, shift_sparse
+
+# Sums in float32 leave five digits to the scores of a component with this share of the variance.
+_NARROW_SHARE = 1e-4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,8 +42,8 @@ class Columns:
         return far_part(self.mean, self.variances * (1.0 if self.scale is None else self.scale**2))
 
     def project(self, X: Matrix | Sparse, matrix: Matrix, dtype: Any = np.float64) -> Matrix:
-        """The centred and scaled rows, times `matrix`."""
-        matrix = matrix if self.scale is None else matrix / self.scale[:, None]
+        """The centred and scaled rows, times `matrix`. The sums may be as narrow as `dtype`."""
+        matrix = narrowed(matrix if self.scale is None else matrix / self.scale[:, None], X, dtype)
         if X.size > PIECE_CELLS and not self.far_mean().any():
             return project_rows(X, matrix, None, -self.mean @ matrix, dtype)
         return project_rows(X, matrix, self.mean, None, dtype)
@@ -84,6 +87,8 @@ class Components:
     ) -> Matrix:
         """Scores. Whitened, a component of no variance scores zero."""
         matrix = self.axes * self._inverse_deviations() if whiten else self.axes
+        if dtype == np.float32 and self.variances[-1] < _NARROW_SHARE * self.total_variance:
+            return self.columns.project(X, matrix).astype(dtype)
         return self.columns.project(X, matrix, dtype)
 
     def restore(self, scores: Matrix, *, whiten: bool = False, dtype: Any = np.float64) -> Matrix:
@@ -91,7 +96,9 @@ class Components:
         matrix = self.scaled_loadings() if whiten else self.axes
         if self.columns.scale is not None:
             matrix = matrix * self.columns.scale[:, None]
-        return project_rows(scores, matrix.T, None, self.columns.mean, dtype)
+        return project_rows(
+            scores, narrowed(matrix.T, scores, dtype), None, self.columns.mean, dtype
+        )
 
     def scaled_loadings(self) -> Matrix:
         """Axes times their standard deviations: for standardised columns, their correlations."""

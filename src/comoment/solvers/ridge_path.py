@@ -1,0 +1,65 @@
+"""Ridge at many penalties, from one decomposition."""
+
+import operator
+
+import numpy as np
+
+from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.solvers.linear import fit_linear
+from comoment.solvers.problem import Problem
+from comoment.solvers.ridge import has_basis, ridge_basis
+from comoment.solvers.spectrum import TRUSTED, descending
+from comoment.summary.directions import ProductsAlong
+
+# Up to this condition number, one correction leaves ten digits.
+_MOST_CONDITION = 1e11
+_WANTED_ERROR = 1e-9
+
+
+def ridge_coefficients(problem: Problem, alphas: Vector) -> Matrix:
+    """Shape (α, targets, features)."""
+    if not has_basis(problem):
+        return np.stack([fit_linear(problem, alpha).coefficients for alpha in alphas])
+    if _worth_correcting(problem, alphas) and (found := _corrected(problem, alphas)) is not None:
+        return found
+    basis = ridge_basis(problem, alphas.min())
+    return basis.coefficients(basis.kept(alphas))
+
+
+def _worth_correcting(problem: Problem, alphas: Vector) -> bool:
+    """Whether correcting each answer can work, and costs less than resolving each direction."""
+    n, d, weights = problem.count, problem.n_features, problem.l2_weights
+    return bool(
+        problem.summary is not None
+        and problem.rows is not None
+        and n * len(alphas) * problem.n_targets < d * (n + 25 * d)
+        and weights.all()
+        and (problem.squares / weights).sum() < _MOST_CONDITION * alphas.min()
+    )
+
+
+def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
+    """Solve the co-moments, then correct by the rows. None if rounding could fill a null space."""
+    assert problem.rows is not None
+    d, t, weights = problem.n_features, problem.n_targets, problem.l2_weights
+    scale, live = np.sqrt(weights), problem.squares > 0
+    values, vectors = descending(problem.products[:d, :d] / scale / scale[:, None])
+    vectors, penalties = vectors * (live / scale)[:, None], alphas.repeat(t)[:, None]
+    shifted = np.maximum(values, 0.0) + penalties
+
+    def solve(right: Matrix) -> Matrix:
+        return (right @ vectors / shifted) @ vectors.T
+
+    found = solve(np.tile(problem.cross.T, (len(alphas), 1)))
+    if not live.any() or values[np.count_nonzero(live) - 1] > TRUSTED * values[0]:
+        return found.reshape(len(alphas), t, d)
+    to_residuals = np.hstack([-found, np.tile(np.eye(t), (len(alphas), 1))]).T
+    origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
+    products = problem.rows.reduce(ProductsAlong(to_residuals, origin, offset), operator.add)
+    found += solve(products[:, :d] - penalties * weights * found)
+
+    null, rss = vectors[:, values < d * EPSILON * values[0]], products.diagonal(d + t)
+    errors = EPSILON * np.sqrt(rss * (problem.squares @ null**2).sum()) / penalties[:, 0]
+    if (errors > _WANTED_ERROR * np.sqrt(found**2 @ weights)).any():
+        return None
+    return found.reshape(len(alphas), t, d)
