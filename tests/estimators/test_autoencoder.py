@@ -9,7 +9,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import ortho_group
-from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_diabetes,
+    load_digits,
+    load_iris,
+    load_wine,
+    make_s_curve,
+)
 from sklearn.utils.estimator_checks import check_estimator
 
 import comoment
@@ -125,10 +132,26 @@ def test_two_non_linear_units_beat_two_components_on_held_out_digits():
 @pytest.mark.parametrize("optimizer", ["plain", "momentum", "nesterov", "rmsprop", "adam"])
 def test_every_optimizer_learns_and_compiles_to_the_same_steps(optimizer, monkeypatch):
     model = AutoEncoder(hidden_layer_sizes=32, optimizer=optimizer, max_iter=15)
+    monkeypatch.setattr(minibatches, "worth_compiling", lambda _: False)
     in_numpy = model.fit(DIGITS).loss_curve_
     assert in_numpy[-1] < 1.05 * pca_error(DIGITS, DIGITS, 2)
-    monkeypatch.setattr(minibatches, "_LARGE", 0)
-    assert_allclose(model.fit(DIGITS).loss_curve_, in_numpy, rtol=1e-3)
+    monkeypatch.setattr(minibatches, "worth_compiling", lambda _: True)
+    for X in (DIGITS, sparse.csr_array(DIGITS)):
+        assert_allclose(model.fit(X).loss_curve_, in_numpy, rtol=1e-3)
+
+
+@pytest.mark.parametrize("batch_size", [1, 40])
+def test_steps_do_not_depend_on_how_many_share_a_call(batch_size, monkeypatch):
+    model = AutoEncoder(hidden_layer_sizes=8, batch_size=batch_size, max_iter=70)
+    together = model.fit(IRIS).loss_curve_
+    monkeypatch.setattr(minibatches, "_STEPS_AT_ONCE", 1)
+    assert_allclose(model.fit(IRIS).loss_curve_, together, rtol=1e-6)
+
+
+def test_a_network_that_lingers_at_pcas_error_goes_on_to_unfold_a_curved_sheet():
+    X = make_s_curve(1000, random_state=0)[0]
+    model = AutoEncoder(hidden_layer_sizes=32, activation="tanh").fit(X)
+    assert error(model, X) < 0.05 * pca_error(X, X, 2)
 
 
 def test_units_offset_and_storage_change_nothing():

@@ -106,22 +106,6 @@ def epochs(rule: Callable[..., Any], penalised: bool, sparse: bool) -> Callable[
     return _loop(run)
 
 
-@cache
-def update_in_place(rule: Callable[..., Any]) -> Callable[..., None]:
-    """One optimiser step on a long vector, in a single pass."""
-    rule = _inlined(rule)
-
-    def run(theta: Vector, gradient: Vector, state: Any, rate: float, constants: Any) -> None:
-        first, second, step = state
-        for j in range(len(theta)):
-            direction, _, first[j], second[j] = rule(
-                gradient[j], first[j], second[j], float(step), *constants
-            )
-            theta[j] -= rate * direction
-
-    return _loop(run)
-
-
 def _dense_epoch(move: Callable[..., None]) -> Callable[..., None]:
     def visit(
         X: Matrix, deal: Deal, rates: Vector, step: int, work: Matrix, constants: Any

@@ -250,3 +250,21 @@ def fused(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x · y + z, rounded once."""
     real = types.float64
     return real(real, real, real), lambda context, builder, signature, values: builder.fma(*values)
+
+
+@intrinsic
+def call_fortran(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a routine that takes everything by reference. An integer serves for any narrower one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        given = zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True)
+        pointers = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else cgutils.alloca_once_value(builder, value)
+            for kind, value in given
+        ]
+        routine = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
+        builder.call(builder.inttoptr(values[0], routine.as_pointer()), pointers)
+
+    return types.void(types.intp, arguments), emit

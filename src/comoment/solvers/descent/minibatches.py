@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from comoment.kernels.descent import update_in_place
+from comoment.kernels import network as kernel
+from comoment.kernels.worth import worth_compiling
 from comoment.runtime.devices import DENSE, allocate, beside, piece_factor, sent_to
 from comoment.runtime.progress import advance
 from comoment.runtime.threads import one_blas_thread
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.shapes import Indices, Matrix, Sparse, Vector
 from comoment.solvers.descent.codec import Codec
 from comoment.solvers.descent.optimizers import Adam, State, as_optimizer
 from comoment.solvers.descent.recipe import Recipe
@@ -26,9 +27,13 @@ _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 6000, 3, 2000
 # A short memory lets the steps grow again once the large directions have been learned.
 _ADAM = Adam(beta2=0.99, epsilon=1e-12)
 _OPEN_ENDED = InverseTime(0.001, 0.5)
-# A network with fewer parameters gains nothing from a compiled update or from a second core.
+# A network with fewer parameters gains nothing from a second core.
 _LARGE = 1 << 16
 _THREADED_PRODUCT = 1 << 18
+# Short epochs share one call of the compiled loop, up to this many steps.
+_STEPS_AT_ONCE = 128
+# What compiling spares a step of the smallest network, in the units of `worth_compiling`.
+_CALLS_AS_CELLS = 256
 # Multiples of the error of rebuilding every row as the mean: in any epoch, and in the last.
 _BLOWN_UP, _USELESS = 1e6, 10
 
@@ -51,20 +56,24 @@ class BatchTrainer:
     def run(self, piles: Sequence[ArrayRows], device: str | None) -> Iterator[float]:
         """Train from random weights, and give each epoch's loss as its batches met it."""
         recipe, first = self._recipe, self._prepared(sent_to(device, piles[0].X))
-        self._start(first)
         n_steps = math.ceil(first.shape[0] / recipe.batch_size) * len(piles)
         chosen = min(max(math.ceil(_STEPS / n_steps), _FEWEST_EPOCHS), _MOST_EPOCHS)
         n_epochs = chosen if recipe.max_iter == "auto" else recipe.max_iter
         schedule = as_schedule("cosine" if recipe.schedule == "auto" else recipe.schedule, n_epochs)
-        for epoch in range(1, n_epochs + 1):
+        self._start(first, n_epochs * n_steps)
+        singly = recipe.early_stopping or len(piles) > 1 or piles[0].sparse
+        at_once = 1 if singly else max(1, _STEPS_AT_ONCE // n_steps)
+        for done in range(0, n_epochs, at_once):
             dealt = (
                 self._prepared(sent_to(device, piles[k].X)) if k else first
                 for k in self._rng.permutation(len(piles))
             )
-            loss = self._epoch(dealt, lambda steps: schedule(steps / n_steps))
-            self._require_below(loss, _USELESS if epoch == n_epochs else _BLOWN_UP)
-            advance("Training", epoch / n_epochs)
-            yield loss
+            count = min(at_once, n_epochs - done)
+            losses = self._epochs(dealt, count, lambda steps: schedule(steps / n_steps))
+            if done + count == n_epochs:
+                self._require_below(losses[-1], _USELESS)
+            advance("Training", (done + count) / n_epochs)
+            yield from losses
 
     def resume(self, codec: Codec, memory: Any) -> None:
         self.codec, self.memory = replace(self.codec, parameters=codec.parameters), memory
@@ -72,17 +81,14 @@ class BatchTrainer:
     def extend(self, rows: ArrayRows, added: Moments, epoch: int) -> float:
         """One more epoch, on these rows."""
         recipe, X = self._recipe, self._prepared(rows.X)
-        self._start(X)
+        self._start(X, math.ceil(X.shape[0] / recipe.batch_size))
         if recipe.schedule == "auto":
-            loss = self._epoch([X], _OPEN_ENDED)
-        else:
-            length = _MOST_EPOCHS if recipe.max_iter == "auto" else recipe.max_iter
-            share = as_schedule(recipe.schedule, length)(epoch)
-            loss = self._epoch([X], lambda _: share)
-        self._require_below(loss, _BLOWN_UP)
-        return loss
+            return self._epochs([X], 1, _OPEN_ENDED)[0]
+        length = _MOST_EPOCHS if recipe.max_iter == "auto" else recipe.max_iter
+        share = as_schedule(recipe.schedule, length)(epoch)
+        return self._epochs([X], 1, lambda _: share)[0]
 
-    def _start(self, near: Matrix | Sparse) -> None:
+    def _start(self, near: Matrix | Sparse, n_steps: int) -> None:
         """Work on copies, so that a run that fails leaves the last model as it was."""
         if not len(theta := self.codec.parameters):
             theta = self.codec.architecture.initial(self._rng)
@@ -92,14 +98,17 @@ class BatchTrainer:
         self.memory = State(beside(first.copy(), near), beside(second.copy(), near), steps)
         self._gradient = np.empty_like(self.codec.parameters)
         shape, size = self.codec.architecture, min(self._recipe.batch_size, near.shape[0])
-        self._layers, self._slopes = map(shape.layers, (self.codec.parameters, self._gradient))
         weights = (self.codec.scale / self._units) ** 2 / (self._variance * size * near.shape[1])
         self._size, self._weights = size, beside(weights.astype(np.float32), near)
+        self._compiled = None
+        on_host = isinstance(self._gradient, np.ndarray)
+        if on_host and worth_compiling((steps + n_steps) * (_CALLS_AS_CELLS + len(theta) / 16)):
+            self._compiled = kernel.Network.of(shape.widths, shape.activations, self._weights, size)
         # BLAS keeps the smallest products on one thread unasked, and asking takes a step's time.
         self._one_thread = len(theta) <= _LARGE and size * len(theta) > _THREADED_PRODUCT
 
     def _prepared(self, X: Matrix | Sparse) -> Matrix | Sparse:
-        """Dense rows are scaled once. Sparse ones are filled in a batch at a time."""
+        """Dense rows, scaled. Sparse ones are left as they are."""
         if not isinstance(X, DENSE):
             return X
         scaled = allocate(X.shape, X, np.float32)
@@ -109,15 +118,19 @@ class BatchTrainer:
         return scaled
 
     @np.errstate(all="ignore")
-    def _epoch(self, piles: Iterable[Matrix | Sparse], share: Schedule) -> float:
-        """One step for each batch of each prepared pile. `share` takes the number of steps made."""
-        theta, squares, n_rows = self.codec.parameters, 0.0, 0
+    def _epochs(self, piles: Iterable[Matrix | Sparse], count: int, share: Schedule) -> list[float]:
+        """The loss in each of so many epochs. `share` takes the number of steps made."""
+        squares, n_rows = np.zeros(count), 0
         with one_blas_thread() if self._one_thread else nullcontext():
             for X in piles:
-                squares, n_rows = squares + self._pass(X, share), n_rows + X.shape[0]
+                n_rows += X.shape[0]
+                self._deal(X, share, squares)
         for moment in self.memory[:2]:
             moment *= np.abs(moment) > 1e-30  # An idle unit's would decay into slow subnormals.
-        return float(squares / n_rows * self._variance) if np.abs(theta).max() < 1e6 else math.inf
+        losses = squares * (self._size / n_rows * self._variance)
+        bounded = np.abs(self.codec.parameters).max() < 1e6
+        self._require_below(losses.max() if bounded else math.inf, _BLOWN_UP)
+        return losses.tolist()
 
     def _require_below(self, loss: float, multiple: float) -> None:
         if not loss <= multiple * self._variance:
@@ -126,26 +139,35 @@ class BatchTrainer:
                 f"{min(self._safe_rate, self._rate / 3):.2g}, or leave it on 'auto'."
             )
 
-    def _pass(self, X: Matrix | Sparse, share: Schedule) -> float:
-        codec, shape, size = self.codec, self.codec.architecture, self._size
-        order, squares = self._rng.permutation(X.shape[0]), 0.0
-        for start in range(0, len(order), size):
-            batch = X[order[start : start + size]]
-            if not isinstance(batch, DENSE):
-                batch = codec.scaled(batch).astype(np.float32)
-            squares += size * shape.backpropagate(self._layers, batch, self._slopes, self._weights)
-            self._step(self._rate * share(self.memory.steps))
-        return squares
+    def _deal(self, X: Matrix | Sparse, share: Schedule, squares: Vector) -> None:
+        """Step through the shuffled rows once for each of `squares`, and add the losses to it."""
+        n_rows, size, done = X.shape[0], self._size, self.memory.steps
+        orders = np.array([self._rng.permutation(n_rows) for _ in squares])
+        shares = [share(done + step) for step in range(len(squares) * math.ceil(n_rows / size))]
+        rates = self._rate * np.reshape(shares, (len(squares), -1)).astype(np.float64)
+        # Sparse rows are filled in a batch at a time. A long call would not heed Ctrl-C.
+        span = _STEPS_AT_ONCE if isinstance(X, DENSE) else 1
+        for start in range(0, rates.shape[1], span):
+            rows, chosen = X, orders[:, start * size : (start + span) * size]
+            if not isinstance(rows, DENSE):
+                rows, chosen = self._prepared(X[chosen[0]].toarray()), np.arange(chosen.size)[None]
+            self._step(rows, chosen, rates[:, start : start + span], squares)
 
-    def _step(self, rate: float) -> None:
-        theta, method = self.codec.parameters, self._method
-        if len(theta) > _LARGE and isinstance(theta, np.ndarray):
-            self.memory = self.memory._replace(steps=self.memory.steps + 1)
-            update = update_in_place(type(method).rule)
-            update(theta, self._gradient, tuple(self.memory), rate, method.constants)
-        else:
+    def _step(self, X: Matrix, orders: Indices, rates: Matrix, losses: Vector) -> None:
+        """Once for each rate, on the next batch from that row of `orders`."""
+        theta, shape, size = self.codec.parameters, self.codec.architecture, self._size
+        method, (first, second, done) = self._method, self.memory
+        if self._compiled:
+            vectors, loop = (theta, self._gradient, first, second), kernel.steps(type(method).rule)
+            loop(X, orders, size, rates, done, vectors, method.constants, self._compiled, losses)
+            self.memory = State(first, second, done + rates.size)
+            return
+        layers, slopes = shape.layers(theta), shape.layers(self._gradient)
+        for (epoch, place), rate in np.ndenumerate(rates):
+            batch = X[orders[epoch, place * size : (place + 1) * size]]
+            losses[epoch] += shape.backpropagate(layers, batch, slopes, self._weights)
             direction, self.memory = method.update(self._gradient, self.memory)
-            theta -= rate * direction
+            theta -= float(rate) * direction
 
 
 def _input_scale(moments: Moments) -> Vector:
