@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from comoment import kernels
 from comoment.kernels.kernel import kernel
 from comoment.shapes import Indices, Matrix, Vector
+
+_ENTRIES_AHEAD = 256
 
 
 @kernel()
@@ -54,6 +57,7 @@ def normal_single(
     for row in range(len(weights)):
         # Unsigned indices need no wrapping.
         start, stop, score = np.uintp(starts[row]), np.uintp(starts[row + 1]), 0.0
+        _fetch_ahead(values, columns, starts[row], starts[row + 1])
         for at in range(start, stop):
             score += values[at] * v[np.uintp(columns[at])]
         score = (score - shift) * weights[row]
@@ -77,6 +81,7 @@ def normal_pair(
     one, two, first_sum, second_sum = np.uintp(1), np.uintp(2), 0.0, 0.0
     for row in range(len(weights)):
         start, stop = np.uintp(starts[row]), np.uintp(starts[row + 1])
+        _fetch_ahead(values, columns, starts[row], starts[row + 1])
         first, second = -shifts[0], -shifts[1]
         for at in range(start, stop):
             place = two * np.uintp(columns[at])
@@ -89,3 +94,10 @@ def normal_pair(
             result[place] += value * first
             result[place + one] += value * second
     shifts[0], shifts[1] = first_sum, second_sum
+
+
+@kernel()
+def _fetch_ahead(values: Vector, columns: Indices, start: int, stop: int) -> None:
+    """Scattered accesses keep the processor from fetching the rows by itself."""
+    kernels.intrinsics.prefetch(values, start + _ENTRIES_AHEAD, stop + _ENTRIES_AHEAD)
+    kernels.intrinsics.prefetch(columns, start + _ENTRIES_AHEAD, stop + _ENTRIES_AHEAD)

@@ -17,7 +17,7 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
     uncompiled = table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr")
     if uncompiled or isinstance(X, DeviceArray) or X.dtype == np.float32:
         return table.transposed_times(table.times(block.T)).T
-    scaled, weights = block / table.scale, table.root_weights**2
+    scaled, weights = block / table.scale, table.weights
     shift = scaled @ table.centre
     share: Callable[..., tuple[Matrix, Vector]] = _sparse_share if table.sparse else _dense_share
     shares = table.over_rows(lambda at, X: share(X, weights[at], scaled, shift))

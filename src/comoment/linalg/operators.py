@@ -117,6 +117,10 @@ class Standardized:
         )
 
     @functools.cached_property
+    def weights(self) -> Vector:
+        return self.root_weights**2
+
+    @functools.cached_property
     def by_columns(self) -> Sparse:
         return self.stored.tocsc()
 

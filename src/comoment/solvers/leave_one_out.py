@@ -73,7 +73,7 @@ def _coordinates(
     """Each piece's Uᵀ above a spare row, its centred and weighted yᵀ, and its weights."""
     if basis.left is not None:
         left = np.vstack([basis.left.T, np.zeros(len(basis.left))])
-        yield left, problem.targets.T, problem.table.root_weights**2
+        yield left, problem.targets.T, problem.table.weights
         return
     d, rank = problem.n_features, len(basis.values)
     origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
