@@ -374,3 +374,31 @@ def test_every_float32_score_keeps_five_digits(least, rng):
     model = PCA().fit(X)
     exact = (X - model.mean_) @ model.components_.T
     assert (np.abs(model.transform(X) - exact).max(axis=0) < 1e-5 * exact.std(axis=0)).all()
+
+
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("solver", ["auto", "arpack"])
+@pytest.mark.parametrize("least", [1e-7, 3e-10])
+@pytest.mark.parametrize("shape", [(900, 300), (300, 700), (700, 640)])
+def test_few_unequal_variances_of_a_large_table_keep_their_digits(rng, shape, least, solver, store):
+    size = min(shape) - 1
+    variances = np.r_[np.geomspace(1, least, 9), least * np.geomspace(0.95, 0.01, size - 9)]
+    scores = rng.standard_normal((shape[0], size))
+    scores = np.linalg.qr(scores - scores.mean(axis=0)).Q * np.sqrt(variances * (shape[0] - 1))
+    axes = np.linalg.qr(rng.standard_normal((shape[1], size))).Q.T
+    X = scores @ axes + 0.01
+    pca = PCA(9, svd_solver=solver, whiten=True).fit(store(X))
+    assert pca.diagnostics_.route == "operator"
+    assert_allclose(pca.explained_variance_, variances[:9], rtol=1e-10)
+    signs = np.sign(np.vecdot(pca.components_, axes[:9]))[:, None]
+    assert_allclose(pca.components_ * signs, axes[:9], rtol=0, atol=2e-9)
+    assert_allclose(np.cov(pca.transform(X).T), np.eye(9), atol=1e-9)
+    assert_allclose(pca.noise_variance_, variances[9:].sum() / (min(shape) - 9), rtol=1e-6)
+
+
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray])
+def test_iterating_on_float32_equals_iterating_on_its_float64_copy(rng, store):
+    X = store(table(rng, (700, 500)).astype(np.float32))
+    pca, (variances, axes) = PCA(5, svd_solver="arpack").fit(X), centred_svd(X)
+    assert_allclose(pca.explained_variance_, variances[:5], rtol=1e-11)
+    assert_allclose(pca.components_, axes[:5], atol=1e-7)

@@ -201,6 +201,7 @@ def score_and_add(
 
         def added(row: Any, column: Any, factors: Any, total: Any) -> Any:
             cell = code.broadcast(builder.load(code.address(X, row, column)))
+            cell = builder.fpext(cell, _REGISTER)
             return code.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, cell, factors, total)
 
         streams = [
@@ -211,7 +212,7 @@ def score_and_add(
         ahead = code.address(X, builder.add(new, _INDEX(STREAMS)), 0)
         with cgutils.for_range(builder, builder.extract_value(X[1].shape, 1)) as loop:
             column = loop.index
-            offset = builder.mul(column, _INDEX(8 * STREAMS))
+            offset = builder.mul(column, _INDEX(X[0].dtype.bitwidth // 8 * STREAMS))
             code.prefetch(cgutils.pointer_add(builder, ahead, offset, cgutils.voidptr_t), 2)
             factors, total = code.load(vectors, column, 0), code.load(result, column, 0)
             for (fresh, scored, score), slot in zip(streams, sums, strict=True):

@@ -14,7 +14,7 @@ STREAMS = LANES
 def normal_rows(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tuple[Matrix, Vector]:
     """TX and the sums of T's rows, for T = weights · (block Xᵀ − shift).
 
-    X is row-major float64, with at least STREAMS rows.
+    X is row-major, float64 or float32, with at least STREAMS rows.
     """
     product, sums = np.empty(block.shape), np.empty(len(block))
     for first in range(0, len(block), LANES):

@@ -21,11 +21,15 @@ _BLOCKS_HELD = 16
 
 @dataclass(frozen=True, slots=True)
 class Eigenpairs:
-    """Descending values, one vector per column, and the largest ‖Av − λv‖ / λ among them."""
+    """Descending values, one vector per column, and the largest ‖Av − λv‖ / λ among them.
+
+    `images` has a row for each vector's product with the operator.
+    """
 
     values: Vector
     vectors: Matrix
     residual: float
+    images: Matrix | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,38 +68,45 @@ class Effort:
 
 
 def top_eigenpairs(
-    apply: Callable[[Matrix], Matrix], size: int, k: int, effort: Effort
+    apply: Callable[[Matrix], Matrix],
+    size: int,
+    k: int,
+    effort: Effort,
+    guess: Matrix | None = None,
 ) -> Eigenpairs | None:
     """The k largest eigenpairs of `apply`, which maps rows to rows. None if they do not converge.
 
     The start is seeded, so the answer repeats, and its residual is checked by a fresh product.
+    A `guess` takes its place: k rows that are already near the eigenvectors.
     """
-    for width in (effort.width, k):
+    for width in (effort.width if guess is None else k, k):
         with one_blas_thread():
-            found = _iterate(apply, size, k, width, effort)
+            found = _iterate(apply, size, k, replace(effort, width=width), guess)
         if found is None:
             return None
         values, vectors = found
         if width >= k or not _may_hide_copies(values, width, effort):
             break
-    residuals = np.linalg.norm(apply(vectors) - values[:, None] * vectors, axis=1)
+    images = apply(vectors)
+    residuals = np.linalg.norm(images - values[:, None] * vectors, axis=1)
     rounding = 1e3 * (EPSILON * np.abs(values).max() + effort.noise)
     if not (residuals <= 2 * effort.tolerance * _sizes(values) + rounding).all():
         return None
-    return Eigenpairs(values, vectors.T, float((residuals / _sizes(values)).max()))
+    return Eigenpairs(values, vectors.T, float((residuals / _sizes(values)).max()), images)
 
 
 def _iterate(
-    apply: Callable[[Matrix], Matrix], size: int, k: int, width: int, effort: Effort
+    apply: Callable[[Matrix], Matrix], size: int, k: int, effort: Effort, guess: Matrix | None
 ) -> tuple[Vector, Matrix] | None:
-    capacity = _capacity(k, width)
+    width, capacity = effort.width, _capacity(k, effort.width)
     if capacity + width >= size:
         values, vectors = largest_eigenpairs(apply(np.eye(size)), k, effort.with_scipy)
         return values, vectors.T.copy()
     rng = np.random.default_rng(0)
     basis, projected = np.empty((capacity, size)), np.zeros((capacity, capacity))
-    block, _, _ = _orthonormal(rng.standard_normal((width, size)), basis[:0], rng)
-    filled, forecast = 0, _Forecast(effort, k, width)
+    block = rng.standard_normal((width, size)) if guess is None else guess.copy()
+    block, _, _ = _orthonormal(block, basis[:0], rng)
+    filled, forecast = 0, _Forecast(effort, k, warm=guess is not None)
     for step in range(1, effort.max_products + 1):
         new = slice(filled, filled + width)
         basis[new], filled = block, new.stop
@@ -109,7 +120,7 @@ def _iterate(
         projected[new, recent] += near
         projected[: new.start, new] = projected[new, : new.start].T
         full = filled + width > capacity
-        if filled < k + width or (step < forecast.next_check and not full):
+        if step < forecast.next_check and not full:
             continue
         kept = k + (capacity - k) // 3 if full else k
         values, mixtures = largest_eigenpairs(projected[:filled, :filled], kept, effort.with_scipy)
@@ -130,10 +141,11 @@ def _iterate(
 class _Forecast:
     """A check can cost more than a product, so checks are spaced by how fast the residual falls."""
 
-    def __init__(self, effort: Effort, k: int, width: int) -> None:
+    def __init__(self, effort: Effort, k: int, warm: bool) -> None:
         self._usual, self._pace = effort.usual_products(k), effort.pace
         self._step, self._distance = 0, math.inf
-        self.next_check = k // width + int(self._spacing(0, k + width))
+        least = math.ceil(k / effort.width)
+        self.next_check = least if warm else least + max(1, int(self._spacing(0, k + effort.width)))
 
     def products_left(self, step: int, excess: float, filled: int) -> float:
         """`excess` is the worst residual over what it may be."""

@@ -15,7 +15,7 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
     X = table.stored
     uncompiled = table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr")
-    if uncompiled or isinstance(X, DeviceArray) or X.dtype == np.float32:
+    if uncompiled or isinstance(X, DeviceArray):
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.weights
     shift = scaled @ table.centre

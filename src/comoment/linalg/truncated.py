@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,21 +10,24 @@ from comoment.linalg.bases import completed
 from comoment.linalg.krylov import RESOLVED, Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
+from comoment.linalg.svd import svd_from_products
 from comoment.linalg.tiles import leading_time
 from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, DenseOrSparse, Matrix, Vector
 
 _PROBES = 8
+# Down to this share of the largest value, AᵀA finds a pair to five digits, and can then polish it.
+POLISHABLE = 1e-10
 
 
 class _Side:
     """A / √trace for a centred A, or its transpose where that makes for cheaper products."""
 
-    def __init__(self, table: Standardized, trace: float) -> None:
-        self._table, self._trace, self.flipped = table, trace, _is_flipped(table.X)
+    def __init__(self, table: Standardized, trace: float, flipped: bool) -> None:
+        self._table, self._trace, self.flipped = table, trace, flipped
         self.size = table.shape[0 if self.flipped else 1]
         if self.flipped:
-            X, roots = table.by_columns if table.sparse else table.X, table.root_weights
+            X, roots = table.by_columns if table.sparse else table.stored, table.root_weights
             self._uncentred = Standardized(X.T, np.zeros(len(roots)), 1 / roots, 1 / table.scale)
             self._level = roots / np.linalg.norm(roots)
 
@@ -74,21 +78,30 @@ def table_effort(X: DenseOrSparse, k: int, effort: Effort) -> Effort | None:
 
 
 def leading_directions(
-    table: Standardized, k: int, trace: float, effort: Effort
+    table: Standardized, k: int, trace: float, effort: Effort, guess: Matrix | None = None
 ) -> Eigenpairs | None:
     """The k largest eigenpairs of AᵀA, whose trace is given, as accurate as an SVD of A.
 
     AᵀA hides small values under the rounding of large ones, so those found are projected out of
     both sides of A, and the next round starts from what is left. None if a round fails.
+    `guess` has a row for each of the vectors, as found from a formed square matrix.
     """
-    side = _Side(table, trace)
-    found = top_eigenpairs(side.normal, side.size, k, effort)
-    if found is None:
+    side = _Side(table, trace, guess is None and _is_flipped(table.stored))
+    if guess is not None:
+        found = _within_span(guess, side.normal(guess))
+    elif (found := top_eigenpairs(side.normal, side.size, k, effort)) is None:
         return None
-    if found.values[-1] > RESOLVED * found.values[0] and not side.flipped:
-        return replace(found, values=found.values * trace)
-    floor = 8 * EPSILON * side.size**0.5
+    elif POLISHABLE < found.values[-1] / found.values[0] <= RESOLVED:
+        found = _within_span(found.vectors.T, found.images)
     near, residual = _resolved(found), found.residual
+    if found.values[-1] > POLISHABLE * found.values[0]:
+        if len(near) == k or residual <= effort.tolerance:
+            if not side.flipped:
+                return replace(found, values=found.values * trace)
+            near = found.vectors.T
+        elif polished := _polished(side, near, found, effort):
+            near, residual = np.vstack([near, polished.vectors.T]), polished.residual
+    floor = 8 * EPSILON * side.size**0.5
     while len(near) < k:
         found = _next_round(side, near, k - len(near), effort)
         if found is None:
@@ -117,6 +130,31 @@ def remaining_powers(apply: Callable[[Matrix], Matrix], vectors: Matrix) -> Vect
 
 def _resolved(found: Eigenpairs) -> Matrix:
     return found.vectors.T[found.values > RESOLVED * found.values[0]]
+
+
+def _within_span(vectors: Matrix, images: Any) -> Eigenpairs:
+    """The best pairs in the span of some near eigenvectors, each to the digits of its own size.
+
+    A product with AᵀA rounds in proportion to its vector's singular value, so of two vectors'
+    inner products with each other's images, that with the later image is the better.
+    """
+    products = vectors @ images.T
+    outside = images - products.T @ vectors
+    products = np.triu(products) + np.triu(products, 1).T
+    singular, turn = svd_from_products(products, np.sqrt(products.diagonal()))
+    residuals = np.linalg.norm(turn.T @ outside, axis=1) / singular**2
+    return Eigenpairs(singular**2, vectors.T @ turn, float(residuals.max()))
+
+
+def _polished(side: _Side, near: Matrix, rough: Eigenpairs, effort: Effort) -> Eigenpairs | None:
+    """The pairs of `rough` that follow `near`, by a round that starts from them."""
+
+    def deflated(block: Matrix) -> Matrix:
+        product = side.normal(block - block @ near.T @ near)
+        return product - product @ near.T @ near
+
+    guess, noise = rough.vectors.T[len(near) :], EPSILON * rough.values[len(near)] ** 0.5
+    return top_eigenpairs(deflated, side.size, len(guess), replace(effort, noise=noise), guess)
 
 
 def _next_round(side: _Side, near: Matrix, k: int, effort: Effort) -> Eigenpairs | None:

@@ -29,6 +29,9 @@ _SMALLEST_ITERATED = 256
 _MOST_ITERATED = 2048
 # So few cells take less time than setting up sparse products does.
 _LARGEST_FILLED_IN = 1 << 16
+# Products with the table that polishing may take, before the whole spectrum is found instead.
+_MOST_POLISHING = 30
+_POLISHED = Plan("operator", "the variances kept are too unequal for a square matrix to resolve")
 _GIVEN_SUMMARY = Plan("summary", "the rows came as a summary")
 
 
@@ -87,29 +90,49 @@ def fit_components(
                 "the leading components did not converge: their variances are too close to those "
                 "that follow. Ask for another number of them, or raise tol."
             )
+    settings = request.standardize, request.with_scipy
+    route: Route
     if plan.route == "summary":
-        return _from_summary(scan(source), source, request, plan, True)
-    table = table or TableRoute(source, request.standardize, request.with_scipy)
-    return _from_square(table, request, plan, True), None
+        route = SummaryRoute(scan(source), source, *settings)
+    else:
+        route = table = table or TableRoute(source, *settings)
+    k = _count(route, request)
+    if _is_few_of_many(route, request):
+        if found := _iterate_on_square(route, k, request, plan):
+            return found, _history(route)
+        if request.method == "auto" and (axes := route.rough_axes(k)) is not None:
+            effort = replace(request.effort, max_products=_MOST_POLISHING)
+            table = table or TableRoute(source, *settings)
+            if found := table.leading(k, _POLISHED, effort, axes.T):
+                return found, None
+    return route.components(k, plan), _history(route)
 
 
 def _from_summary(
     summary: Summary, rows: Rows | None, request: Request, plan: Plan, may_iterate: bool = False
-) -> tuple[Components, History]:
+) -> tuple[Components, History | None]:
     route = SummaryRoute(summary, rows, request.standardize, request.with_scipy)
-    components = _from_square(route, request, plan, may_iterate)
-    return components, History(summary, route.spectrum, route.columns.scale)
+    k, found = _count(route, request), None
+    if may_iterate and _is_few_of_many(route, request):
+        found = _iterate_on_square(route, k, request, plan)
+    return found or route.components(k, plan), _history(route)
 
 
-def _from_square(route: Route, request: Request, plan: Plan, may_iterate: bool) -> Components:
-    k = _count(route, request)
-    if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
-        # Products with the square matrix are cheap, so it is solved almost to its rounding error.
-        strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON, ease=1.2)
-        effort = tiled_effort(route.side, k, strict)
-        if effort and (found := route.iterated(k, plan, effort)):
-            return found
-    return route.components(k, plan)
+def _history(route: Route) -> History | None:
+    if isinstance(route, SummaryRoute):
+        return History(route.summary, route.spectrum, route.columns.scale)
+    return None
+
+
+def _iterate_on_square(route: Route, k: int, request: Request, plan: Plan) -> Components | None:
+    # Products with the square matrix are cheap, so it is solved almost to its rounding error.
+    strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON, ease=1.2)
+    effort = tiled_effort(route.side, k, strict)
+    return route.iterated(k, plan, effort) if effort else None
+
+
+def _is_few_of_many(route: Route, request: Request) -> bool:
+    return route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size)
 
 
 def _is_partial(request: Request, size: int) -> bool:
@@ -171,7 +194,7 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
 
 def _iterate(table: TableRoute, request: Request, plan: Plan, effort: Effort) -> Components | None:
     def leading(k: int) -> Components | None:
-        return table.leading(k, plan, replace(effort, width=block_width(table.table.X, k)))
+        return table.leading(k, plan, replace(effort, width=block_width(table.table.stored, k)))
 
     if isinstance(request.wanted, int):
         return leading(_count(table, request))

@@ -13,7 +13,7 @@ from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.symmetric import Reduced, worth_reducing
 from comoment.linalg.tiles import TiledSymmetric
-from comoment.linalg.truncated import leading_directions, remaining_powers
+from comoment.linalg.truncated import POLISHABLE, leading_directions, remaining_powers
 from comoment.plan import Diagnostics, Plan
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.dual import row_spectrum
@@ -23,6 +23,9 @@ from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
 from comoment.summary.moments import column_moments
 from comoment.summary.operators import standardized
+
+# Down to this share, what the values leave of the trace is known better than probes estimate it.
+_LEAST_BY_DIFFERENCE = 1e-12
 
 
 class Route(ABC):
@@ -35,6 +38,7 @@ class Route(ABC):
         self.spectrum: Spectrum | None = None
         self._formed: Matrix | None = None
         self._reduced: Reduced | None = None
+        self._rough: Eigenpairs | None = None
 
     def solve(self, needed: int) -> Spectrum:
         """Every value, the first `needed` to ten digits, and at least their vectors."""
@@ -61,14 +65,29 @@ class Route(ABC):
         square, trace = self._square(), self.columns.total_squares
         tiles = TiledSymmetric(self.side, lambda i, j, out: np.divide(square[i, j], trace, out=out))
         found = top_eigenpairs(tiles.times, self.side, k, effort)
-        if found is None or min(found.values[-1], 1 - found.values.sum()) <= TRUSTED:
+        if found is None:
             return None
-        found = replace(found, values=found.values * trace)
-        axes, method = (
-            self._axes(found.vectors, found.values),
-            f"block Krylov on {self.matrix_name}",
+        self._rough = found = replace(found, values=found.values * trace)
+        if min(found.values[-1], trace - found.values.sum()) <= TRUSTED * trace:
+            return None
+        axes = self._axes(found.vectors, found.values)
+        return self._truncated(
+            axes, found, tiles.times, plan, f"block Krylov on {self.matrix_name}"
         )
-        return self._truncated(axes, found, tiles.times, plan, method)
+
+    def rough_axes(self, k: int) -> Matrix | None:
+        """The first k axes, if the matrix finds them but cannot give all their digits."""
+        trace, rough = self.columns.total_squares, self._rough
+        if rough is None:
+            if (reduced := self._reduction(k + 1)) is None:
+                return None
+            if reduced.values[k] > TRUSTED * reduced.values[0]:
+                return None
+            rough = Eigenpairs(reduced.values[:k], reduced.vectors(reduced.values[:k]), 0.0)
+        # What is left over is found as a difference, and must keep six digits.
+        if min(rough.values[-1], (trace - rough.values.sum()) / 10) <= POLISHABLE * trace:
+            return None
+        return self._axes(rough.vectors, rough.values)
 
     @abstractmethod
     def _form(self) -> Matrix: ...
@@ -85,16 +104,19 @@ class Route(ABC):
             self._formed = self._form()
         return self._formed
 
-    def _few(self, needed: int) -> Spectrum | None:
-        if self._reduced is None:
-            if not worth_reducing(self.side, needed, self._with_scipy):
-                return None
+    def _reduction(self, needed: int) -> Reduced | None:
+        if self._reduced is None and worth_reducing(self.side, needed, self._with_scipy):
             self._reduced = Reduced(self._square())
-        values = np.maximum(self._reduced.values, 0.0)
+        return self._reduced
+
+    def _few(self, needed: int) -> Spectrum | None:
+        if (reduced := self._reduction(needed)) is None:
+            return None
+        values = np.maximum(reduced.values, 0.0)
         values[min(np.count_nonzero(self.columns.variances), self.columns.count - 1) :] = 0.0
         if values[:needed][-1] <= TRUSTED * values[0]:
             return None
-        vectors = self._reduced.vectors(values[:needed])
+        vectors = reduced.vectors(values[:needed])
         return Spectrum(values, vectors, f"eigendecomposition of {self.matrix_name}")
 
     def _finished(
@@ -118,7 +140,7 @@ class Route(ABC):
         """`apply` is the operator that `found` came from, over its trace."""
         components = self._finished(axes, len(found.values), found.values, plan, method)
         powers = remaining_powers(apply, found.vectors)
-        if (rest := 1 - found.values.sum() / self.columns.total_squares) > TRUSTED:
+        if (rest := 1 - found.values.sum() / self.columns.total_squares) > _LEAST_BY_DIFFERENCE:
             powers[0] = rest
         return replace(
             components,
@@ -167,10 +189,12 @@ class TableRoute(Route):
         self.table = standardized(rows, moments, columns.scale)
         super().__init__(columns, len(rows), min(self.table.shape), with_scipy)
 
-    def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
+    def leading(
+        self, k: int, plan: Plan, effort: Effort, guess: Matrix | None = None
+    ) -> Components | None:
         """The first k components, with no square matrix. None if that takes too many products."""
         table, trace = self.table, self.columns.total_squares
-        if (found := leading_directions(table, k, trace, effort)) is None:
+        if (found := leading_directions(table, k, trace, effort, guess)) is None:
             return None
 
         def apply(block: Matrix) -> Matrix:
