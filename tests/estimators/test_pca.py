@@ -397,8 +397,12 @@ def test_few_unequal_variances_of_a_large_table_keep_their_digits(rng, shape, le
 
 
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray])
-def test_iterating_on_float32_equals_iterating_on_its_float64_copy(rng, store):
+def test_iterating_on_float32_keeps_the_digits_of_float64(rng, store):
     X = store(table(rng, (700, 500)).astype(np.float32))
     pca, (variances, axes) = PCA(5, svd_solver="arpack").fit(X), centred_svd(X)
     assert_allclose(pca.explained_variance_, variances[:5], rtol=1e-11)
     assert_allclose(pca.components_, axes[:5], atol=1e-7)
+
+
+def test_no_components_of_a_float32_table_give_no_scores(rng):
+    assert PCA(0).fit_transform(table(rng, (9, 3)).astype(np.float32)).shape == (9, 0)

@@ -95,16 +95,14 @@ def fit_components(
     if plan.route == "summary":
         route = SummaryRoute(scan(source), source, *settings)
     else:
-        route = table = table or TableRoute(source, *settings)
+        route = table or TableRoute(source, *settings)
     k = _count(route, request)
     if _is_few_of_many(route, request):
         if found := _iterate_on_square(route, k, request, plan):
             return found, _history(route)
-        if request.method == "auto" and (axes := route.rough_axes(k)) is not None:
-            effort = replace(request.effort, max_products=_MOST_POLISHING)
-            table = table or TableRoute(source, *settings)
-            if found := table.leading(k, _POLISHED, effort, axes.T):
-                return found, None
+        effort = replace(request.effort, max_products=_MOST_POLISHING)
+        if request.method == "auto" and (found := route.polished(k, _POLISHED, effort)):
+            return found, None
     return route.components(k, plan), _history(route)
 
 

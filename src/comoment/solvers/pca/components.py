@@ -87,7 +87,7 @@ class Components:
     ) -> Matrix:
         """Scores. Whitened, a component of no variance scores zero."""
         matrix = self.axes * self._inverse_deviations() if whiten else self.axes
-        if dtype == np.float32 and self.variances[-1] < _NARROW_SHARE * self.total_variance:
+        if dtype == np.float32 and (self.ratios < _NARROW_SHARE).any():
             return self.columns.project(X, matrix).astype(dtype)
         return self.columns.project(X, matrix, dtype)
 

@@ -32,16 +32,18 @@ class Gaussian:
         d, k = model.axes.shape
         if d <= _FEW_COLUMNS and d <= X.shape[0]:
             scores = model.columns.project(X, self._scaled_power(-0.5))
-            distances = np.square(scores, out=scores) @ np.ones(d)
+            distances = _row_sums(np.square(scores, out=scores), np.ones(d))
         else:
             scores = model.transform(X)
-            distances = np.square(scores) @ (1 / variances)
+            distances = _row_sums(np.square(scores), 1 / variances)
             if k < d:
                 distances += model.q(X, scores) / self.noise
         constant = d * np.log(2 * np.pi) + np.log(variances).sum() + 2 * np.log(self._scale()).sum()
         if k < d:
             constant += (d - k) * np.log(self.noise)
-        return -(distances + constant) / 2
+        distances += constant
+        distances *= -0.5
+        return distances
 
     def _power(self, power: int) -> Matrix:
         scale = self._scale() ** power
@@ -69,3 +71,8 @@ class Gaussian:
                 f"the {rank} component(s) leave no variance in the other directions, so the "
                 "model has no density. Keep fewer components."
             )
+
+
+def _row_sums(terms: Matrix, factors: Vector) -> Vector:
+    """matmul is slow for one column, which it does not give to BLAS."""
+    return terms[:, 0] * factors[0] if len(factors) == 1 else terms @ factors

@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from comoment.errors import InputError, Notice
 from comoment.linalg.bases import completed, leading_signs
 from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.normal import normal_product
+from comoment.linalg.operators import Standardized
 from comoment.linalg.symmetric import Reduced, worth_reducing
 from comoment.linalg.tiles import TiledSymmetric
 from comoment.linalg.truncated import POLISHABLE, leading_directions, remaining_powers
@@ -21,7 +21,7 @@ from comoment.solvers.pca.components import Columns, Components
 from comoment.solvers.spectrum import TRUSTED, Spectrum, feature_spectrum
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
-from comoment.summary.moments import column_moments
+from comoment.summary.moments import Moments, column_moments
 from comoment.summary.operators import standardized
 
 # Down to this share, what the values leave of the trace is known better than probes estimate it.
@@ -62,32 +62,35 @@ class Route(ABC):
 
     def iterated(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components alone. None if that is slow, or the matrix cannot resolve them."""
-        square, trace = self._square(), self.columns.total_squares
+        square, trace = self._square, self.columns.total_squares
         tiles = TiledSymmetric(self.side, lambda i, j, out: np.divide(square[i, j], trace, out=out))
-        found = top_eigenpairs(tiles.times, self.side, k, effort)
-        if found is None:
+        self._rough = found = top_eigenpairs(tiles.times, self.side, k, effort)
+        if found is None or min(found.values[-1], 1 - found.values.sum()) <= TRUSTED:
             return None
-        self._rough = found = replace(found, values=found.values * trace)
-        if min(found.values[-1], trace - found.values.sum()) <= TRUSTED * trace:
-            return None
-        axes = self._axes(found.vectors, found.values)
-        return self._truncated(
-            axes, found, tiles.times, plan, f"block Krylov on {self.matrix_name}"
-        )
+        found = replace(found, values=found.values * trace)
+        powers = remaining_powers(tiles.times, found.vectors)
+        found = replace(found, vectors=self._axes(found.vectors, found.values))
+        return self._truncated(found, powers, plan, f"block Krylov on {self.matrix_name}")
 
-    def rough_axes(self, k: int) -> Matrix | None:
-        """The first k axes, if the matrix finds them but cannot give all their digits."""
+    def polished(self, k: int, plan: Plan, effort: Effort) -> Components | None:
+        """The first k components, if the matrix finds them and only the table has their digits."""
         trace, rough = self.columns.total_squares, self._rough
         if rough is None:
-            if (reduced := self._reduction(k + 1)) is None:
+            reduced = self._reduction(k + 1)
+            if reduced is None or reduced.values[k] > TRUSTED * reduced.values[0]:
                 return None
-            if reduced.values[k] > TRUSTED * reduced.values[0]:
-                return None
-            rough = Eigenpairs(reduced.values[:k], reduced.vectors(reduced.values[:k]), 0.0)
+            rough = Eigenpairs(reduced.values[:k] / trace, reduced.vectors(reduced.values[:k]), 0.0)
         # What is left over is found as a difference, and must keep six digits.
-        if min(rough.values[-1], (trace - rough.values.sum()) / 10) <= POLISHABLE * trace:
+        if min(rough.values[-1], (1 - rough.values.sum()) / 10) <= POLISHABLE:
             return None
-        return self._axes(rough.vectors, rough.values)
+        guess = self._axes(rough.vectors, rough.values * trace).T
+        if (found := leading_directions(self._operator(), k, trace, effort, guess)) is None:
+            return None
+        powers = remaining_powers(lambda block: block @ self._square / trace, rough.vectors)
+        return self._truncated(found, powers, plan, f"block Krylov from {self.matrix_name}")
+
+    @abstractmethod
+    def _operator(self) -> Standardized: ...
 
     @abstractmethod
     def _form(self) -> Matrix: ...
@@ -99,6 +102,7 @@ class Route(ABC):
     @abstractmethod
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix: ...
 
+    @property
     def _square(self) -> Matrix:
         if self._formed is None:
             self._formed = self._form()
@@ -106,7 +110,7 @@ class Route(ABC):
 
     def _reduction(self, needed: int) -> Reduced | None:
         if self._reduced is None and worth_reducing(self.side, needed, self._with_scipy):
-            self._reduced = Reduced(self._square())
+            self._reduced = Reduced(self._square)
         return self._reduced
 
     def _few(self, needed: int) -> Spectrum | None:
@@ -129,17 +133,9 @@ class Route(ABC):
         variances = squares / self.columns.divisor
         return Components(self.columns, axes * leading_signs(axes), variances, diagnostics)
 
-    def _truncated(
-        self,
-        axes: Matrix,
-        found: Eigenpairs,
-        apply: Callable[[Matrix], Matrix],
-        plan: Plan,
-        method: str,
-    ) -> Components:
-        """`apply` is the operator that `found` came from, over its trace."""
-        components = self._finished(axes, len(found.values), found.values, plan, method)
-        powers = remaining_powers(apply, found.vectors)
+    def _truncated(self, found: Eigenpairs, powers: Vector, plan: Plan, method: str) -> Components:
+        """`powers` are those of the shares of variance that `found` leaves out."""
+        components = self._finished(found.vectors, len(found.values), found.values, plan, method)
         if (rest := 1 - found.values.sum() / self.columns.total_squares) > _LEAST_BY_DIFFERENCE:
             powers[0] = rest
         return replace(
@@ -163,6 +159,10 @@ class SummaryRoute(Route):
         coarsest = coarsest if isinstance(coarsest, float) else float(np.max(coarsest))
         columns = _columns(*moments, summary.count, summary.weight, standardize, coarsest)
         super().__init__(columns, d, min(d, columns.n_samples), with_scipy)
+
+    def _operator(self) -> Standardized:
+        assert isinstance(self.rows, ArrayRows)
+        return standardized(self.rows.gathered(), Moments.of(self.summary), self.columns.scale)
 
     def _form(self) -> Matrix:
         square, scale = self.summary.comoments[: self.side, : self.side], self.columns.scale
@@ -189,24 +189,22 @@ class TableRoute(Route):
         self.table = standardized(rows, moments, columns.scale)
         super().__init__(columns, len(rows), min(self.table.shape), with_scipy)
 
-    def leading(
-        self, k: int, plan: Plan, effort: Effort, guess: Matrix | None = None
-    ) -> Components | None:
+    def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components, with no square matrix. None if that takes too many products."""
         table, trace = self.table, self.columns.total_squares
-        if (found := leading_directions(table, k, trace, effort, guess)) is None:
+        if (found := leading_directions(table, k, trace, effort)) is None:
             return None
+        powers = remaining_powers(lambda block: normal_product(table, block) / trace, found.vectors)
+        return self._truncated(found, powers, plan, "block Krylov")
 
-        def apply(block: Matrix) -> Matrix:
-            return normal_product(table, block) / trace
-
-        return self._truncated(found.vectors, found, apply, plan, "block Krylov")
+    def _operator(self) -> Standardized:
+        return self.table
 
     def _form(self) -> Matrix:
         return self.table.row_products()
 
     def _whole(self, needed: int) -> Spectrum:
-        return row_spectrum(self.table, needed=needed, products=self._square())
+        return row_spectrum(self.table, needed=needed, products=self._square)
 
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
         axes = self.table.transposed_times(vectors / np.sqrt(values))
