@@ -1,5 +1,6 @@
 """A fitted set of principal components, and everything that follows from it without the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from comoment.summary.moments import far_part, shift_sparse
 
 # Sums in float32 leave five digits to the scores of a component with this share of the variance.
 _NARROW_SHARE = 1e-4
+_SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,6 +49,29 @@ class Columns:
         if X.size > PIECE_CELLS and not self.far_mean().any():
             return project_rows(X, matrix, None, -self.mean @ matrix, dtype)
         return project_rows(X, matrix, self.mean, None, dtype)
+
+    def squared_lengths(self, rows: ArrayRows, image: Callable[[Matrix, Matrix], Matrix]) -> Vector:
+        """Of each row of image(centred and scaled X, y), found in pieces that stay in cache."""
+
+        @np.errstate(all="ignore")
+        def of_piece(piece: ArrayRows) -> Vector:
+            X = piece.X if isinstance(piece.X, DENSE) else piece.X.toarray()
+            centred = X.astype(np.float64, order="F" if len(self.mean) < _SHORT_ROW else "K")
+            centred -= self.mean
+            if self.scale is not None:
+                centred /= self.scale
+            found = image(centred, piece.y)
+            return np.einsum("ij,ij->i", found, found)
+
+        def of_part(part: ArrayRows) -> Vector:
+            return np.concatenate([of_piece(piece) for piece in part.pieces(least_rows=128)])
+
+        # `reduce` would bring a device's answer home.
+        on_device = isinstance(rows.X, DeviceArray)
+        lengths = of_part(rows) if on_device else rows.reduce(of_part, np.append)
+        if not np.isfinite(lengths.sum()):
+            rows.require_finite()
+        return lengths
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,28 +142,20 @@ class Components:
         """Each row's squared distance from the components' span, in the units analysed."""
         if self.k == X.shape[1]:
             return np.zeros(len(scores), like=scores)
-        mean = self.columns.mean
-        scale = np.ones(len(mean)) if self.columns.scale is None else self.columns.scale
-        if not isinstance(X, DENSE) and X.shape[1] > LARGEST_SPARSE_SQUARE:
-            # Filling the rows in would cost far more than the fit, so Pythagoras stands in.
-            far = self.columns.far_mean()
-            scaled, centre = shift_sparse(X, far).multiply(1 / scale), (mean - far) / scale
-            lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ centre) + centre @ centre
-            return np.maximum(lengths - np.square(scores).sum(axis=1), 0.0)
-
-        def distances(piece: ArrayRows) -> Vector:
-            residuals = (piece.X if isinstance(piece.X, DENSE) else piece.X.toarray()) - mean
-            if self.columns.scale is not None:
-                residuals /= scale
-            residuals -= piece.y @ self.axes.T
-            return np.einsum("ij,ij->i", residuals, residuals)
-
-        def of_part(part: ArrayRows) -> Vector:
-            return np.concatenate([distances(piece) for piece in part.pieces(least_rows=32)])
-
-        rows = ArrayRows(X, scores)
-        # `reduce` would bring a device's answer home.
-        return of_part(rows) if isinstance(X, DeviceArray) else rows.reduce(of_part, np.append)
+        columns = self.columns
+        if isinstance(X, DENSE) or X.shape[1] <= LARGEST_SPARSE_SQUARE:
+            return columns.squared_lengths(
+                ArrayRows(X, scores),
+                lambda rows, own: np.subtract(rows, own @ self.axes.T, out=rows),
+            )
+        # Filling the rows in would cost far more than the fit, so Pythagoras stands in.
+        far, scale = (
+            columns.far_mean(),
+            np.ones(X.shape[1]) if columns.scale is None else columns.scale,
+        )
+        scaled, centre = shift_sparse(X, far).multiply(1 / scale), (columns.mean - far) / scale
+        lengths = scaled.power(2).sum(axis=1) - 2 * (scaled @ centre) + centre @ centre
+        return np.maximum(lengths - np.square(scores).sum(axis=1), 0.0)
 
     def reconstruction_errors(self, X: Matrix | Sparse | None = None) -> Vector:
         """The mean squared distance from a row to its rebuilt self, using 0, 1, 2, … components.

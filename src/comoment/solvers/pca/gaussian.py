@@ -7,8 +7,10 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.pca.components import Components
+from comoment.sources.rows import ArrayRows
 
-# Up to this width, one product with a square matrix beats a pass for scores and one for residuals.
+# With up to this many columns, and three more for each component, one product with a square matrix
+# beats a pass for scores and one for residuals.
 _FEW_COLUMNS = 32
 
 
@@ -30,12 +32,14 @@ class Gaussian:
         self._require_full_rank()
         model, variances = self.components, self._variances()
         d, k = model.axes.shape
-        if d <= _FEW_COLUMNS and d <= X.shape[0]:
-            scores = model.columns.project(X, self._scaled_power(-0.5))
-            distances = _row_sums(np.square(scores, out=scores), np.ones(d))
+        if d <= min(X.shape[0], _FEW_COLUMNS + 3 * k):
+            root = self._scaled_power(-0.5)
+            distances = model.columns.squared_lengths(
+                ArrayRows.of(X), lambda rows, _: (root @ rows.T).T if d > 1 else rows * root
+            )
         else:
             scores = model.transform(X)
-            distances = _row_sums(np.square(scores), 1 / variances)
+            distances = np.einsum("ij,ij->i", scores, scores / variances)
             if k < d:
                 distances += model.q(X, scores) / self.noise
         constant = d * np.log(2 * np.pi) + np.log(variances).sum() + 2 * np.log(self._scale()).sum()
@@ -71,8 +75,3 @@ class Gaussian:
                 f"the {rank} component(s) leave no variance in the other directions, so the "
                 "model has no density. Keep fewer components."
             )
-
-
-def _row_sums(terms: Matrix, factors: Vector) -> Vector:
-    """matmul is slow for one column, which it does not give to BLAS."""
-    return terms[:, 0] * factors[0] if len(factors) == 1 else terms @ factors
