@@ -171,6 +171,26 @@ def test_million_rows_are_refused_at_once_and_stream_through_landmarks(rng):
     assert_allclose(model.transform(X[:200_000]).var(axis=0), model.explained_variance_, rtol=0.01)
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "options"),
+    [(45_000, {}), (15_000, {"n_components": None}), (23_000, {"fit_inverse_transform": True})],
+)
+def test_memory_limit_is_the_same_on_every_machine(rng, n_rows, options):
+    with pytest.raises(InputError, match=r"needs 8\.\d GB of memory, and the limit is 8 GB"):
+        KernelPCA(**{"n_components": 2, "kernel": "rbf"} | options).fit(rows(rng, n_rows))
+
+
+@pytest.mark.parametrize("offset", [0, 2, 3, 1e3])
+def test_rbf_keeps_its_digits_whether_or_not_the_mean_is_left_in(rng, offset):
+    X = rows(rng, 60) + offset
+    model, (values, scores) = (
+        KernelPCA(3, kernel="rbf", gamma=GAMMA),
+        naive(FORMULAS["rbf"], X, X, 3),
+    )
+    assert_allclose(model.fit(X).eigenvalues_, values, rtol=1e-13)
+    assert_allclose(model.transform(X), scores, atol=1e-12)
+
+
 def test_fit_keeps_its_own_copy_of_the_rows(rng):
     X = rows(rng, 20)
     model, before = KernelPCA(2, kernel="rbf").fit(X), X.copy()

@@ -30,9 +30,10 @@ def largest_eigenpairs(
 ) -> tuple[Vector, Matrix]:
     """The `count` largest values, or all, descending, and a unit column for each."""
     if count and worth_reducing(len(matrix), count, with_scipy):
-        reduced = Reduced(matrix)
-        values = reduced.largest(count)
-        return values, reduced.vectors(values)
+        with _threads(matrix):
+            reduced = Reduced(matrix)
+            values = reduced.largest(count)
+            return values, reduced.vectors(values)
     values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
@@ -44,7 +45,7 @@ class Reduced:
         from scipy.linalg import lapack
 
         self._matrix, self._lapack = matrix, lapack
-        with self._threads():
+        with _threads(matrix):
             self._reflectors, diagonal, beside, self._factors, _ = lapack.dsytrd(
                 matrix.T, lower=1, lwork=_PANEL * len(matrix)
             )
@@ -73,7 +74,7 @@ class Reduced:
         size, count = len(self._matrix), len(largest)
         if worth_reducing(size, count, with_scipy=True):
             one_block = np.ones(size, np.int32), np.full(size, size, np.int32)
-            with self._threads():
+            with _threads(self._matrix):
                 ascending = largest[::-1] / self._unit
                 vectors, failed = self._lapack.dstein(*self._bands, ascending, *one_block)
                 # The reflectors start one row down. Seen from there, they need no copy.
@@ -86,5 +87,6 @@ class Reduced:
                 return vectors[:, ::-1]
         return np.linalg.eigh(self._matrix)[1][:, : -count - 1 : -1]
 
-    def _threads(self) -> AbstractContextManager[None]:
-        return one_blas_thread() if len(self._matrix) < _LARGE else nullcontext()
+
+def _threads(matrix: Matrix) -> AbstractContextManager[None]:
+    return one_blas_thread() if len(matrix) < _LARGE else nullcontext()

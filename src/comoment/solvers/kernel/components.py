@@ -16,6 +16,8 @@ from comoment.solvers.kernel.functions import Against, Kernel, require_finite_ke
 from comoment.sources.rows import ArrayRows
 
 _PIECE_CELLS = 1 << 17
+# Fixed, because the free memory that a system reports ignores a container's own limit.
+_MOST_BYTES = 8e9
 # A share of the largest eigenvalue below which one counts as zero, as in scikit-learn.
 _NEGLIGIBLE = 1e-12
 
@@ -111,13 +113,9 @@ def inverse_roots(values: Vector) -> Vector:
 
 
 def require_memory(n_bytes: float, job: str, way_out: str) -> None:
-    """Refuse, before any work is done, a job that the machine's free memory cannot hold."""
-    if n_bytes < 1 << 28:
-        return
-    import psutil
-
-    if n_bytes > (free := psutil.virtual_memory().available):
+    """Refuse a job beyond the limit before any work is done."""
+    if n_bytes > _MOST_BYTES:
         raise InputError(
-            f"{job} needs {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
-            f"{way_out}"
+            f"{job} needs {n_bytes / 1e9:,.1f} GB of memory, and the limit is "
+            f"{_MOST_BYTES / 1e9:.0f} GB. {way_out}"
         )
