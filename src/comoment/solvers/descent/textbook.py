@@ -9,8 +9,8 @@ import numpy as np
 
 from comoment.plan import LARGEST_SQUARE, choose_route
 from comoment.shapes import DenseOrSparse, Matrix, Vector
+from comoment.solvers.problem import Settings, pose
 from comoment.sources.rows import ArrayRows
-from comoment.summary.scan import scan
 
 ThetaAndLosses: TypeAlias = tuple[Vector, Vector]
 
@@ -27,7 +27,9 @@ def textbook_descent(rows: ArrayRows, rate: float, n_steps: int, tol: float) -> 
     (n_rows, d), side = rows.X.shape, min(rows.X.shape)
     square = side**2 <= rows.X.size < n_steps * _COLUMNS_PER_STEP * max(n_rows, d)
     if square and side == d and choose_route(n_rows, d, sparse=rows.sparse).route == "summary":
-        return _on_summary(rows, rate, n_steps, tol)
+        problem = pose(rows, Settings(centred=False))
+        with problem.between_passes():
+            return _on_summary(rows, problem.products / n_rows, rate, n_steps, tol)
     X, y = rows.X.astype(np.float64, copy=False), rows.y[:, 0]
     if not math.isfinite((X @ np.ones(d) + y).sum()):
         rows.require_finite()
@@ -69,8 +71,9 @@ def _on_residuals(
     return rate * scale * (total @ X), np.concatenate(losses)
 
 
-def _on_summary(rows: ArrayRows, rate: float, n_steps: int, tol: float) -> ThetaAndLosses:
-    products = scan(rows).products(centred=False) / len(rows)
+def _on_summary(
+    rows: ArrayRows, products: Matrix, rate: float, n_steps: int, tol: float
+) -> ThetaAndLosses:
     theta, drops = _iterate(products, rate, n_steps, tol)
     losses = products[-1, -1] - np.concatenate([[0.0], np.cumsum(drops)])
     if (least := np.fmin.reduce(losses)) < _TRUSTED_SHARE * losses[0]:
@@ -84,20 +87,18 @@ def _on_summary(rows: ArrayRows, rate: float, n_steps: int, tol: float) -> Theta
 
 
 def _iterate(products: Matrix, rate: float, n_steps: int, tol: float) -> tuple[Vector, Vector]:
-    """θ, and how far each step lowered the loss. On the vector [θ, −1] a step is one product."""
-    to_gradient = 2 * products
-    to_gradient[:, -1] = 0.0
-    point, drops = np.append(np.zeros(len(products) - 1), -1.0), [np.empty(0)]
-    for path in _walk(np.eye(len(products)) - rate * to_gradient, point, n_steps):
-        gradients = path @ to_gradient
-        flat = np.sqrt(np.vecdot(gradients, gradients)) < tol
-        stop = flat.argmax() if flat.any() else None
+    """θ, and how far each step lowered the loss. A step multiplies the gradient by I − 2ηXᵀX/n."""
+    gram, theta, drops = products[:-1, :-1], np.zeros(len(products) - 1), [np.empty(0)]
+    for path in _walk(np.eye(len(gram)) - 2 * rate * gram, -2 * products[-1, :-1], n_steps):
+        squares = np.vecdot(path[:-1], path[:-1])
+        flat = np.sqrt(squares) < tol
+        stop = flat.argmax() if flat.any() else len(flat)
+        theta -= rate * path[:stop].sum(axis=0)
         # On a quadratic, the change in loss is exactly the step times the mean gradient along it.
-        drops.append(np.vecdot(path[:-1] - path[1:], gradients[:-1] + gradients[1:])[:stop] / 2)
-        point = path[-1 if stop is None else stop]
-        if stop is not None:
+        drops.append(rate / 2 * (squares + np.vecdot(path[:-1], path[1:]))[:stop])
+        if stop < len(flat):
             break
-    return point[:-1].copy(), np.concatenate(drops)
+    return theta, np.concatenate(drops)
 
 
 def _walk(step: Matrix, point: Vector, n_steps: int) -> Iterator[Matrix]:
