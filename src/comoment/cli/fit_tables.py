@@ -7,6 +7,7 @@ import numpy as np
 from comoment.cli.layout import Styled
 from comoment.cli.terminal import heading, print_account, print_table, say
 from comoment.plurals import counted
+from comoment.present.focus import largest
 from comoment.present.wording import number
 from comoment.workflow.analysis import Analysis, Score
 from comoment.workflow.candidates import Setting
@@ -55,7 +56,7 @@ def _print_score(score: Score, start: str) -> None:
 def _print_coefficients(analysis: Analysis) -> None:
     model, errors = analysis.model, analysis.standard_errors
     effects = model.slopes * analysis.spreads
-    order = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(model.slopes)]
+    order = largest(np.abs(effects), int(np.count_nonzero(model.slopes)))
     how = f" by {analysis.diagnostics.method}" if "solver" in analysis.account.options else ""
     heading(f"Coefficients, refitted on all {counted(analysis.account.rows_used, 'row')}{how}")
     rows: list[list[Any]] = [["(intercept)", number(model.intercept), "", "", ""]]

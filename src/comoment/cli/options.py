@@ -112,9 +112,9 @@ def command(*parameters: click.Parameter) -> Callable[[Callable[..., None]], cli
 
 def open_data(data: str, reading: Reading, outputs: Sequence[Path | None] = ()) -> "Table":
     """Open DATA, and refuse the outputs that could not be written safely."""
-    from comoment.sources.tables import ReadOptions, open_table
+    from comoment.workflow.opening import opened
 
-    table = open_table(data, ReadOptions(**reading))
+    table = opened(data, reading)
     protect(data, table.paths, outputs)
     return table
 

@@ -2,6 +2,7 @@
 
 from comoment.cli.terminal import has_unicode, heading, print_account, print_table, say
 from comoment.plurals import counted
+from comoment.present.focus import largest
 from comoment.present.wording import fixed, how_chosen, number, percent
 from comoment.workflow.reduction import Reduction
 
@@ -42,7 +43,7 @@ def _print_loadings(found: Reduction) -> None:
     if found.loadings is None:
         return
     axes, names = found.loadings[:, :_MOST_COMPONENTS], found.model.encoding.names
-    strongest = sorted((-abs(axes).max(axis=1)).argsort(kind="stable")[:_MOST_FEATURES])
+    strongest = sorted(largest(abs(axes).max(axis=1), _MOST_FEATURES))
     partial = len(strongest) < len(names) or axes.shape[1] < found.model.k
     heading("Largest loadings (--json has them all)" if partial else "Loadings")
     rows = ([names[at], *(fixed(value, 3) for value in axes[at])] for at in strongest)

@@ -21,15 +21,15 @@ def read_table(data: Any, **options: Any) -> Table:
 
     The keywords are the options of `comoment explore`. The result's `X` has NaN for gaps.
     """
-    from comoment.workflow.batches import opened
     from comoment.workflow.columns import choose_features, require_features
+    from comoment.workflow.opening import opened
 
     reading = dict(options)
     chosen = reading.pop("features", ()), reading.pop("drop", ())
     table = opened(data, reading)
     features = choose_features(table.schema, *chosen, categories=False)
     require_features(features, table.label)
-    grouping = [name for name, why in features.left_out.items() if why == "category"][:1]
+    grouping = features.groupings[:1]
     numbers, codes, texts = [], [], []
     for block in table.blocks(features.numbers, grouping, [*filter(None, [features.label])]):
         if (block.first_row + block.n_rows) * len(features.numbers) > MOST_CELLS:

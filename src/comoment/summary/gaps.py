@@ -15,7 +15,7 @@ import numpy as np
 
 from comoment.runtime.devices import sent_to
 from comoment.runtime.threads import map_threads
-from comoment.shapes import Indices, Matrix, Vector
+from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.part import summarize_part
@@ -53,9 +53,9 @@ class GappedSummaries:
     @np.errstate(all="ignore")
     def merged(self, other: "GappedSummaries") -> tuple["GappedSummaries", Rebase, Rebase]:
         """Both tables' summaries, and for each table what brings sums of `shifted` into line."""
-        d, both = self.n_columns, copy.copy(self)
+        both = copy.copy(self)
         both._gapped = np.union1d(self._gapped, other._gapped)
-        waiting = np.array([one.minimum[:d] > one.maximum[:d] for one in self._summaries])
+        waiting = np.array([self._empty(one) for one in self._summaries])
         both._placeholders = np.where(waiting, other._placeholders, self._placeholders)
         (mine, rebase_mine), (theirs, rebase_theirs) = self._like(both), other._like(both)
         both._summaries = list(map(operator.add, mine, theirs))
@@ -68,7 +68,7 @@ class GappedSummaries:
         order, n_new = np.r_[:d, d + listed.argsort()], len(listed) - len(self._gapped)
         summaries = []
         for part, raw in enumerate(self._summaries):
-            empty, amounts = raw.minimum[:d] > raw.maximum[:d], np.zeros((len(gapped), len(order)))
+            empty, amounts = self._empty(raw), np.zeros((len(gapped), len(order)))
             amounts[np.arange(len(gapped)), gapped] = (changes[part] * ~empty)[gapped]
             summaries.append(substituted(with_zeros(raw, n_new), order, order[d:], amounts))
             summaries[-1].origin[:d][empty] = model._placeholders[part, empty]
@@ -132,7 +132,7 @@ class GappedSummaries:
         amounts[np.arange(len(marks)), columns] = (fills - self._placeholders[part])[columns]
         summary = substituted(raw, np.arange(d), d + marks, amounts)
         # A column of nothing but gaps moves whole, and its mean is the fill to the last digit.
-        empty = summary.minimum > summary.maximum
+        empty = self._empty(summary)
         summary.origin[empty], summary.offset[empty] = fills[empty], 0.0
         summary.minimum[columns] = np.minimum(summary.minimum, fills)[columns]
         summary.maximum[columns] = np.maximum(summary.maximum, fills)[columns]
@@ -149,8 +149,8 @@ class GappedSummaries:
 
     def _placed(self, part: int, values: Matrix) -> Summary:
         """A placeholder is the median of a column's first values, so that little cancels later."""
-        summary, d = self._summaries[part], self.n_columns
-        waiting = np.flatnonzero(summary.minimum[:d] > summary.maximum[:d])
+        summary = self._summaries[part]
+        waiting = np.flatnonzero(self._empty(summary))
         # A few rows place a column with no gaps, and a mostly empty one needs them all.
         gapped = np.isin(waiting, self._gapped)
         for columns, step in ((waiting[gapped], 1), (waiting[~gapped], 1 + len(values) // 128)):
@@ -161,6 +161,10 @@ class GappedSummaries:
         origin = summary.origin.copy()
         origin[waiting] = self._placeholders[part, waiting]
         return replace(summary, origin=origin)
+
+    def _empty(self, summary: Summary) -> Mask:
+        """The columns that have had nothing but gaps."""
+        return summary.minimum[: self.n_columns] > summary.maximum[: self.n_columns]
 
     def _marked(self, values: Matrix, placeholders: Vector | float) -> Matrix:
         if not len(self._gapped):

@@ -1,7 +1,7 @@
 """The rows that an analysis uses, a batch at a time and as often as it needs them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,24 +10,13 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.runtime.progress import advance
 from comoment.shapes import Indices, Mask, Matrix, Vector
-from comoment.sources.tables import Block, ReadOptions, Table, open_table
+from comoment.sources.tables import Block, Table
 from comoment.workflow.columns import Features
 
 Columns = tuple[Sequence[str], Sequence[str], Sequence[str]]
 
 # A table of up to this many cells is kept, so that later passes need not parse it again.
 _KEPT_CELLS = 1 << 22
-
-
-def opened(data: Any, reading: Mapping[str, Any]) -> Table:
-    """`data` as a table. The command line opens it first, to check its outputs against it."""
-    return data if isinstance(data, Table) else open_table(data, read_options(reading))
-
-
-def read_options(reading: Mapping[str, Any]) -> ReadOptions:
-    if unknown := reading.keys() - ReadOptions.__annotations__.keys():
-        raise InputError(f"there is no option {min(unknown)!r}. docs/analysis.md lists them.")
-    return ReadOptions(**reading)
 
 
 class Batch(NamedTuple):

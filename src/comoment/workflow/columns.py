@@ -24,6 +24,11 @@ class Features:
     def names(self) -> tuple[str, ...]:
         return (*self.numbers, *self.categories)
 
+    @property
+    def groupings(self) -> tuple[str, ...]:
+        """The categories that an analysis of numbers alone left out, to colour its charts by."""
+        return tuple(name for name, why in self.left_out.items() if why == "category")
+
 
 def as_names(names: Names | None) -> tuple[str, ...]:
     """One name, or any collection of them, such as a frame's `columns`."""

@@ -16,9 +16,10 @@ from comoment.summary.comoments import Summary
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.scan import scan
 from comoment.workflow.account import Account, ColumnUse
-from comoment.workflow.batches import Batch, Batches, Columns, opened
+from comoment.workflow.batches import Batch, Batches, Columns
 from comoment.workflow.columns import Features, Names, as_names, choose_features
 from comoment.workflow.design import Design
+from comoment.workflow.opening import opened
 from comoment.workflow.reportable import Reportable
 from comoment.workflow.sample import Sample, Sampler
 

@@ -112,9 +112,9 @@ class Design:
             elif n_held >= enough:
                 self.tally.add(Batch.joined(held))
                 held, n_held = [], 0
-        if held and self.tally is None:
-            return Batch.joined(held)
-        if held and self.tally is not None:
+        if self.tally is None:
+            return Batch.joined(held) if held else None
+        if held:
             self.tally.add(Batch.joined(held))
         return None
 

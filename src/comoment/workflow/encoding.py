@@ -14,6 +14,7 @@ from comoment.sources.rows import ArrayRows
 from comoment.summary.moments import column_moments
 from comoment.workflow.batches import Batch
 from comoment.workflow.sample import GAP_LABEL
+from comoment.workflow.stored import stored_array, stored_texts
 
 # A value is flagged when it lies outside the fitted range by more than this share of the range.
 _MARGIN = 0.1
@@ -140,34 +141,21 @@ class Encoding:
 
     @classmethod
     def restored(cls, archive: Archive) -> "Encoding":
-        numbers, described = _texts(archive.metadata["numbers"]), archive.metadata["categories"]
-        levels = [_texts(category["levels"]) for category in described]
+        numbers, described = (
+            stored_texts(archive.metadata["numbers"]),
+            archive.metadata["categories"],
+        )
+        levels = [stored_texts(category["levels"]) for category in described]
         starts = np.cumsum([0, *(len(labels) + 1 for labels in levels)])
         shares = stored_array(archive, "shares", starts[-1])
         categories = [
             Category(category["name"], labels, shares[start:stop], bool(category["shrunk"]))
             for category, labels, start, stop in zip(described, levels, starts, starts[1:])  # noqa: B905
         ]
-        _texts([*numbers, *(category.name for category in categories)])
+        stored_texts([*numbers, *(category.name for category in categories)])
         if (shares < 0).any() or not all(category.shares.any() for category in categories):
             raise ValueError("a category has no levels")
         fills, least, greatest = (
             stored_array(archive, name, len(numbers)) for name in ("fills", "least", "greatest")
         )
         return cls(numbers, fills, least, greatest, categories)
-
-
-def stored_array(archive: Archive, name: str, *shape: int | None) -> Matrix:
-    """A finite float64 array of this shape, where None is any length. Anything else is damage."""
-    array = archive.arrays[name]
-    fits = all(size in (None, found) for size, found in zip(shape, array.shape, strict=True))
-    if not (fits and array.dtype == np.float64 and np.isfinite(array).all()):
-        raise ValueError(f"{name} has the wrong shape or values")
-    return array
-
-
-def _texts(stored: Any) -> list[str]:
-    texts = isinstance(stored, list) and all(isinstance(text, str) for text in stored)
-    if not texts or len(set(stored)) < len(stored):
-        raise ValueError("a list of names is not one")
-    return stored

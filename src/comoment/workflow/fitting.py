@@ -1,7 +1,7 @@
 """`analyze`: split the rows, compare the candidates, test the choice, and refit it on all rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,11 @@ from comoment.sources.tables import Table
 from comoment.workflow import remarks
 from comoment.workflow.account import Account
 from comoment.workflow.analysis import Analysis
-from comoment.workflow.batches import opened
 from comoment.workflow.candidates import Candidate, Setting, tune, within_noise
 from comoment.workflow.design import Design
 from comoment.workflow.held_out import Round, predict_held_out, score, score_in_units, shown_rows
 from comoment.workflow.intervals import Calibration
+from comoment.workflow.opening import opened, sorted_keywords
 from comoment.workflow.regression import RegressionModel
 from comoment.workflow.request import Request
 from comoment.workflow.shrinkage import crowded_categories
@@ -39,9 +39,8 @@ def analyze(data: Any, target: str, **options: Any) -> Analysis:
     The keywords are the options of `comoment fit`, with underscores: see `Request` for those of
     the fit and `ReadOptions` for those of reading.
     """
-    own = {field.name for field in fields(Request)}
-    request = Request(target=target, **{k: v for k, v in options.items() if k in own})
-    reading = {k: v for k, v in options.items() if k not in own}
+    own, reading = sorted_keywords(Request, options)
+    request = Request(target=target, **own)
     return fit_table(opened(data, reading), request, reading)
 
 

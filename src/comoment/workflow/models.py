@@ -15,9 +15,10 @@ from comoment.errors import InputError
 from comoment.runtime.progress import advance
 from comoment.shapes import Mask, Vector
 from comoment.sources.tables import Fitted, Schema, Table, open_table
-from comoment.workflow.batches import Batch, read_options
+from comoment.workflow.batches import Batch
 from comoment.workflow.columns import Names, find_columns
 from comoment.workflow.encoding import Encoding
+from comoment.workflow.opening import read_options
 
 # The module and class that read each kind of file. A module loads only when its kind turns up.
 _KINDS = {

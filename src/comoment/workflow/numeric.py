@@ -67,8 +67,7 @@ class _Numbers(Batches):
 
     def __init__(self, table: Table, features: Features, seed: int) -> None:
         super().__init__(table, features)
-        categories = [name for name, why in features.left_out.items() if why == "category"]
-        self.groupings = tuple(categories[:_MOST_GROUPINGS])
+        self.groupings = features.groupings[:_MOST_GROUPINGS]
         self.grouped = Sampler(len(self.groupings), seed)
         if not self.summarised:
             require_summarisable(self)

@@ -10,7 +10,6 @@ import numpy as np
 
 from comoment.archive import Archive, Location
 from comoment.errors import Notice
-from comoment.plan import Diagnostics
 from comoment.shapes import Mask, Matrix, Vector
 from comoment.solvers.kernel.components import KernelComponents
 from comoment.solvers.kernel.functions import KERNELS, Kernel
@@ -18,8 +17,15 @@ from comoment.solvers.pca.components import Columns, Components
 from comoment.solvers.pca.limits import control_limits, has_limits
 from comoment.sources.tables import Schema
 from comoment.workflow.batches import Batch
-from comoment.workflow.encoding import Encoding, stored_array
+from comoment.workflow.encoding import Encoding
 from comoment.workflow.models import TableModel
+from comoment.workflow.stored import (
+    stored_array,
+    stored_diagnostics,
+    stored_rows,
+    stored_scale,
+    stored_spectrum,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,15 +94,15 @@ class PCAModel(ProjectionModel):
 
     @classmethod
     def _restored(cls, schema: Schema, encoding: Encoding, archive: Archive) -> Self:
-        d, n = len(encoding.centre), _stored_rows(archive)
+        d, n = len(encoding.centre), stored_rows(archive)
         mean, variances = (stored_array(archive, name, d) for name in ("mean", "variances"))
-        scale = _stored_scale(archive, d) if "scale" in archive.arrays else None
-        axes, spectrum = stored_array(archive, "axes", d, None), _stored_spectrum(archive)
+        scale = stored_scale(archive, d) if "scale" in archive.arrays else None
+        axes, spectrum = stored_array(archive, "axes", d, None), stored_spectrum(archive)
         if not (0 < axes.shape[1] <= len(spectrum) and variances.sum() > 0):
             raise ValueError("its components and variances do not match")
         columns = Columns(mean, scale, variances, n, n, n - 1)
         beyond = tuple(stored_array(archive, "beyond", 3))
-        diagnostics = _stored_diagnostics(archive)
+        diagnostics = stored_diagnostics(archive)
         return cls(schema, encoding, Components(columns, axes, spectrum, diagnostics, beyond))
 
 
@@ -139,7 +145,7 @@ class KernelModel(ProjectionModel):
         name = KERNELS[KERNELS.index(settings.pop("name"))]
         gamma, degree, coef0 = (float(settings[key]) for key in ("gamma", "degree", "coef0"))
         kernel = Kernel(name, gamma, degree, coef0)
-        basis, values = stored_array(archive, "basis", None, d), _stored_spectrum(archive)
+        basis, values = stored_array(archive, "basis", None, d), stored_spectrum(archive)
         if not len(basis):
             raise ValueError("it holds no rows")
         components = KernelComponents(
@@ -149,30 +155,8 @@ class KernelModel(ProjectionModel):
             stored_array(archive, "coefficients", len(basis), len(values)),
             values,
             float(archive.metadata["trace"]),
-            _stored_rows(archive),
-            _stored_diagnostics(archive),
+            stored_rows(archive),
+            stored_diagnostics(archive),
         )
         shift = stored_array(archive, "shift", d)
-        return cls(schema, encoding, shift, _stored_scale(archive, d), components)
-
-
-def _stored_rows(archive: Archive) -> int:
-    if (n_rows := int(archive.metadata["rows"])) < 2:
-        raise ValueError("it was fitted to no rows")
-    return n_rows
-
-
-def _stored_scale(archive: Archive, n_columns: int) -> Vector:
-    if (scale := stored_array(archive, "scale", n_columns)).min() <= 0:
-        raise ValueError("a column's scale is not positive")
-    return scale
-
-
-def _stored_spectrum(archive: Archive) -> Vector:
-    if (spectrum := stored_array(archive, "spectrum", None)).min() < 0:
-        raise ValueError("a variance is negative")
-    return spectrum
-
-
-def _stored_diagnostics(archive: Archive) -> Diagnostics:
-    return Diagnostics(**archive.metadata["diagnostics"] | {"redundant": ()})
+        return cls(schema, encoding, shift, stored_scale(archive, d), components)

@@ -1,7 +1,7 @@
 """`comoment pca`: a table in, a few scores for each row out."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from comoment.solvers.kernel.functions import KERNELS
 from comoment.sources import arguments
 from comoment.sources.tables import Table
 from comoment.workflow.account import Account
-from comoment.workflow.batches import opened
 from comoment.workflow.columns import (
     Names,
     choose_features,
@@ -26,6 +25,7 @@ from comoment.workflow.columns import (
     require_features,
 )
 from comoment.workflow.numeric import NumericTable
+from comoment.workflow.opening import opened, sorted_keywords
 from comoment.workflow.outputs import check_outputs, require_csv_name, write_csv
 from comoment.workflow.projection import PCAModel, ProjectionModel
 from comoment.workflow.reducers import Options, Reduced, by_kernel, by_pca
@@ -112,10 +112,8 @@ class Reduction(Reportable):
 
 def reduce(data: Any, **options: Any) -> Reduction:
     """Reduce a path, a data frame or "example:NAME". The keywords are `comoment pca`'s options."""
-    own = {
-        field.name: options.pop(field.name) for field in fields(Options) if field.name in options
-    }
-    return reduce_table(data, Options(**own), options)
+    own, reading = sorted_keywords(Options, options)
+    return reduce_table(data, Options(**own), reading)
 
 
 def reduce_table(data: Any, options: Options, reading: Mapping[str, Any]) -> Reduction:

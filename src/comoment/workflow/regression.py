@@ -11,9 +11,10 @@ from comoment.archive import Archive
 from comoment.shapes import Mask, Matrix, Vector
 from comoment.sources.tables import Schema
 from comoment.workflow.batches import Batch
-from comoment.workflow.encoding import Category, Encoding, stored_array
+from comoment.workflow.encoding import Category, Encoding
 from comoment.workflow.intervals import Calibration
 from comoment.workflow.models import TableModel
+from comoment.workflow.stored import stored_array
 
 # A row is unusual at this many times the largest leverage among the held-out rows.
 _UNUSUAL = 3

@@ -14,7 +14,7 @@ from comoment.explorers.view import Reading, View
 from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.marks import Line, Mark, Points, Rects, Rule, Text, bars
-from comoment.present.wording import listed
+from comoment.present.wording import listed, percent
 from comoment.shapes import Vector
 from comoment.teaching import LCG, MINSTD, RANDU
 
@@ -88,9 +88,7 @@ class Pseudorandom(Explorer):
             ],
             [
                 Reading("Period", period, "generator.period", _count),
-                Reading(
-                    "Share of m", period / self.m, "generator.period / generator.m", "{:.1%}".format
-                ),
+                Reading("Share of m", period / self.m, "generator.period / generator.m", percent),
                 Reading("Your mean", ours.mean(), "ours.mean()"),
                 Reading("PCG64's mean", theirs.mean(), "theirs.mean()"),
                 Reading(

@@ -9,14 +9,14 @@ import numpy as np
 from comoment.explorers.controls import OWN, Columns, Data, Slider, Toggle
 from comoment.explorers.explorer import Explorer, Pointer
 from comoment.explorers.formulas import Formula
-from comoment.explorers.geometry import restyled
+from comoment.explorers.geometry import handle, restyled
 from comoment.explorers.pictures import COLUMNS_SHOWN, ROWS_SHOWN, digit_pictures, first_cells
 from comoment.explorers.tables import Table, example
 from comoment.explorers.view import Reading, View
 from comoment.plurals import counted
 from comoment.present.chart import Chart, Scale
 from comoment.present.charts.components import cumulative, scree
-from comoment.present.marks import Line, Points, Rule
+from comoment.present.marks import Line, Rule
 from comoment.present.wording import percent
 from comoment.selection.dimension import by_share, elbow
 from comoment.shapes import Vector
@@ -170,7 +170,7 @@ def _error_chart(errors: Vector, k: int) -> Chart:
     counts = np.arange(len(errors))
     marks = [
         Line(counts, errors, key="errors", color="red"),
-        Points(k, errors[k], key="k", color="red", size=8, draggable=True),
+        handle([k, errors[k]], "k", "red"),
     ]
     x, y = Scale("components kept, k", format="integer"), Scale("mean squared distance")
     return Chart(marks, x, y, title="Reconstruction error", aspect=0.22, clickable=True)

@@ -16,7 +16,7 @@ import { createQueue } from "./queue.js";
  * @param {(answer: Answer) => void} [onAnswer]
  */
 export function mountExplorer(root, transmit, onAnswer = () => {}) {
-  root.classList.add("cx");
+  root.classList.add("cx", "cm-page");
   syncChildren(root, [
     shape("div", { class: "cx-banner", role: "alert" }),
     shape("div", { class: "cx-page" }),

@@ -25,7 +25,7 @@ export function explorerShapes(parts, { stop, showsCode }) {
   const rows = parts.rows.map((row) =>
     shape(
       "div",
-      { class: "cx-row", "data-count": row.length },
+      { class: "cx-row" },
       row.map((panel) => panelShape(panel, parts)),
     ),
   );

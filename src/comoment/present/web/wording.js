@@ -37,8 +37,7 @@ export function formatNumber(value, digits = 4) {
  * @param {Scale} scale
  * @param {number} value
  */
-export function formatOn({ categories, format, domain }, value) {
-  if (categories.length) return categories[Math.round(value)] ?? "";
+export function formatOn({ format, domain }, value) {
   if (format === "percent") return `${formatNumber(100 * value, 3)}%`;
   const extra = Math.floor(Math.log10(Math.abs(value / (domain[1] - domain[0]))));
   return formatNumber(value, 4 + Math.min(Math.max(extra, 0), 12));

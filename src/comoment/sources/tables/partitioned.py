@@ -12,7 +12,7 @@ import polars as pl
 from comoment.errors import InputError
 from comoment.runtime.cluster import Task, is_dask, merged, run, task
 from comoment.sources.partitions import partitions, sample_row
-from comoment.sources.tables.formats.columnar import open_frame
+from comoment.sources.tables.formats.frames import open_frame
 from comoment.sources.tables.formats.locate import file_opener, open_source
 from comoment.sources.tables.limits import MOST_LEVELS
 from comoment.sources.tables.options import ReadOptions

@@ -20,13 +20,9 @@ from urllib.parse import unquote
 import polars as pl
 
 from comoment.errors import InputError
-from comoment.sources.tables.formats.columnar import (
-    open_arrow_stream,
-    open_frame,
-    open_npy,
-    open_scan,
-)
+from comoment.sources.tables.formats.columnar import open_arrow_stream, open_npy, open_scan
 from comoment.sources.tables.formats.delimited import open_delimited
+from comoment.sources.tables.formats.frames import open_frame
 from comoment.sources.tables.formats.text import TextFile
 from comoment.sources.tables.formats.zipped import only_member, open_member
 from comoment.sources.tables.names import NameIndex, listing, unique_names
