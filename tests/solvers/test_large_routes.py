@@ -1,5 +1,7 @@
 """The routes that only larger tables take, against exact arithmetic on whole numbers."""
 
+import pickle
+
 import mpmath
 import numpy as np
 import pytest
@@ -113,7 +115,9 @@ def test_a_large_wide_table_gets_the_shortest_exact_fit(order, dtype, rng):
     expected, _, rank, singular = np.linalg.lstsq(centred, target, rcond=1e-10)
     model = comoment.LinearRegression().fit(X, y, weights)
     assert_allclose(model.coef_, expected, atol=1e-12 * np.abs(expected).max())
-    assert_allclose(model.singular_, singular, atol=1e-12 * singular[0])
+    pickled = pickle.dumps(model)
+    assert len(pickled) < model.coef_.nbytes + 8 * 21**2
+    assert_allclose(pickle.loads(pickled).singular_, singular, atol=1e-12 * singular[0])
     assert model.rank_ == rank == 20
 
 

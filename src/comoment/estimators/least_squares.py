@@ -51,7 +51,7 @@ class LinearRegression(IncrementalModel):
     def singular_(self) -> Vector:
         """The singular values of the centred X, worked out when first asked for."""
         self._require_fitted()
-        values = self._eigenvalues
+        values = self._found_eigenvalues()
         if self._seen is not None:
             values = feature_spectrum(self._seen, centred=self.fit_intercept).values
         if values is None:
@@ -112,7 +112,22 @@ class LinearRegression(IncrementalModel):
         fit = as_fit(found) if found else fit_linear(problem, 0.0, stopping)
         self._found, self._eigenvalues, self._count = found, fit.eigenvalues, problem.count
         self.rank_ = fit.diagnostics.rank
+        factored = not problem.summary and fit.eigenvalues is None and self.rank_ is not None
+        self._row_products = problem.row_products if factored else None
         return fit
+
+    def _found_eigenvalues(self) -> Vector | None:
+        """A wide table's take several times as long as its fit, so they wait until needed."""
+        if (products := self._row_products) is not None:
+            self._eigenvalues = np.linalg.eigvalsh(products)[::-1][: self.rank_]
+            self._row_products = None
+        return self._eigenvalues
+
+    def __getstate__(self) -> Any:
+        """A copy holds nothing about single rows."""
+        if "_row_products" in self.__dict__:
+            self._found_eigenvalues()
+        return super().__getstate__()
 
     def _inference(self, target: int) -> Inference:
         self._require_fitted()

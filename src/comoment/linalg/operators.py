@@ -180,7 +180,7 @@ def _widened_blocks(X: DenseOrSparse) -> Iterator[tuple[slice, DenseOrSparse]]:
 
 def stored_products(X: Sparse, weights: Vector) -> Matrix:
     """XᵀWX, dense, for a float64 CSR X."""
-    if not worth_compiling(X.nnz**2 / X.shape[0]):
+    if not worth_compiling(8 * X.nnz**2 / X.shape[0]):
         upper = np.triu((X.T @ X.multiply(weights[:, None])).toarray())
     else:
         X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)

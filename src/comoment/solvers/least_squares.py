@@ -15,7 +15,7 @@ from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
 from comoment.solvers.spectrum import STRONG, Balanced, balanced_spectrum
-from comoment.summary.comoments import Summary
+from comoment.summary.comoments import Summary, in_units
 
 # Another pass over this many cells is too quick to notice, so small tables get more digits.
 _SMALL_CELLS = 1 << 16
@@ -112,8 +112,7 @@ def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Fact
     if not diagonal.all():
         return None
     lengths = np.sqrt(diagonal)
-    gram = problem.products[:d, :d] * (1 / lengths)
-    gram *= 1 / lengths[:, None]
+    gram = in_units(problem.products[:d, :d], lengths)
     np.fill_diagonal(gram, 1.0)
     try:
         factor = Cholesky(gram)

@@ -104,6 +104,11 @@ class Problem:
         stored = np.sqrt(own.squares + own.weight * own.mean**2) * self.arrays.resolution
         return np.minimum(stored, 1e-4 * np.sqrt(self.squares)) / self.penalised.scale
 
+    @property
+    def noise(self) -> float:
+        """An eigenvalue of `row_products` above this is more than that rounding."""
+        return 4 * float(self.rounding @ self.rounding)
+
     @cached_property
     def targets(self) -> Matrix:
         """y, centred and weighted like `table`."""

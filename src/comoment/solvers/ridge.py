@@ -11,7 +11,7 @@ from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
 from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum, descending
-from comoment.summary.comoments import safe_scale
+from comoment.summary.comoments import in_units, safe_scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     sizes = (problem.squares / scale**2)[live]
     if not free.any() and sizes.min(initial=np.inf) > TRUSTED * sizes.max(initial=0.0):
         d = problem.n_features
-        values, vectors = descending(problem.products[:d, :d] / scale / scale[:, None])
+        values, vectors = descending(in_units(problem.products[:d, :d], scale))
         rank = min(int(live.sum()), problem.count - centred)
         values, vectors = values[:rank], vectors[:, :rank]
         if rank == 0 or values[-1] > TRUSTED * values[0]:
@@ -122,7 +122,7 @@ def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float)
 def _rounding_directions(problem: Problem, found: Spectrum, without: Matrix) -> Matrix:
     """Combinations of the rows that differ from zero only by the rounding of the stored values."""
     table, rounding = problem.penalised, problem.rounding
-    if not found.rank or found.values[found.rank - 1] > 4 * (rounding @ rounding):
+    if not found.rank or found.values[found.rank - 1] > problem.noise:
         return without[:, :0]
     limit = 1 + table.shape[1] / table.shape[0]  # The most that columns of unit rounding add up to.
     balanced = table.divided_by(np.where(rounding > 0, rounding, np.inf) * table.scale)

@@ -9,6 +9,7 @@ from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
 from comoment.solvers.spectrum import TRUSTED, descending
+from comoment.summary.comoments import in_units
 from comoment.summary.directions import ProductsAlong
 
 # Up to this condition number, one correction leaves ten digits.
@@ -43,7 +44,7 @@ def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
     assert problem.rows is not None
     d, t, weights = problem.n_features, problem.n_targets, problem.l2_weights
     scale, live = np.sqrt(weights), problem.squares > 0
-    values, vectors = descending(problem.products[:d, :d] / scale / scale[:, None])
+    values, vectors = descending(in_units(problem.products[:d, :d], scale))
     vectors, penalties = vectors * (live / scale)[:, None], alphas.repeat(t)[:, None]
     shifted = np.maximum(values, 0.0) + penalties
 

@@ -12,7 +12,7 @@ import numpy as np
 from comoment.linalg.svd import graded_svd, svd_from_products
 from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.sources.rows import Rows
-from comoment.summary.comoments import Summary, safe_scale
+from comoment.summary.comoments import Summary, in_units, safe_scale
 from comoment.summary.directions import ProductsAlong
 
 # An eigenvalue of co-moments has ten digits down to this share of the largest.
@@ -93,7 +93,7 @@ def feature_spectrum(
     """The spectrum of the co-moments of X / scale, with the first `needed` values to ten digits."""
     d = summary.n_features
     gram = summary.products(centred=centred)[:d, :d]
-    values, vectors = descending(gram if scale is None else gram / scale / scale[:, None])
+    values, vectors = descending(gram if scale is None else in_units(gram, scale))
     possible = _possible_rank(summary, gram, centred)
     values[possible:] = 0.0
     last = min(needed or d, possible) - 1
@@ -119,7 +119,7 @@ def balanced_spectrum(
     products = summary.products(centred=centred)
     gram = products[:d, :d] if penalty is None else products[:d, :d] + np.diag(penalty)
     lengths, live = safe_scale(gram.diagonal()), gram.diagonal() > 0
-    values, vectors = descending(gram / lengths / lengths[:, None])
+    values, vectors = descending(in_units(gram, lengths))
     possible = _possible_rank(summary, gram, centred) if penalty is None else d
     values[possible:] = 0.0
     doubtful = possible > 0 and values[possible - 1] <= trusted * values[0]

@@ -3,12 +3,12 @@
 import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
-from comoment.shapes import EPSILON, Vector
+from comoment.shapes import EPSILON
 from comoment.solvers.problem import Fit, Problem
-from comoment.solvers.spectrum import TRUSTED
 
 _WANTED_ERROR = 1e-10
-_MOST_CONDITION = 1e11  # Beyond this, a correction gains too few digits.
+# Beyond these, singular values have too few digits, and with a penalty, a correction gains too few.
+_MOST_CONDITION = {False: 1e8, True: 1e11}
 _MOST_CORRECTIONS = 3
 # A fit may lean this much on how the stored numbers were rounded.
 _MOST_ROUNDING = 1e-4
@@ -17,9 +17,6 @@ _MOST_ROUNDING = 1e-4
 def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     """None where a Cholesky factor cannot promise ten digits, and eigenvectors are needed."""
     if not problem.l2_weights.all():
-        return None
-    values = None
-    if alpha == 0 and (values := _clear_eigenvalues(problem, TRUSTED)) is None:
         return None
     table, products = problem.penalised, problem.row_products.copy()
     n_rows = len(products)
@@ -33,8 +30,9 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
         factor = Cholesky(products)
     except np.linalg.LinAlgError:
         return None
-    condition = factor.condition_number() if values is None else values[0] / values[-1]
-    if not condition < _MOST_CONDITION:
+    if not (condition := factor.condition_number()) < _MOST_CONDITION[alpha > 0]:
+        return None
+    if alpha == 0 and not factor.largest / condition > 4 * problem.noise:
         return None
 
     mixture = factor.solve(problem.targets)
@@ -50,17 +48,12 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     if (cancelled * (EPSILON / _WANTED_ERROR) ** 2 > kept).any():
         return None
     leaning = cancelled * (np.max(problem.arrays.resolution) / _MOST_ROUNDING) ** 2 > kept
-    if values is None and leaning.any() and _clear_eigenvalues(problem, 8 * EPSILON) is None:
-        return None
+    if alpha > 0 and leaning.any():
+        values = np.linalg.eigvalsh(problem.row_products)
+        if not values[int(problem.settings.centred)] > problem.noise + 8 * EPSILON * values[-1]:
+            return None
     coefficients = found.T * ((problem.squares > 0) / table.scale)
     method = "Cholesky factor of the rows' inner products"
-    rank = None if values is None else len(values)
+    rank = None if alpha else n_rows - problem.settings.centred
     diagnostics = problem.diagnostics(method, rank, float(condition) ** 0.5)
-    return Fit(coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=values)
-
-
-def _clear_eigenvalues(problem: Problem, least_share: float) -> Vector | None:
-    """A Aᵀ's, descending. None if one is a lesser share of the largest, or could be rounding."""
-    values = np.linalg.eigvalsh(problem.row_products)[int(problem.settings.centred) :][::-1]
-    floor = 4 * (problem.rounding @ problem.rounding)
-    return values if len(values) and values[-1] > floor + least_share * values[0] else None
+    return Fit(coefficients, problem.intercepts(coefficients), diagnostics)

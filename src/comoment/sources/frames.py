@@ -57,10 +57,10 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
     if is_polars:
         # Asking for every column's type builds an object for each.
         described = frame if len(labels) < _MANY_COLUMNS else frame.select(_notable_types())
-        kinds = set(map(type, described.dtypes))
+        polars, kinds = sys.modules["polars"], set(map(type, described.dtypes))
         # Polars turns dates into numbers when they stand beside numbers.
-        hidden_times = any(kind.is_temporal() for kind in kinds)
-        described = described if sys.modules["polars"].Float32 in kinds else None
+        hidden_times = any(issubclass(kind, polars.datatypes.TemporalType) for kind in kinds)
+        described = described if polars.Float32 in kinds else None
     if values.dtype.kind not in "fiub" or hidden_times:
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return Unwrapped(values, names, described)

@@ -60,7 +60,7 @@ def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
     """The matrix in float32, where that is the type of X and of the result, and saves time."""
     saves = dtype == X.dtype == np.float32 and type(X) is np.ndarray and X.size > _FEW_CELLS
     if saves and matrix.shape[1] > _FEW_DIRECTIONS and 1e-30 < np.abs(matrix).max() < 1e30:
-        return matrix.astype(np.float32)  # type: ignore[return-value]
+        return matrix.astype(np.float32)
     return matrix
 
 

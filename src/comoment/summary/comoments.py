@@ -192,6 +192,14 @@ def safe_scale(variance: Vector) -> Vector:
     return np.sqrt(np.where(variance > 0, variance, 1.0))
 
 
+def in_units(products: Matrix, units: Vector) -> Matrix:
+    """The cross-products of the columns once each is divided by its unit."""
+    factors = 1 / units
+    scaled = products * factors
+    scaled *= factors[:, None]
+    return scaled
+
+
 def training_summaries(folds: Sequence[Summary]) -> list[Summary]:
     """For each fold, the summary of all the others."""
     # Merge the other folds: subtracting this one from the total cancels when it holds an outlier.

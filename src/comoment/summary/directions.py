@@ -27,7 +27,7 @@ class ProductsAlong:
 
     def __call__(self, part: ArrayRows) -> Matrix:
         total = self.of_centred(np.zeros((0, len(self.origin))))
-        for piece in part.pieces(_PIECE_CELLS, least_rows=256):
+        for piece in part.pieces(_PIECE_CELLS, least_rows=1024):
             total = total + self.of_centred(piece.centred(self.origin, self.offset))
         return total
 

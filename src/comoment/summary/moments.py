@@ -194,8 +194,9 @@ def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
 
 
 def _dense_moments(piece: ArrayRows, allow_nan: bool) -> Moments:
-    # NumPy is slow along a short last axis, so a narrow piece is laid out by columns.
-    X = piece.X.astype(np.float64, order="F" if piece.n_features < 64 else "K")
+    # NumPy is slow along a short last axis, so a narrow or short piece has its long side last.
+    n, d = piece.X.shape
+    X = piece.X.astype(np.float64, order="K" if min(n, d) >= 64 else "F" if d < n else "C")
     weights = np.ones(len(X), like=X) if piece.weights is None else piece.weights
     least, greatest = np.fmin.reduce(X), np.fmax.reduce(X)
     count, weight = np.full(X.shape[1], float(len(X))), np.full(X.shape[1], float(weights.sum()))

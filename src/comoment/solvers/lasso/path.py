@@ -16,7 +16,7 @@ from comoment.solvers.lasso.quadratic import PathSolver, Penalty, Quadratic
 from comoment.solvers.lasso.screen import Screen
 from comoment.solvers.lasso.working_set import WorkingSet
 from comoment.solvers.problem import Fit, Problem
-from comoment.summary.comoments import safe_scale
+from comoment.summary.comoments import in_units, safe_scale
 
 # The duality gap to aim for, as a share of ‖y‖², however loose the tolerance is.
 _AIM = 1e-11
@@ -62,7 +62,7 @@ def elastic_net_path(
     solutions, gaps = np.zeros((len(alphas), *crosses.shape)), np.zeros((len(alphas), len(crosses)))
 
     if problem.summary is not None:
-        gram = problem.products[:d, :d] / lengths / lengths[:, None]
+        gram = in_units(problem.products[:d, :d], lengths)
         for k, cross in enumerate(crosses):
             quadratic = Quadratic(gram, cross, positive)
             found = solve(quadratic, penalty, alphas, starts[k])
