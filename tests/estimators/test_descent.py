@@ -172,7 +172,9 @@ def test_nearly_collinear_spectra_reach_the_closed_form(data, solver, rng):
     spectra = pd.read_csv(data / "tecator.csv")
     X, y = spectra.drop(columns=["water", "protein", "fat"]).to_numpy(), spectra["fat"].to_numpy()
     for weights in (None, rng.integers(0, 3, len(y)) + rng.random(len(y)) / 2):
-        assert excess(Regressor(solver).fit(X, y, weights), X, y, weights) < 0.0011
+        for max_iter in ("auto", 1000):
+            model = Regressor(solver, max_iter=max_iter).fit(X, y, weights)
+            assert excess(model, X, y, weights) < 0.0011
 
 
 def chain(n_rows, n_columns, rng, least=1e-3):

@@ -38,7 +38,8 @@ class GradientDescentRegressor(LinearModel):
 
     `max_iter` counts epochs, as does a schedule's time. `tol` bounds the relative gradient for the
     batch solver, and the relative distance from the least loss for the others. With `tol=None`,
-    exactly `max_iter` epochs are run. `loss_curve_` holds the objective after each.
+    exactly `max_iter` epochs are run. `loss_curve_` holds the objective after each. Left to tune
+    itself, a stochastic fit that is slow to converge is finished by batch steps.
     """
 
     def __init__(

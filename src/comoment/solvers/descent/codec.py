@@ -97,7 +97,7 @@ class Codec:
         for rows in (slice(start, start + step) for start in range(0, len(result), step)):
             block = self.scaled(X[rows]) if encoding else X[rows]
             if not np.isfinite(block.sum()):
-                ArrayRows(X, result[:, :0]).require_finite()
+                ArrayRows.of(X).require_finite()
             output = shape.forward(layers, block, part)[-1]
             result[rows] = output if encoding else output * self.scale + self.centre
         return result

@@ -83,7 +83,7 @@ class LinearTrainer:
     ) -> list[Standardized]:
         """The memory and the rows, centred and scaled. Narrow or streamed rows join the memory."""
         d = len(self._units)
-        sent = (ArrayRows(sent_to(device, pile.X), pile.y) for pile in piles)
+        sent = (ArrayRows.of(sent_to(device, pile.X)) for pile in piles)
         if d <= _CONDENSED_COLUMNS or (len(piles) > 1 and moments.count[0] > d):
             factors = (triangular_factor(rows, moments) for rows in sent)
             self.memory, blocks = functools.reduce(stack_triangles, factors, self.memory), []

@@ -14,32 +14,27 @@ from comoment.sources.rows import ArrayRows
 
 # Up to this many columns, the Hessian's eigenvalues take a few milliseconds.
 DECOMPOSED_COLUMNS = 256
-# Beyond a few columns, they are worth finding for a table with this many times the Hessian's cells.
 _FEW_COLUMNS, _LEAST_CELLS = 48, 10
 # A curvature this far below the greatest may be all that redundant columns leave.
 ROUNDING = 1e-14
 
 
 class Objective(Scaling):
-    """`hessian` is held on the summary route. `bends` is its diagonal, on any route."""
+    """`hessian` is held on the summary route. `bends` is its diagonal, on any route.
+
+    It is `small` if its eigenvalues are worth finding, to steer stochastic steps by.
+    """
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
         weights = (problem.l1_weights, problem.l2_weights) if settings.alpha else ()
         super().__init__(_tally(problem), settings, *weights)
         self.problem, self.bends = problem, 2 * self.z_squares + self.ridge
         self.hessian: Matrix | None = None
+        self.small = problem.summary is not None and _worth_decomposing(problem, settings)
         if problem.summary is not None:
             scaled = problem.products[:, :-1] * (2 / problem.weight * self.factor)
             self.hessian, self.pull = scaled[:-1] * self.factor[:, None], scaled[-1] / self.spread
             self.hessian.flat[:: len(self.factor) + 1] = self.bends
-
-    @property
-    def small(self) -> bool:
-        """Whether the Hessian is at hand, and costs less to decompose than some epochs do."""
-        d, rows = len(self.factor), self.problem.rows
-        cells = rows.X.size if isinstance(rows, ArrayRows) else self.tally.n_rows * d
-        cheap = d <= _FEW_COLUMNS or (d <= DECOMPOSED_COLUMNS and cells >= _LEAST_CELLS * d * d)
-        return self.hessian is not None and cheap
 
     @property
     def step_cells(self) -> int:
@@ -104,6 +99,14 @@ class Objective(Scaling):
 def greatest_curvature(bend: Callable[[Matrix], Matrix], size: int) -> float | None:
     top = top_eigenpairs(bend, size, 1, Effort(width=1, tolerance=0.02))
     return None if top is None else float(top.values[0])
+
+
+def _worth_decomposing(problem: Problem, settings: Settings) -> bool:
+    d, rows = problem.n_features, problem.rows
+    cells = rows.X.size if isinstance(rows, ArrayRows) else problem.count * d
+    # A self-tuned run can hand over to batch steps instead, which on few cells cost far less.
+    cheap = d <= _FEW_COLUMNS or cells >= _LEAST_CELLS * d * d or not settings.self_tuned
+    return cheap and d <= DECOMPOSED_COLUMNS
 
 
 def _tally(problem: Problem) -> Tally:

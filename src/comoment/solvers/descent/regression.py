@@ -11,13 +11,14 @@ from comoment.plan import LARGEST_SPARSE_SQUARE, Diagnostics, Plan
 from comoment.shapes import Vector
 from comoment.solvers import problem as problems
 from comoment.solvers.descent.batch import Run, batch_descent
+from comoment.solvers.descent.finishing import finished
 from comoment.solvers.descent.objective import DECOMPOSED_COLUMNS, Objective
 from comoment.solvers.descent.scaling import Scaling, Tally
 from comoment.solvers.descent.settings import Settings
 from comoment.solvers.descent.stochastic import Descent
 from comoment.solvers.descent.stopping import EarlyStopping, hold_out
 from comoment.solvers.descent.stream import StreamScaling, continue_descent
-from comoment.solvers.descent.waves import finished, stochastic_descent
+from comoment.solvers.descent.waves import stochastic_descent
 from comoment.solvers.descent.whitening import whitened
 from comoment.solvers.problem import Fit, Problem, plan_for, pose
 from comoment.sources.rows import ArrayRows
@@ -26,6 +27,8 @@ from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
 
 _ONE_EPOCH = Plan("operator", "each call makes one epoch over its own rows")
+# Up to this many dense columns, the summary costs less than the batch steps that it shortens.
+_SUMMARISED_COLUMNS = 2048
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -142,8 +145,8 @@ def _require_one_target(source: ArrayRows | Summary) -> None:
 
 
 def _plan(rows: ArrayRows, settings: Settings) -> Plan:
-    d, few_steps = rows.n_features, settings.tol is None or settings.early_stopping
-    if d > DECOMPOSED_COLUMNS and settings.solver != "batch" and (few_steps or rows.sparse):
+    widest = _SUMMARISED_COLUMNS if settings.self_tuned and not rows.sparse else DECOMPOSED_COLUMNS
+    if settings.solver != "batch" and rows.n_features > widest:
         return Plan("operator", "the co-moments would cost more than the epochs")
     plan = plan_for(rows)
     return Plan("operator", "more columns than rows") if plan.route == "dual" else plan

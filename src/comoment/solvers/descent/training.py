@@ -67,7 +67,7 @@ def train_further(
 
 def _train_until_worse(rows: ArrayRows, recipe: Recipe, rng: np.random.Generator) -> Trained:
     held = hold_out(len(rows), recipe.validation_fraction, rng)
-    held_out, kept = rows.X[held], ArrayRows(rows.X[~held], rows.y[~held])
+    held_out, kept = rows.X[held], ArrayRows.of(rows.X[~held])
     moments = column_moments(kept)
     trainer, units, losses = _trainer(recipe, moments, rng), recipe.units(moments), []
     stopping = EarlyStopping(

@@ -6,21 +6,18 @@ import numpy as np
 
 from comoment.runtime.progress import advance
 from comoment.shapes import Vector
-from comoment.solvers.descent.batch import Run, batch_descent
+from comoment.solvers.descent.batch import Run
+from comoment.solvers.descent.finishing import allowed_gap, to_the_least
 from comoment.solvers.descent.objective import Objective
 from comoment.solvers.descent.schedules import Restarts
-from comoment.solvers.descent.settings import Settings
 from comoment.solvers.descent.stochastic import Descent
 from comoment.solvers.descent.stopping import EarlyStopping
 
 _FIRST_WAVE_STEPS, _FIRST_WAVE_ROWS, _LONGEST_FIRST_WAVE = 150, 4000, 125
 _CELLS_AT_ONCE = 1 << 21
-# A loss this far below the first is as good as zero.
-_PERFECT = 1e-9
 _BLOWN_UP = 1e6
 # A run that uses all its epochs is reported only if it misses the tolerance by this factor.
 _LEEWAY = 10
-_EAGER_EPOCHS = 16
 # So small a table makes few steps in an epoch, and can afford many more epochs.
 _TINY_CELLS = 20_000
 # A self-tuned run is left to batch steps after so many times its first wave, or so many epochs.
@@ -32,8 +29,8 @@ def stochastic_descent(
 ) -> Run:
     settings, tol = descent.settings, descent.settings.tolerance
     theta: Vector = np.zeros(len(objective.factor))
-    known = objective.small if settings.self_tuned else objective.hessian is not None
-    least = _batch_steps(objective, theta, tol).losses[-1] if tol is not None and known else None
+    known = tol is not None and objective.small
+    least = to_the_least(objective, theta, tol or 0.0).losses[-1] if known else None
     waves = _waves(descent, objective)
     shares = waves if settings.chooses_rates and stopping is None else descent.shares()
     at_once = 1 if stopping else _epochs_at_once(descent, objective)
@@ -42,7 +39,7 @@ def stochastic_descent(
     while (done := len(losses)) < waves.length and not converged:
         start, end = waves.wave(done)
         if done == start and shares is waves and least is not None:
-            excess = (loss - least) / (_allowed(objective, settings, end, least) or 1e-300)
+            excess = (loss - least) / (allowed_gap(objective, settings, least, end) or 1e-300)
             descent.rate = _sufficient_rate(descent, objective, end - start, excess)
         path, state = descent.epochs(theta, state, done, min(done + at_once, end), shares)
         theta, summarised = path[-1], objective.hessian is not None
@@ -52,12 +49,12 @@ def stochastic_descent(
         loss, converged = losses[-1], stopping is not None and stopping.exhausted(theta)
         advance("Descending", len(losses) / end)
         if tol is not None and len(losses) == end and not converged:
-            allowed = _allowed(objective, settings, end, loss)
+            allowed = allowed_gap(objective, settings, loss, end)
             if end == waves.length and not settings.self_tuned:
-                allowed = _LEEWAY * tol * _floor(objective, loss)
+                allowed = _LEEWAY * allowed_gap(objective, settings, loss, None)
             # Along a flat valley a wave gains little with much still left, so that proves nothing.
             if least is None and before - loss <= allowed and not settings.self_tuned:
-                least = _batch_steps(objective, theta, tol).losses[-1]
+                least = to_the_least(objective, theta, tol).losses[-1]
             before, converged = loss, least is not None and loss - least <= allowed
     descent.require_below(loss, 2 * objective.at_zero)
     if objective.thresholds:
@@ -65,17 +62,6 @@ def stochastic_descent(
         theta = objective.proximal_step(theta, objective.smooth(theta)[1])
         losses[-1] = objective.value(theta)
     return Run(theta, state, losses, descent.rate, converged)
-
-
-def finished(run: Run, objective: Objective, settings: Settings) -> Run:
-    """The run alone if batch steps from its end gain less than the tolerance, or with them."""
-    tol = settings.tolerance or 0.0
-    rest = _batch_steps(objective, run.theta, tol)
-    if rest.converged and run.losses[-1] - rest.losses[-1] <= tol * _floor(
-        objective, rest.losses[-1]
-    ):
-        return run._replace(converged=True)
-    return Run(rest.theta, run.state, run.losses + rest.losses, run.rate, rest.converged, True)
 
 
 def _waves(descent: Descent, objective: Objective) -> Restarts:
@@ -106,22 +92,3 @@ def _sufficient_rate(descent: Descent, objective: Objective, n_epochs: int, exce
     pace = float(objective.curvatures[0]) * descent.method.gain * descent.epoch_steps * n_epochs
     # A wave shrinks the gap by about exp(rate · pace / 2). The margin leaves no bias toward zero.
     return min(descent.limit() / 2, 3 * math.log(max(excess, math.e)) / pace)
-
-
-def _allowed(objective: Objective, settings: Settings, epoch: int, loss: float) -> float:
-    """How much of this loss may be left to gain."""
-    share = settings.tolerance or 0.0
-    if settings.tol == "auto" and epoch < _EAGER_EPOCHS:
-        # At d/n, the coefficients are as near their best values as their standard errors are wide.
-        share = min(share, len(objective.factor) / objective.tally.n_rows)
-    return share * _floor(objective, loss)
-
-
-def _floor(objective: Objective, loss: float) -> float:
-    return max(loss, _PERFECT * objective.at_zero)
-
-
-def _batch_steps(objective: Objective, theta: Vector, tol: float) -> Run:
-    """From θ to far nearer the least loss than `tol`, and nearer still where steps are cheap."""
-    share = 1e-2 if objective.hessian is None else 1e-4
-    return batch_descent(objective, Settings(tol=share * min(tol, 1e-3)), theta)
