@@ -10,6 +10,7 @@ import comoment
 from comoment.errors import InputError
 from comoment.sources.arrays import as_rows
 from comoment.summary.affine import narrowed, project_rows
+from comoment.summary.directions import ProductsAlong
 from comoment.summary.moments import column_moments
 from comoment.summary.rescaling import rescale_rows
 
@@ -115,3 +116,17 @@ def test_a_float32_map_keeps_the_digits_that_the_rows_have(offset, unit, shape, 
     exact = (X - centre) @ matrix + 2
     assert found.dtype == np.float32
     assert np.abs(found - exact).max() < 5e-7 * np.abs(exact).max()
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(90, 3, 2), (9_001, 6, 1), (2_003, 37, 35), (700, 150, 9)]
+)
+def test_products_along_directions_match_the_formula(n, d, k, storage, rng):
+    X, y, weights = table((n, d), rng), rng.standard_normal(n), rng.integers(0, 3, n)
+    origin, offset = np.append(X[0], 0.0), rng.standard_normal(d + 1)
+    centred, directions = np.c_[X, y] - origin - offset, rng.standard_normal((d, k))
+    turned = centred[:, :d] @ directions
+    expected = turned.T * weights @ np.c_[centred, turned]
+    found = ProductsAlong(directions, origin, offset)(as_rows(STORAGE[storage](X), y, weights))
+    np.testing.assert_allclose(found, expected, atol=1e-13 * np.abs(expected).max())

@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from comoment.kernels.normal import STREAMS
-from comoment.kernels.products import BLOCK_COLUMNS, LANES
+from comoment.kernels.products import BLOCK_COLUMNS, LANES, TURNED_ROWS
 
 _CACHE_LINE = 64
 _INDEX = ir.IntType(64)
@@ -79,6 +79,11 @@ class _Emitter:
         empty = ir.VectorType(scalar.type, LANES)(None)
         first = self.builder.insert_element(empty, scalar, _INDEX(0))
         return self.builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    def add_product(self, cell: Any, factors: Any, slot: Any) -> None:
+        """Add the number at the address `cell`, times a register, to the register in `slot`."""
+        terms = self.broadcast(self.builder.load(cell)), factors, self.builder.load(slot)
+        self.builder.store(self.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, *terms), slot)
 
     def prefetch(self, address: Any, locality: int) -> None:
         reading_data = [ir.IntType(32)(flag) for flag in (0, locality, 1)]
@@ -179,14 +184,32 @@ def add_block(
             for i, k in cells:
                 left = code.address(tile, own_panel, loop.index, builder.add(lane, _INDEX(i)))
                 right = code.load(tile, builder.add(panel, _INDEX(k)), loop.index, 0)
-                terms = code.broadcast(builder.load(left)), right, builder.load(sums[i, k])
-                total = code.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, *terms)
-                builder.store(total, sums[i, k])
+                code.add_product(left, right, sums[i, k])
         for cell, place in places.items():
             total = builder.fadd(code.load(products, *place), builder.load(sums[cell]))
             code.store(total, products, *place)
 
     return types.void(products, tile, *[types.intp] * 5, n_panels), emit
+
+
+@intrinsic
+def turn_rows(_: Any, tile: Any, turn: Any, top: Any, panel: Any) -> Any:
+    """Set TURNED_ROWS rows of a panel to the tile's first columns times the matrix `turn`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _Emitter(context, builder, signature, values)
+        tile, turn, top, panel = code.arguments
+        rows = [builder.add(top, _INDEX(i)) for i in range(TURNED_ROWS)]
+        sums = [cgutils.alloca_once(builder, _REGISTER, zfill=True) for _ in rows]
+        with cgutils.for_range(builder, builder.extract_value(turn[1].shape, 0)) as loop:
+            own, lane = (part(loop.index, _INDEX(LANES)) for part in (builder.udiv, builder.urem))
+            factors = code.load(turn, loop.index, 0)
+            for row, slot in zip(rows, sums, strict=True):
+                code.add_product(code.address(tile, own, row, lane), factors, slot)
+        for row, slot in zip(rows, sums, strict=True):
+            code.store(builder.load(slot), tile, panel, row, 0)
+
+    return types.void(tile, turn, types.intp, types.intp), emit
 
 
 @intrinsic

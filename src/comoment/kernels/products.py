@@ -17,7 +17,8 @@ from comoment.shapes import Matrix, Vector
 LANES = lanes()
 # Twelve sums, three operands and one broadcast fill the sixteen registers of AVX2.
 BLOCK_COLUMNS, BLOCK_PANELS = 4, 3
-_MIRRORED_ROWS = 16
+TURNED_ROWS, _MIRRORED_ROWS = 8, 16
+_NO_TURN = np.empty((0, 0, LANES))
 
 Run = Callable[[Callable[[int], Matrix], range], Iterable[Matrix]]
 # What to subtract from each row, and then multiply it by. An empty vector changes nothing.
@@ -56,17 +57,37 @@ def products_of_rows(X: Matrix, centre: Vector, factors: Vector) -> Matrix:
     """A Aᵀ, for A = (X − centre) · factors: the same loop, on the table turned on its side."""
     zeros, whole = np.zeros(len(X)), np.empty((len(X), len(X)))
     scaling = np.ascontiguousarray(centre), factors
-    products, _ = _upper_products(X.T, np.empty((X.shape[1], 0)), scaling, zeros, 1, map)
+    products, _ = _upper_products(X.T, np.empty((X.shape[1], 0)), scaling, zeros)
     _about_the_mean(products, zeros, whole)
     return whole
 
 
+def turned_products(
+    X: Matrix, y: Matrix, root_weights: Vector, origin: Vector, directions: Matrix
+) -> Matrix:
+    """ZᵀW[C, Z], for C = [X − origin, y − origin, 1] and Z = C @ directions."""
+    size, k = directions.shape
+    padded = np.zeros((size, -(-k // LANES), LANES))
+    padded.reshape(size, -1)[:, :k] = directions
+    turn, scaling = padded.transpose(1, 0, 2).copy(), (np.empty(0), root_weights)
+    products, _ = _upper_products(X, y, scaling, origin, turn=turn)
+    first = len(products) - len(turn) * LANES
+    own = np.triu(products[first : first + k, first : first + k])
+    return np.hstack([products[:size, first : first + k].T, own + np.triu(own, 1).T])
+
+
 def _upper_products(
-    X: Matrix, y: Matrix, scaling: RowScaling, origin: Vector, n_shares: int, run: Run
+    X: Matrix,
+    y: Matrix,
+    scaling: RowScaling,
+    origin: Vector,
+    n_shares: int = 1,
+    run: Run = map,
+    turn: Matrix = _NO_TURN,
 ) -> tuple[Matrix, Matrix]:
     """The padded products, and the origin above each column's least and greatest."""
     size = len(origin)
-    n_panels = size // LANES + 1
+    n_panels = size // LANES + 1 + len(turn)
     width = n_panels * LANES
     tile_rows = 64 if size < 1500 else 128  # Longer, to reread products beyond the cache less.
     products = aligned_zeros(width, width)
@@ -75,7 +96,7 @@ def _upper_products(
         # One spare row keeps the panels from all landing on the same cache sets.
         tile, bounds = aligned_zeros(n_panels, tile_rows + 1, LANES), np.zeros((3, width))
         bounds[0, :size], bounds[1, :size], bounds[2, :size] = origin, np.inf, -np.inf
-        _add_rows(products, bounds, tile, X, y, scaling, share, n_shares)
+        _add_rows(products, bounds, tile, X, y, scaling, turn, (share, n_shares))
         return bounds
 
     bounds, *_ = run(add_share, range(n_shares))
@@ -96,13 +117,17 @@ def _add_rows(
     X: Matrix,
     y: Matrix,
     scaling: RowScaling,
-    share: int,
-    n_shares: int,
+    turn: Matrix,
+    share: tuple[int, int],
 ) -> None:
-    """Add to the upper triangle of ZᵀZ, for Z = [X − origin, y − origin, 1] with rows scaled."""
+    """Add to the upper triangle of ZᵀZ, for Z = [X − origin, y − origin, 1] with rows scaled.
+
+    Each matrix in `turn` adds a panel of combinations of Z's columns. Only their products are made.
+    """
     (n_rows, n_features), (levels, factors) = X.shape, scaling
     n_columns, tile_rows = n_features + y.shape[1], tile.shape[1] - 1
-    by_rows = X.strides[1] == X.itemsize
+    by_rows, first_turned = X.strides[1] == X.itemsize, len(tile) - len(turn)
+    span = (first_turned, len(tile) * LANES) if len(turn) else (0, n_columns + 1)
     for index in range((n_rows + tile_rows - 1) // tile_rows):
         start = index * tile_rows
         count = min(tile_rows, n_rows - start)
@@ -112,10 +137,14 @@ def _add_rows(
         for row in range(count):
             tile[n_columns // LANES, row, n_columns % LANES] = 1.0
         if len(factors):
-            _scale_rows(tile, levels[start : start + count], factors[start : start + count])
+            rows = slice(start, start + count)
+            _scale_rows(tile[:first_turned], levels[rows], factors[rows])
+        for top in range(0, count, TURNED_ROWS):
+            for panel in range(len(turn)):
+                kernels.intrinsics.turn_rows(tile, turn[panel], top, first_turned + panel)
         next_rows = np.intp(X.ctypes.data) + (start + count) * X.strides[0]
         ahead = next_rows, X.strides[0] * by_rows
-        _add_tile(products, tile, n_columns + 1, count, ahead, share, n_shares)
+        _add_tile(products, tile, span, count, ahead, share)
 
 
 @kernel()
@@ -146,21 +175,23 @@ def _shift_columns(
 def _add_tile(
     products: Matrix,
     tile: Matrix,
-    n_columns: int,
+    span: tuple[int, int],
     count: int,
     next_tile: tuple[int, int],
-    share: int,
-    n_shares: int,
+    share: tuple[int, int],
 ) -> None:
-    """Add one share of the upper triangle, while the next tile's rows are fetched."""
-    (ahead, row_bytes), n_blocks = next_tile, 0
-    stops = range(len(tile) - share * BLOCK_PANELS, 0, -n_shares * BLOCK_PANELS)
+    """Add one share of the upper triangle, while the next tile's rows are fetched.
+
+    `span` is the first panel and the count of columns, and `share` is which, and out of how many.
+    """
+    (ahead, row_bytes), (first, n_columns), n_blocks = next_tile, span, 0
+    stops = range(len(tile) - share[0] * BLOCK_PANELS, first, -share[1] * BLOCK_PANELS)
     for stop in stops:
         n_blocks += (min(stop * LANES, n_columns) + BLOCK_COLUMNS - 1) // BLOCK_COLUMNS
     pace = row_bytes // max(n_blocks, 1) + 1
     for stop in stops:
         for column in range(0, min(stop * LANES, n_columns), BLOCK_COLUMNS):
-            panel = max(stop - BLOCK_PANELS, column // LANES)
+            panel = max(stop - BLOCK_PANELS, column // LANES, first)
             if stop - panel == 3:
                 kernels.intrinsics.add_block(products, tile, column, panel, count, ahead, pace, 3)
             elif stop - panel == 2:

@@ -8,10 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from comoment.kernels.worth import worth_compiling
+from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Matrix, Vector
 from comoment.sources.rows import ArrayRows
+from comoment.summary.kernel_input import kernel_table
 
-_PIECE_CELLS = 1 << 16
+_PIECE_CELLS, _COMPILED_CELLS = 1 << 16, 1 << 20
+# The kernel reads all the directions for every few rows, so beyond the cache, BLAS is faster.
+_CACHED_DIRECTIONS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,25 @@ class ProductsAlong:
 
     def __call__(self, part: ArrayRows) -> Matrix:
         total = self.of_centred(np.zeros((0, len(self.origin))))
-        for piece in part.pieces(_PIECE_CELLS, least_rows=1024):
+        work = len(part) * part.n_columns * (2 + self.directions.shape[1] // 8)
+        cached = self.directions.size <= _CACHED_DIRECTIONS
+        if cached and worth_compiling(work) and not isinstance(part.X, DeviceArray):
+            return sum(map(self._by_kernel, part.pieces(_COMPILED_CELLS, least_rows=1024)), total)
+        for piece in part.pieces(_PIECE_CELLS, least_rows=256):
             total = total + self.of_centred(piece.centred(self.origin, self.offset))
         return total
 
     def of_centred(self, columns: Matrix) -> Matrix:
         turned = self.directions.T @ columns[:, : len(self.directions)].T
         return np.concatenate([turned @ columns, turned @ turned.T], axis=1)
+
+    def _by_kernel(self, piece: ArrayRows) -> Matrix:
+        from comoment.kernels.products import turned_products
+
+        # The kernel subtracts the origin, and its column of ones takes off the offset.
+        (used, k), size = self.directions.shape, len(self.origin)
+        turn = np.zeros((size + 1, k))
+        turn[:used], turn[size] = self.directions, -self.offset[:used] @ self.directions
+        found = turned_products(*kernel_table(piece), self.origin, turn)
+        found[:, :size] -= found[:, size, None] * self.offset
+        return np.delete(found, size, axis=1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from comoment.kernels.worth import worth_compiling
 from comoment.shapes import DenseOrSparse, Matrix, Vector
+from comoment.sources.rows import ArrayRows
 
 _ORIGIN_SAMPLE = 16
 
@@ -17,6 +18,12 @@ def widened(X: DenseOrSparse) -> Matrix:
     if kernel_reads(X):
         return X
     return (X if isinstance(X, np.ndarray) else X.toarray()).astype(np.float64)
+
+
+def kernel_table(piece: ArrayRows) -> tuple[Matrix, Matrix, Vector]:
+    """A gathered piece's X, y and roots of the weights, as the products' kernel takes them."""
+    root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
+    return widened(piece.X), np.ascontiguousarray(piece.y), root_weights
 
 
 def kernel_streams(X: Matrix) -> bool:

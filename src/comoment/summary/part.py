@@ -14,7 +14,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.sources import inputs
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
-from comoment.summary.kernel_input import cancels, kernel_reads, sampled_origin, widened
+from comoment.summary.kernel_input import cancels, kernel_reads, kernel_table, sampled_origin
 from comoment.summary.moments import column_moments, shift_sparse
 
 _COPIED_CELLS = _WEIGHED_ROWS = 1 << 17
@@ -62,9 +62,7 @@ def _by_blas(piece: ArrayRows) -> Summary:
 def _by_kernel(piece: ArrayRows) -> Summary:
     from comoment.kernels.products import centred_products
 
-    X = widened(piece.X)
-    root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
-    table = X, np.ascontiguousarray(piece.y), root_weights
+    X, *_ = table = kernel_table(piece)
     n_shares = thread_count() if shared_by_columns(piece) and not in_thread() else 1
 
     def about(origin: Vector) -> Summary:
