@@ -1,3 +1,4 @@
+import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -153,3 +154,22 @@ def test_default_grid_reaches_a_column_in_small_units(model, rng):
     X = np.c_[rng.normal(5e7, 2e7, 200), rng.uniform(0, 0.1, 200), rng.normal(0, 1e4, 200)]
     y = X @ [1e-7, 100, 0] + 0.1 * rng.normal(size=200)
     assert_allclose(model.fit(X, y).coef_[:2], [1e-7, 100], rtol=0.02)
+
+
+@pytest.mark.parametrize("cv", [None, 4])
+@pytest.mark.parametrize("condition", [1, 1e3, 1e6, 1e11])
+def test_a_nearly_perfect_fit_has_the_exact_held_out_error(condition, cv, rng):
+    turn = np.linalg.qr(rng.standard_normal((5, 5))).Q
+    X = rng.standard_normal((24, 5)) * np.geomspace(1, 1 / condition, 5) @ turn
+    y, alpha = X @ rng.standard_normal(5) + 1e-9 * rng.standard_normal(24), 1e-20
+    design, squares = cm.design_matrix(X), 0
+    with mpmath.workdps(70):
+        for kept, held in KFold(cv or 24).split(X):
+            A, b, new, observed = (
+                mpmath.matrix(part[at].tolist()) for at in (kept, held) for part in (design, y)
+            )
+            found = mpmath.lu_solve(A.T * A + mpmath.diag([0] + [alpha] * 5), A.T * b)
+            squares += mpmath.norm(observed - new * found) ** 2
+    scoring = cv and "neg_mean_squared_error"
+    model = cm.RidgeCV(alphas=[alpha], cv=cv, scoring=scoring).fit(X, y)
+    assert_allclose(-model.best_score_, float(squares / 24), rtol=1e-5)

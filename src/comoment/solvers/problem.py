@@ -1,5 +1,6 @@
 """A regression's training data, reduced to what its route needs, and shared by every penalty."""
 
+import operator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
+from comoment.summary.directions import ProductsAlong
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.operators import standardized
 from comoment.summary.scan import scan
@@ -143,6 +145,15 @@ class Problem:
         if self.summary:
             return self.products[: self.n_features, : self.n_features] @ V
         return normal_product(self.table, V.T).T
+
+    def reread_residuals(self, coefficients: Matrix) -> tuple[Matrix, Vector]:
+        """rᵀX and rᵀr from the rows, for models of one row each, which take the targets in turn."""
+        assert self.rows is not None
+        d, t, centred = self.n_features, self.n_targets, self.settings.centred
+        directions = np.hstack([-coefficients, np.tile(np.eye(t), (len(coefficients) // t, 1))]).T
+        along = ProductsAlong(directions, self.origin * centred, self.offset * centred)
+        products = self.rows.reduce(along, operator.add)
+        return products[:, :d], products.diagonal(d + t)
 
     @property
     def l1_weights(self) -> Vector:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
 from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum, descending
 from comoment.summary.comoments import in_units, safe_scale
+
+_NEARLY_PERFECT, _MOST_CORRECTIONS = 1e-4, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +56,17 @@ def has_basis(problem: Problem) -> bool:
 
 def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     """The basis, accurate for every penalty from `least_alpha` up."""
-    weights, centred = problem.l2_weights, problem.settings.centred
+    weights = problem.l2_weights
     free, scale = weights == 0, safe_scale(weights)
     if problem.summary is None:
         return _dual_basis(problem, scale, free, least_alpha)
+    basis = _summary_basis(problem, scale, free)
+    return basis if problem.rows is None else _mended(problem, basis)
 
-    live = problem.squares > 0
+
+def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
+    assert problem.summary is not None
+    live, centred = problem.squares > 0, problem.settings.centred
     sizes = (problem.squares / scale**2)[live]
     if not free.any() and sizes.min(initial=np.inf) > TRUSTED * sizes.max(initial=0.0):
         d = problem.n_features
@@ -73,6 +80,24 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     # A search among penalties needs fewer digits than a final fit, so it rereads rows later.
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=1e-9)
     return _partialled(balanced.root(), balanced.targets, scale, free & live, ~free & live)
+
+
+def _mended(problem: Problem, basis: Basis) -> Basis:
+    """Near a perfect fit, the rounding of Uᵀy would outweigh the residuals: correct by the rows."""
+    total = problem.target_squares
+    unexplained = total - np.vecdot(basis.targets.T, basis.targets.T)
+    if not (unexplained < _NEARLY_PERFECT * total).any():
+        return basis
+    if not (unexplained < 1e-13 * basis.condition_number(0.0) ** 2 * total).any():
+        return basis
+    whitener = basis.lift(np.eye(len(basis.values)))
+    for _ in range(_MOST_CORRECTIONS):
+        slopes, rss = problem.reread_residuals((whitener @ basis.targets).T)
+        missed = slopes @ whitener
+        basis = replace(basis, targets=basis.targets + missed.T)
+        if (np.vecdot(missed, missed) <= np.maximum(1e-6 * rss, EPSILON**2 * total)).all():
+            break
+    return basis
 
 
 def _dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) -> Basis:

@@ -1,7 +1,5 @@
 """Ridge at many penalties, from one decomposition."""
 
-import operator
-
 import numpy as np
 
 from comoment.shapes import EPSILON, Matrix, Vector
@@ -10,7 +8,6 @@ from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
 from comoment.solvers.spectrum import TRUSTED, descending
 from comoment.summary.comoments import in_units
-from comoment.summary.directions import ProductsAlong
 
 # Up to this condition number, one correction leaves ten digits.
 _MOST_CONDITION = 1e11
@@ -41,7 +38,6 @@ def _worth_correcting(problem: Problem, alphas: Vector) -> bool:
 
 def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
     """Solve the co-moments, then correct by the rows. None if rounding could fill a null space."""
-    assert problem.rows is not None
     d, t, weights = problem.n_features, problem.n_targets, problem.l2_weights
     scale, live = np.sqrt(weights), problem.squares > 0
     values, vectors = descending(in_units(problem.products[:d, :d], scale))
@@ -54,12 +50,10 @@ def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
     found = solve(np.tile(problem.cross.T, (len(alphas), 1)))
     if not live.any() or values[np.count_nonzero(live) - 1] > TRUSTED * values[0]:
         return found.reshape(len(alphas), t, d)
-    to_residuals = np.hstack([-found, np.tile(np.eye(t), (len(alphas), 1))]).T
-    origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
-    products = problem.rows.reduce(ProductsAlong(to_residuals, origin, offset), operator.add)
-    found += solve(products[:, :d] - penalties * weights * found)
+    slopes, rss = problem.reread_residuals(found)
+    found += solve(slopes - penalties * weights * found)
 
-    null, rss = vectors[:, values < d * EPSILON * values[0]], products.diagonal(d + t)
+    null = vectors[:, values < d * EPSILON * values[0]]
     errors = EPSILON * np.sqrt(rss * (problem.squares @ null**2).sum()) / penalties[:, 0]
     if (errors > _WANTED_ERROR * np.sqrt(found**2 @ weights)).any():
         return None
