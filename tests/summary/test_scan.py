@@ -23,7 +23,7 @@ from comoment import (
 from comoment.sources.arrays import as_rows
 from comoment.summary.comoments import training_summaries
 from comoment.summary.moments import column_moments
-from comoment.summary.scan import scan
+from comoment.summary.part import summarize_part
 
 
 def naive(X, weights):
@@ -59,7 +59,7 @@ def test_every_storage_and_width_matches_exact_integers(storage, compiled, rng):
         weights = rng.integers(0, 4, 131)
         repeated = np.repeat(Z, weights, axis=0)
         for counted, w in [(Z, None), (repeated, weights)]:
-            summary = scan(as_rows(STORAGE[storage](Z[:, :d]), Z[:, d], w), compiled=compiled)
+            summary = summarize_part(as_rows(STORAGE[storage](Z[:, :d]), Z[:, d], w), compiled)
             n, sums = len(counted), counted.sum(axis=0)
             exact = (n * counted.T @ counted - np.outer(sums, sums)) / n
             assert_same_comoments(summary.comoments, exact)
@@ -81,7 +81,7 @@ def test_merged_summary_equals_single_pass_in_any_order(seed, cuts, offset, unit
     batches = np.split(rng.permutation(40), sorted(cuts))
     rows = [as_rows(X[batch], None, weights[batch]) for batch in batches]
     mean, comoments = naive(X, weights)
-    summary = sum(scan(batch, compiled=compiled) for batch in rows)
+    summary = sum(summarize_part(batch, compiled) for batch in rows)
     assert_same_comoments(summary.comoments, comoments)
     assert_allclose(summary.mean, mean, rtol=1e-15, atol=1e-15 * unit)
     moments = sum(map(column_moments, rows[1:]), column_moments(rows[0]))
@@ -101,7 +101,7 @@ def test_very_sparse_table_with_a_full_offset_column_equals_dense(rng):
 def test_light_outlier_in_the_origin_sample_costs_no_digits(rng):
     X, weights = rng.normal(size=(300, 2)), np.ones(300)
     X[0], weights[0] = 1e12, 1e-30
-    summary = scan(as_rows(X, None, weights), compiled=True)
+    summary = summarize_part(as_rows(X, None, weights), compiled=True)
     assert_same_comoments(summary.comoments, naive(X, weights)[1])
 
 

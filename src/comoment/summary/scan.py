@@ -18,20 +18,16 @@ from comoment.summary.moments import check_spread
 from comoment.summary.part import shared_by_columns, summarize_part
 
 
-def scan(rows: Rows, *, compiled: bool | None = None) -> Summary:
-    """Summarise the rows, raising at a NaN or an infinity.
-
-    `compiled` chooses the kernel or NumPy, whatever the size.
-    """
+def scan(rows: Rows) -> Summary:
+    """Summarise the rows, raising at a NaN or an infinity."""
     if isinstance(rows, PartitionedRows):
         return scan_folds(rows, [rows])[0]
+    compiled = False
     if isinstance(rows, ArrayRows):
         _require_narrow(rows)
-        compiled = _worth_compiling(rows) if compiled is None else compiled
-        if compiled and shared_by_columns(rows):
+        if (compiled := _worth_compiling(rows)) and shared_by_columns(rows):
             return _checked(summarize_part(rows, compiled), rows)
-    summary = rows.reduce(lambda part: summarize_part(part, bool(compiled)), _merge)
-    return _checked(summary, rows)
+    return _checked(rows.reduce(lambda part: summarize_part(part, compiled), _merge), rows)
 
 
 def scan_folds(rows: AnyRows, folds: Sequence[Any]) -> list[Summary]:
