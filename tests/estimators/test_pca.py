@@ -378,7 +378,7 @@ def test_every_float32_score_keeps_five_digits(least, rng):
 
 @pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array])
 @pytest.mark.parametrize("solver", ["auto", "arpack"])
-@pytest.mark.parametrize("least", [1e-7, 3e-10])
+@pytest.mark.parametrize("least", [1e-8, 3e-10])
 @pytest.mark.parametrize("shape", [(900, 300), (300, 700), (700, 640)])
 def test_few_unequal_variances_of_a_large_table_keep_their_digits(rng, shape, least, solver, store):
     size = min(shape) - 1
@@ -406,3 +406,40 @@ def test_iterating_on_float32_keeps_the_digits_of_float64(rng, store):
 
 def test_no_components_of_a_float32_table_give_no_scores(rng):
     assert PCA(0).fit_transform(table(rng, (9, 3)).astype(np.float32)).shape == (9, 0)
+
+
+def under_one_direction(rng, shape, k):
+    """All the columns move together, and the first k + 1 variances end under 1e-6 of that one."""
+    (n, d), size = shape, min(shape) - 1
+    least = 30e-6 / size if size > 30 else 8e-7
+    variances = np.r_[1, np.geomspace(100 * least, least, k), np.geomspace(0.5, 0.01, size - k - 1)]
+    variances[k + 1 :] *= least
+    scores, axes = rng.standard_normal((n, size)), rng.standard_normal((d, size))
+    scores[:, 0], axes[:, 0] = (-1.0) ** np.arange(n), 1
+    scores, axes = np.linalg.qr(scores - scores.mean(axis=0)).Q, np.linalg.qr(axes).Q.T
+    return (scores * np.sqrt(variances * (n - 1))) @ axes, variances, axes
+
+
+@pytest.mark.parametrize(
+    ("shape", "k"),
+    [((500, 16), 6), ((900, 60), 20), ((900, 90), 8), ((70, 400), 9), ((1500, 700), 4)],
+)
+def test_dominant_direction_hides_nothing_from_one_pass(rng, monkeypatch, shape, k):
+    X, variances, axes = under_one_direction(rng, shape, k)
+    for module, name in ("pca.routes", "leading_directions"), ("spectrum", "ProductsAlong"):
+        monkeypatch.setattr(f"comoment.solvers.{module}.{name}", None)
+    pca = PCA(k, whiten=True).fit(X)
+    assert "second pass" not in pca.diagnostics_.method
+    assert_allclose(pca.explained_variance_, variances[:k], rtol=1e-10)
+    signs = np.sign(np.vecdot(pca.components_, axes[:k]))[:, None]
+    assert_allclose(pca.components_ * signs, axes[:k], rtol=0, atol=2e-10)
+    assert_allclose(np.cov(pca.transform(X).T), np.eye(k), atol=1e-9)
+    assert_allclose(pca.noise_variance_, variances[k:].sum() / (min(shape) - k), rtol=1e-8)
+
+
+def test_batch_that_needs_a_second_pass_keeps_the_digits_of_a_dominated_fit(rng):
+    X, _, axes = under_one_direction(rng, (900, 200), 8)
+    later = 30 * rng.standard_normal((900, 1)) * axes[0]
+    pca = PCA(8).fit(X).partial_fit(later)
+    assert "second pass" in pca.diagnostics_.method
+    assert_allclose(pca.explained_variance_, centred_svd(np.vstack([X, later]))[0][:8], rtol=1e-10)

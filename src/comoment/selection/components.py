@@ -73,16 +73,19 @@ def fit_components(
     source: AnyRows | Summary, request: Request, rows: Rows | None = None
 ) -> tuple[Components, History | None]:
     """The components, and what more batches would need. `rows` are those behind a Summary."""
+    settings = request.standardize, request.with_scipy
     if isinstance(source, Summary):
-        return _from_summary(source, rows, request, _GIVEN_SUMMARY, request.more_to_come)
+        route = SummaryRoute(source, rows, *settings)
+        return _from_square(route, request, _GIVEN_SUMMARY, request.more_to_come)
     if isinstance(source, PartitionedRows):
-        return _from_summary(scan(source), source, request, PARTITIONED)
+        route = SummaryRoute(scan(source), source, *settings)
+        return _from_square(route, request, PARTITIONED, False)
     n_rows, n_columns = len(source), source.n_features
     if source.sparse and source.X.shape[0] * n_columns <= _LARGEST_FILLED_IN:
         source = replace(source, X=source.X.toarray())
     plan, table = choose_route(n_rows, n_columns), None
     if iteration := _plan_iteration(source, plan, request):
-        table = TableRoute(source, request.standardize, request.with_scipy)
+        table = TableRoute(source, *settings)
         if found := _iterate(table, request, *iteration):
             return found, None
         if plan.route == "operator":
@@ -90,47 +93,25 @@ def fit_components(
                 "the leading components did not converge: their variances are too close to those "
                 "that follow. Ask for another number of them, or raise tol."
             )
-    settings = request.standardize, request.with_scipy
-    route: Route
     if plan.route == "summary":
-        route = SummaryRoute(scan(source), source, *settings)
-    else:
-        route = table or TableRoute(source, *settings)
+        return _from_square(SummaryRoute(scan(source), source, *settings), request, plan, True)
+    return _from_square(table or TableRoute(source, *settings), request, plan, True)
+
+
+def _from_square(
+    route: Route, request: Request, plan: Plan, may_iterate: bool
+) -> tuple[Components, History | None]:
     k = _count(route, request)
-    if _is_few_of_many(route, request):
-        if found := _iterate_on_square(route, k, request, plan):
-            return found, _history(route)
+    if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
+        # Products with the square matrix are cheap, so it is solved almost to its rounding error.
+        strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON, ease=1.2)
+        effort = tiled_effort(route.side, k, strict)
+        if effort and (found := route.iterated(k, plan, effort)):
+            return found, route.history()
         effort = replace(request.effort, max_products=_MOST_POLISHING)
         if request.method == "auto" and (found := route.polished(k, _POLISHED, effort)):
             return found, None
-    return route.components(k, plan), _history(route)
-
-
-def _from_summary(
-    summary: Summary, rows: Rows | None, request: Request, plan: Plan, may_iterate: bool = False
-) -> tuple[Components, History | None]:
-    route = SummaryRoute(summary, rows, request.standardize, request.with_scipy)
-    k, found = _count(route, request), None
-    if may_iterate and _is_few_of_many(route, request):
-        found = _iterate_on_square(route, k, request, plan)
-    return found or route.components(k, plan), _history(route)
-
-
-def _history(route: Route) -> History | None:
-    if isinstance(route, SummaryRoute):
-        return History(route.summary, route.spectrum, route.columns.scale)
-    return None
-
-
-def _iterate_on_square(route: Route, k: int, request: Request, plan: Plan) -> Components | None:
-    # Products with the square matrix are cheap, so it is solved almost to its rounding error.
-    strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON, ease=1.2)
-    effort = tiled_effort(route.side, k, strict)
-    return route.iterated(k, plan, effort) if effort else None
-
-
-def _is_few_of_many(route: Route, request: Request) -> bool:
-    return route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size)
+    return route.components(k, plan), route.history()
 
 
 def _is_partial(request: Request, size: int) -> bool:

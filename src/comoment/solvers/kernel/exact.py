@@ -20,14 +20,13 @@ from comoment.solvers.kernel.components import (
 )
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 
-# A kernel's eigenvalues usually fall much faster than a table's do.
-_EASE = 0.5
+_SMALLEST_ITERATED = 160
 
 
 def require_exact_fits(n_rows: int, k: int | None, option: str) -> None:
     """`option` is how the caller's user asks for the Nyström method."""
     # Half the matrix for iteration. A full decomposition holds it whole, with three more like it.
-    iterates = k is not None and tiled_effort(n_rows, k, Effort(ease=_EASE)) is not None
+    iterates = _iteration(n_rows, k) is not None
     n_bytes = 4 * n_rows * (n_rows + 8 * (k or 0) + 600) if iterates else 36 * n_rows**2
     fewer = "" if iterates else ", or ask for fewer components"
     require_memory(
@@ -48,8 +47,7 @@ def exact_kernel_pca(
     n, blocks = X.shape[0], Against(kernel, X).blocks()
     given_as_singles = kernel.name == "precomputed" and X.dtype == np.float32
     resolution = float(np.finfo(np.float32).eps) / 8 if given_as_singles else EPSILON
-    effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy, ease=_EASE)
-    tiled = tiled_effort(n, k, effort) if k else None
+    tiled = _iteration(n, k, tolerance, with_scipy)
     with np.errstate(all="ignore"):
         matrix: Any
         if tiled:
@@ -85,6 +83,18 @@ def require_symmetric(K: Matrix | Sparse) -> None:
     forward, backward = fetch((K @ probe, probe @ K))
     if np.abs(forward - backward).max() > 1e-4 * np.abs(forward).max():
         raise InputError("a precomputed kernel must be symmetric, but X differs from X.T.")
+
+
+def _iteration(
+    n_rows: int, k: int | None, tolerance: float = TOLERANCE, with_scipy: bool = False
+) -> Effort | None:
+    """How to iterate for k components, or None if decomposing the matrix is faster."""
+    if not k or n_rows < _SMALLEST_ITERATED:
+        return None
+    # A kernel's eigenvalues usually fall much faster than a table's do, the first few most of all.
+    ease = 0.3 if k < 4 else 0.5
+    effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy, ease=ease)
+    return tiled_effort(n_rows, k, effort)
 
 
 def _centred(matrix: TiledSymmetric | Matrix, means: Vector) -> Matrix:

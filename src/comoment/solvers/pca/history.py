@@ -9,10 +9,11 @@ import numpy as np
 from comoment.plan import choose_route
 from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Matrix, Vector
-from comoment.solvers.spectrum import Spectrum, feature_spectrum
+from comoment.solvers.pca.square import Square
+from comoment.solvers.spectrum import Spectrum
 from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows, Rows
-from comoment.summary.comoments import Summary
+from comoment.summary.comoments import Summary, in_units
 from comoment.summary.directions import ProductsAlong
 from comoment.summary.scan import scan
 
@@ -52,8 +53,11 @@ class _Continued:
     def _earlier_rows(self) -> Matrix:
         before, spectrum = features_of(self.earlier.summary), self.earlier.spectrum
         if spectrum is None or spectrum.vectors.shape[1] < before.n_features:
-            spectrum = feature_spectrum(before, None, self.earlier.scale, needed=1)
-        root = (spectrum.vectors * np.sqrt(spectrum.values)).T
+            scale = self.earlier.scale
+            products = before.comoments if scale is None else in_units(before.comoments, scale)
+            root = Square(products, with_scipy=False).root()
+        else:
+            root = (spectrum.vectors * np.sqrt(spectrum.values)).T
         if self.earlier.scale is not None:
             root *= self.earlier.scale
         gap = (before.origin - self.merged.origin) + (before.offset - self.merged.offset)

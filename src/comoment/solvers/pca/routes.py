@@ -3,21 +3,22 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from comoment.errors import InputError, Notice
 from comoment.linalg.bases import completed, leading_signs
-from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
+from comoment.linalg.krylov import Effort, Eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.linalg.symmetric import Reduced, worth_reducing
-from comoment.linalg.tiles import TiledSymmetric
 from comoment.linalg.truncated import POLISHABLE, leading_directions, remaining_powers
 from comoment.plan import Diagnostics, Plan
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.pca.components import Columns, Components
+from comoment.solvers.pca.history import History
+from comoment.solvers.pca.square import Square
 from comoment.solvers.spectrum import TRUSTED, Spectrum, feature_spectrum
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, safe_scale, variance_divisor
@@ -26,6 +27,8 @@ from comoment.summary.operators import standardized
 
 # Down to this share, what the values leave of the trace is known better than probes estimate it.
 _LEAST_BY_DIFFERENCE = 1e-12
+# A smaller matrix is not worth reducing, and no direction can dominate it.
+_SMALLEST_SHORTCUT = 9
 
 
 class Route(ABC):
@@ -36,9 +39,6 @@ class Route(ABC):
     def __init__(self, columns: Columns, side: int, size: int, with_scipy: bool) -> None:
         self.columns, self.side, self.size, self._with_scipy = columns, side, size, with_scipy
         self.spectrum: Spectrum | None = None
-        self._formed: Matrix | None = None
-        self._reduced: Reduced | None = None
-        self._rough: Eigenpairs | None = None
 
     def solve(self, needed: int) -> Spectrum:
         """Every value, the first `needed` to ten digits, and at least their vectors."""
@@ -62,32 +62,29 @@ class Route(ABC):
 
     def iterated(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components alone. None if that is slow, or the matrix cannot resolve them."""
-        square, trace = self._square, self.columns.total_squares
-        tiles = TiledSymmetric(self.side, lambda i, j, out: np.divide(square[i, j], trace, out=out))
-        self._rough = found = top_eigenpairs(tiles.times, self.side, k, effort)
-        if found is None or min(found.values[-1], 1 - found.values.sum()) <= TRUSTED:
+        if (found := self._square.iterated(k, effort)) is None:
             return None
-        found = replace(found, values=found.values * trace)
-        powers = remaining_powers(tiles.times, found.vectors)
+        powers = self._square.remaining_powers(found.vectors)
         found = replace(found, vectors=self._axes(found.vectors, found.values))
         return self._truncated(found, powers, plan, f"block Krylov on {self.matrix_name}")
 
     def polished(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components, if the matrix finds them and only the table has their digits."""
-        trace, rough = self.columns.total_squares, self._rough
-        if rough is None:
-            reduced = self._reduction(k + 1)
-            if reduced is None or reduced.values[k] > TRUSTED * reduced.values[0]:
-                return None
-            rough = Eigenpairs(reduced.values[:k] / trace, reduced.vectors(reduced.values[:k]), 0.0)
-        # What is left over is found as a difference, and must keep six digits.
-        if min(rough.values[-1], (1 - rough.values.sum()) / 10) <= POLISHABLE:
+        if (rough := self._square.rough(k)) is None:
             return None
-        guess = self._axes(rough.vectors, rough.values * trace).T
+        (values, vectors), trace = rough, self.columns.total_squares
+        # What is left over is found as a difference, and must keep six digits.
+        if min(values[-1], (trace - values.sum()) / 10) <= POLISHABLE * trace:
+            return None
+        guess = self._axes(vectors, values).T
         if (found := leading_directions(self._operator(), k, trace, effort, guess)) is None:
             return None
-        powers = remaining_powers(lambda block: block @ self._square / trace, rough.vectors)
+        powers = self._square.remaining_powers(vectors)
         return self._truncated(found, powers, plan, f"block Krylov from {self.matrix_name}")
+
+    def history(self) -> History | None:
+        """What more batches would need, if the route keeps it."""
+        return None
 
     @abstractmethod
     def _operator(self) -> Standardized: ...
@@ -102,26 +99,16 @@ class Route(ABC):
     @abstractmethod
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix: ...
 
-    @property
-    def _square(self) -> Matrix:
-        if self._formed is None:
-            self._formed = self._form()
-        return self._formed
-
-    def _reduction(self, needed: int) -> Reduced | None:
-        if self._reduced is None and worth_reducing(self.side, needed, self._with_scipy):
-            self._reduced = Reduced(self._square)
-        return self._reduced
+    @cached_property
+    def _square(self) -> Square:
+        return Square(self._form(), self._with_scipy)
 
     def _few(self, needed: int) -> Spectrum | None:
-        if (reduced := self._reduction(needed)) is None:
+        if self.side < _SMALLEST_SHORTCUT or not (found := self._square.decomposed(needed)):
             return None
-        values = np.maximum(reduced.values, 0.0)
+        values = np.maximum(found[0], 0.0)
         values[min(np.count_nonzero(self.columns.variances), self.columns.count - 1) :] = 0.0
-        if values[:needed][-1] <= TRUSTED * values[0]:
-            return None
-        vectors = reduced.vectors(values[:needed])
-        return Spectrum(values, vectors, f"eigendecomposition of {self.matrix_name}")
+        return Spectrum(values, found[1], f"eigendecomposition of {self.matrix_name}")
 
     def _finished(
         self, axes: Matrix, k: int, squares: Vector, plan: Plan, method: str
@@ -159,6 +146,9 @@ class SummaryRoute(Route):
         coarsest = coarsest if isinstance(coarsest, float) else float(np.max(coarsest))
         columns = _columns(*moments, summary.count, summary.weight, standardize, coarsest)
         super().__init__(columns, d, min(d, columns.n_samples), with_scipy)
+
+    def history(self) -> History:
+        return History(self.summary, self.spectrum, self.columns.scale)
 
     def _operator(self) -> Standardized:
         assert isinstance(self.rows, ArrayRows)
@@ -204,7 +194,7 @@ class TableRoute(Route):
         return self.table.row_products()
 
     def _whole(self, needed: int) -> Spectrum:
-        return row_spectrum(self.table, needed=needed, products=self._square)
+        return row_spectrum(self.table, needed=needed, products=self._square.matrix)
 
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
         axes = self.table.transposed_times(vectors / np.sqrt(values))
