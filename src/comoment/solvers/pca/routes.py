@@ -74,7 +74,7 @@ class Route(ABC):
             return None
         (values, vectors), trace = rough, self.columns.total_squares
         # What is left over is found as a difference, and must keep six digits.
-        if min(values[-1], (trace - values.sum()) / 10) <= POLISHABLE * trace:
+        if min(values[-1], (trace - values.sum()) / 100) <= POLISHABLE * trace:
             return None
         guess = self._axes(vectors, values).T
         if (found := leading_directions(self._operator(), k, trace, effort, guess)) is None:
