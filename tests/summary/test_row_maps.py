@@ -130,3 +130,20 @@ def test_products_along_directions_match_the_formula(n, d, k, storage, rng):
     expected = turned.T * weights @ np.c_[centred, turned]
     found = ProductsAlong(directions, origin, offset)(as_rows(STORAGE[storage](X), y, weights))
     np.testing.assert_allclose(found, expected, atol=1e-13 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("form", ["csr", "csc"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_sparse_table_gives_the_dense_answers(weighted, form, rng):
+    X = rng.integers(-9, 10, (3001, 400)) * (rng.random((3001, 400)) < 0.25) * 1.0
+    X[:9] = X[:, -2:] = 0.0
+    stored, v = sparse.csr_array(X).asformat(form), rng.standard_normal(400)
+    weights = rng.uniform(1, 2, 3001) if weighted else None
+    np.testing.assert_allclose(project_rows(stored, v), X @ v, atol=1e-12)
+    moments = column_moments(as_rows(stored, None, weights, keep_csc=True))
+    centred = X - np.average(X, axis=0, weights=weights)
+    np.testing.assert_allclose(moments.variance(0), np.average(centred**2, 0, weights), rtol=1e-13)
+    np.testing.assert_array_equal([moments.minimum, moments.maximum], [X.min(0), X.max(0)])
+    stored.data[77] = np.nan
+    with pytest.raises(InputError, match="found NaN"):
+        column_moments(as_rows(stored, None, weights, keep_csc=True))

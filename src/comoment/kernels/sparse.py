@@ -6,10 +6,12 @@ from comoment import kernels
 from comoment.kernels.kernel import kernel
 from comoment.shapes import Indices, Matrix, Vector
 
+Totals = tuple[float, float, float, float, float]
+
 _ENTRIES_AHEAD = 256
 
 
-@kernel()
+@kernel(fastmath={"contract", "reassoc", "nnan", "nsz"})
 def stored_totals(
     values: Vector,
     places: Indices,
@@ -18,15 +20,32 @@ def stored_totals(
     weights: Vector,
     totals: Matrix,
 ) -> None:
-    """Add to a row per column the count, Σwx, Σwx², least and greatest of its stored values."""
+    """Add to a row per column the count, Σwx, Σwx², least and greatest of its stored values.
+
+    Empty `weights` are all ones. A NaN may spoil the extremes, but it reaches the sums.
+    """
     for outer in range(len(starts) - 1):
-        for k in range(starts[outer], starts[outer + 1]):
-            row, column = (places[k], outer) if by_columns else (outer, places[k])
-            own, value = totals[column], np.float64(values[k])
-            own[0] += 1
-            own[1] += weights[row] * value
-            own[2] += weights[row] * value * value
-            own[3], own[4] = min(own[3], value), max(own[4], value)
+        start, stop = np.uintp(starts[outer]), np.uintp(starts[outer + 1])
+        if by_columns:
+            found = 0.0, 0.0, 0.0, np.inf, -np.inf
+            for k in range(start, stop):
+                found = _with(found, values[k], weights[places[k]] if len(weights) else 1.0)
+            own = totals[outer]
+            own[0], own[1], own[2], own[3], own[4] = found
+        else:
+            weight = weights[outer] if len(weights) else 1.0
+            for k in range(start, stop):
+                own = totals[np.uintp(places[k])]
+                found = own[0], own[1], own[2], own[3], own[4]
+                own[0], own[1], own[2], own[3], own[4] = _with(found, values[k], weight)
+
+
+@kernel(fastmath={"contract", "reassoc", "nnan", "nsz"})
+def _with(totals: Totals, value: float, weight: float) -> Totals:
+    count, sums, squares, least, greatest = totals
+    weighted = weight * value
+    extremes = min(least, value), max(greatest, value)
+    return count + 1, sums + weighted, squares + weighted * value, extremes[0], extremes[1]
 
 
 @kernel()
@@ -43,6 +62,17 @@ def upper_products(
 
 
 @kernel(fastmath={"contract", "reassoc"})
+def score_rows(values: Vector, columns: Indices, starts: Indices, v: Vector, out: Vector) -> None:
+    """Fill `out` with the first entries of X v."""
+    for row in range(len(out)):
+        # Unsigned indices need no wrapping.
+        start, stop, score = np.uintp(starts[row]), np.uintp(starts[row + 1]), 0.0
+        for at in range(start, stop):
+            score += values[at] * v[np.uintp(columns[at])]
+        out[row] = score
+
+
+@kernel(fastmath={"contract", "reassoc"})
 def normal_single(
     values: Vector,
     columns: Indices,
@@ -55,7 +85,6 @@ def normal_single(
     """Add Xᵀt for t = weights · (X v − shift), reading each row once, and return the sum of t."""
     total = 0.0
     for row in range(len(weights)):
-        # Unsigned indices need no wrapping.
         start, stop, score = np.uintp(starts[row]), np.uintp(starts[row + 1]), 0.0
         _fetch_ahead(values, columns, starts[row], starts[row + 1])
         for at in range(start, stop):

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from comoment.kernels.sparse import upper_products
 from comoment.kernels.worth import worth_compiling
+from comoment.linalg.sparse import row_runs, sparse_times, stored_products
 from comoment.runtime.devices import DENSE, fetch, piece_factor
 from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
@@ -16,7 +16,7 @@ from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 Result = TypeVar("Result")
 
 _BLOCK_CELLS, _CACHED_CELLS = 1 << 18, 1 << 16
-_CELLS_WORTH_A_THREAD, _DENSE_CELLS_WORTH_A_THREAD = 1 << 17, 1 << 20
+_CELLS_WORTH_A_THREAD = 1 << 20
 _PRODUCTS_WORTH_A_THREAD = 1 << 23
 
 
@@ -53,7 +53,10 @@ class Standardized:
             products = (block @ scaled[at] for at, block in _widened_blocks(X))
             return fetch(functools.reduce(operator.iadd, products))
 
-        product = np.concatenate(self.over_rows(share))
+        if self.sparse:
+            product = sparse_times(self.stored, scaled)
+        else:
+            product = np.concatenate(self.over_rows(share))
         product -= self.centre @ scaled
         product *= self.root_weights[:, None]
         return product
@@ -69,7 +72,10 @@ class Standardized:
             found = [weighted[at].T @ block for _, block in _widened_blocks(X)]
             return fetch(found[0] if len(found) == 1 else np.concatenate(found, axis=1)).T
 
-        product = functools.reduce(operator.iadd, self.over_rows(share))
+        if self.sparse and self.stored.format == "csc":
+            product = sparse_times(self.stored.T, weighted)
+        else:
+            product = functools.reduce(operator.iadd, self.over_rows(share))
         if self.centre.any():
             product -= np.multiply.outer(weighted.sum(axis=0), self.centre).T
         if self._scaled:
@@ -141,9 +147,7 @@ class Standardized:
     def _row_parts(self) -> list[tuple[slice, DenseOrSparse]]:
         if self.sparse:
             return row_runs(self.stored)
-        count = min(
-            thread_count(), self.shape[0], 1 + self.stored.size // _DENSE_CELLS_WORTH_A_THREAD
-        )
+        count = min(thread_count(), self.shape[0], 1 + self.stored.size // _CELLS_WORTH_A_THREAD)
         if count <= 1 or not isinstance(self.stored, np.ndarray):
             return [(slice(None), self.stored)]
         return [(run, self.stored[run]) for run in even_runs(slice(0, self.shape[0]), count)]
@@ -176,32 +180,3 @@ def _widened_blocks(X: DenseOrSparse) -> Iterator[tuple[slice, DenseOrSparse]]:
     width = max(64, _CACHED_CELLS // X.shape[0])
     for at in (slice(start, start + width) for start in range(0, X.shape[1], width)):
         yield at, X[:, at].astype(np.float64)
-
-
-def stored_products(X: Sparse, weights: Vector) -> Matrix:
-    """XᵀWX, dense, for a float64 CSR X."""
-    if not worth_compiling(8 * X.nnz**2 / X.shape[0]):
-        upper = np.triu((X.T @ X.multiply(weights[:, None])).toarray())
-    else:
-        X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)
-        upper_products(X.data, X.indices, X.indptr, weights, upper)
-    products = upper + upper.T
-    np.fill_diagonal(products, upper.diagonal())
-    return products
-
-
-def row_run(X: Sparse, rows: slice) -> Sparse:
-    """Consecutive rows of a CSR array. SciPy's own slicing visits every entry twice."""
-    start, stop, _ = rows.indices(X.shape[0])
-    stored = slice(X.indptr[start], X.indptr[stop])
-    layout = X.data[stored], X.indices[stored], X.indptr[start : stop + 1] - stored.start
-    return type(X)(layout, shape=(stop - start, X.shape[1]))
-
-
-def row_runs(X: Sparse, least_entries: int = _CELLS_WORTH_A_THREAD) -> list[tuple[slice, Sparse]]:
-    """SciPy's sparse products use one core, so each thread takes a run of a CSR array's rows."""
-    count = min(thread_count(), X.nnz // least_entries)
-    if count <= 1 or X.format != "csr":
-        return [(slice(None), X)]
-    starts = np.searchsorted(X.indptr, np.arange(count) * (X.nnz // count)).tolist()
-    return [(run, row_run(X, run)) for run in map(slice, starts, [*starts[1:], X.shape[0]])]

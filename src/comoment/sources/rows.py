@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.linalg.operators import row_run
+from comoment.linalg.sparse import row_run
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE, allocate, fetch, piece_factor
 from comoment.runtime.threads import even_runs, map_threads, thread_count

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from comoment.kernels.rows import project
-from comoment.linalg.operators import row_runs
+from comoment.linalg.sparse import sparse_times
 from comoment.runtime.devices import DENSE, allocate
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Sparse, Vector
@@ -108,8 +108,7 @@ def _widen(
 
 def _project_sparse(X: Sparse, matrix: Matrix, centre: Vector | None) -> Matrix:
     if centre is None:
-        products = map_threads(lambda run: run[1] @ matrix, row_runs(X))
-        return products[0] if len(products) == 1 else np.concatenate(products)
+        return sparse_times(X, matrix)
     # A column far from zero is a full one, so it can be centred in place and cancel nothing.
     full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
     if full.any():

@@ -179,12 +179,12 @@ def _compiled_sparse_moments(rows: ArrayRows) -> Moments | None:
     X, (n_rows, d) = rows.X, rows.X.shape
     if not worth_compiling(8 * X.nnz) or rows.count < n_rows or rows.chosen is not None:
         return None
-    weights = np.ones(n_rows) if rows.weights is None else rows.weights
+    weights = np.empty(0) if rows.weights is None else rows.weights
     layout = X.data.astype(np.float64, copy=False), X.indices, X.indptr, X.format == "csc"
     totals: Any = np.tile([0.0, 0.0, 0.0, np.inf, -np.inf], (d, 1))
     stored_totals(*layout, weights, totals)
     stored, sums, squares, least, greatest = totals.T
-    count, weight = np.full(d, float(n_rows)), np.full(d, weights.sum())
+    count, weight = np.full(d, float(n_rows)), np.full(d, weights.sum() or float(n_rows))
     mean, has_zeros = sums / weight, stored < count
     if not (sums * mean <= 0.8 * squares).all():
         return None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from comoment.linalg.operators import stored_products
+from comoment.linalg.sparse import stored_products
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import in_thread, map_threads, thread_count

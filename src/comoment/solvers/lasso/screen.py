@@ -1,17 +1,13 @@
 """Watch every column of a table, to say which are worth solving on and whether any was missed."""
 
-import functools
-
 import numpy as np
 
 from comoment.kernels.active_set import TIE
-from comoment.linalg.operators import Standardized, row_runs
+from comoment.linalg.operators import Standardized
+from comoment.linalg.sparse import sparse_times
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import map_threads
-from comoment.shapes import Indices, Mask, Matrix, Sparse, Vector
+from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.solvers.lasso.certificate import reach_of
-
-_ENTRIES_WORTH_A_THREAD = 1 << 18
 
 
 class Screen:
@@ -31,7 +27,7 @@ class Screen:
         weighted = residuals * root_weights
         if not table.sparse:
             return fetch(weighted @ table.X)
-        return np.concatenate(map_threads(lambda run: run @ weighted.T, self._column_runs)).T
+        return sparse_times(table.by_columns.T, weighted.T).T
 
     def choose(
         self, support: Mask, pulls: Vector, suspects: Indices, alpha: float, fewest: int
@@ -57,8 +53,3 @@ class Screen:
         entries = reach_of(pulls, self.positive)
         entries *= self._alpha_per_pull
         return entries
-
-    @functools.cached_property
-    def _column_runs(self) -> list[Sparse]:
-        """Xᵀ in parts, as SciPy's products use one core."""
-        return [run for _, run in row_runs(self.table.by_columns.T, _ENTRIES_WORTH_A_THREAD)]
