@@ -61,6 +61,18 @@ def test_storage_changes_nothing(rng, kernel, width):
         assert_allclose(model.transform(new), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize(("density", "offset"), [(0.01, 0), (0.01, 1e7), (0.3, 0)])
+@pytest.mark.parametrize("shape", [(600, 500), (50, 2500)])
+def test_sparse_rbf_equals_the_definition_however_it_is_multiplied(rng, shape, density, offset):
+    X = rows(rng, *shape) * (rng.random(shape) < density) * (density * shape[1]) ** -0.5
+    X[:, 0] = rng.standard_normal(len(X)) + offset
+    values, scores = naive(FORMULAS["rbf"], X, X[:9], 3)
+    model = KernelPCA(3, kernel="rbf", gamma=GAMMA).fit(sparse.csr_array(X))
+    assert_allclose(model.eigenvalues_, values, rtol=1e-10)
+    for new in X[:9], sparse.csr_array(X[:9]):
+        assert_allclose(model.transform(new), scores, atol=1e-8)
+
+
 def laplacian(x, y, rate):
     return np.exp(-rate * np.abs(x - y).sum())
 

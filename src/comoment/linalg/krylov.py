@@ -64,7 +64,7 @@ class Effort:
     def step_time(self, product_time: float, size: int, k: int) -> float:
         """Roughly, in nanoseconds: a product, a sweep of the basis, and a share of the checks."""
         held = _capacity(k, self.width)
-        return product_time + 4e4 + self.width * (6e3 + size * (5 + held / 12)) + 5 * held**2
+        return product_time + 3e4 + self.width * (4e3 + size * (5 + held / 12)) + 5 * held**2
 
 
 def top_eigenpairs(
@@ -143,6 +143,7 @@ class _Forecast:
 
     def __init__(self, effort: Effort, k: int, warm: bool) -> None:
         self._usual, self._pace = effort.usual_products(k), effort.pace
+        self._flat = (0.6 + 1.2 * min(effort.ease, 1.0)) * self._usual
         self._step, self._distance = 0, math.inf
         least = math.ceil(k / effort.width)
         self.next_check = least if warm else least + max(1, int(self._spacing(0, k + effort.width)))
@@ -156,7 +157,7 @@ class _Forecast:
         wait = max(min(left, step) / 2, min(left + 1, spacing)) if self._step else spacing
         self.next_check, self._step, self._distance = step + int(wait), step, distance
         # The residual can stall until just before the end, so that alone is no reason to give way.
-        return min(left, max(1.8 * self._usual - step, step / 2))
+        return min(left, max(self._flat - step, step / 2))
 
     def _spacing(self, step: int, filled: int) -> float:
         """The steps between checks at which they cost as much as overshooting the end does."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.linalg.operators import stored_products
 from comoment.plan import LARGEST_SPARSE_SQUARE
 from comoment.runtime.devices import DENSE, allocate, fetch
 from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
@@ -19,6 +20,8 @@ _EXPANDABLE = 1e3
 # exp is slow where it underflows, and so are products with what it gives there.
 _NEGLIGIBLE = 200.0
 _DIFFERENCE_CELLS = 1 << 20
+# Sparse products beat BLAS with under this share of cells stored, in at least so many columns.
+_THIN, _LEAST_THIN_COLUMNS = 0.05, 400
 
 # Writes the kernel of some rows of X with some rows of Y into an array, and returns that array.
 Fill = Callable[[slice, slice, Matrix], Matrix]
@@ -48,6 +51,7 @@ class Against:
     @np.errstate(all="ignore")
     def __init__(self, kernel: Kernel, Y: Matrix | Sparse) -> None:
         self.kernel, self._origin = kernel, None
+        self._widest_filled = 0 if _stays_sparse(kernel, Y) else LARGEST_SPARSE_SQUARE
         Y = self._prepared(Y) if kernel.name in KERNELS else Y
         lengths = _squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
         if kernel.name in ("linear", "rbf") and isinstance(Y, DENSE):
@@ -55,7 +59,7 @@ class Against:
             if kernel.name == "linear":  # A constant column's products must be exactly zero.
                 self._origin = np.clip(mean, Y.min(axis=0), Y.max(axis=0))
                 Y = Y - self._origin
-            elif not np.square(mean).sum() < _NEAR * lengths.sum() / len(Y) < np.inf:
+            elif not _is_near(mean, lengths.sum() / len(Y)):
                 self._origin, Y = mean, Y - mean
                 lengths = _squared_lengths(Y)
         self._Y, self._of_y = Y, kernel.gamma * lengths
@@ -79,9 +83,10 @@ class Against:
 
             return _copying(called)
         X = X if given is None else self._prepared(X)
+        products = _products(X, Y)
         if self.kernel.name == "rbf":
-            return self._rbf(X)
-        return lambda rows, columns, out: self._of_products(_products(X[rows], Y[columns], out))
+            return self._rbf(X, products)
+        return lambda rows, columns, out: self._of_products(products(rows, columns, out))
 
     def trace(self, X: Matrix | Sparse) -> float:
         """The sum of each row's kernel with itself."""
@@ -92,7 +97,7 @@ class Against:
         return float(self._of_products(_squared_lengths(self._prepared(X))).sum())
 
     def _prepared(self, X: DenseOrSparse) -> Matrix | Sparse:
-        X = _floats(X)
+        X = (_dense(X) if X.shape[1] <= self._widest_filled else X).astype(np.float64, copy=False)
         if self.kernel.name == "cosine":
             lengths = np.sqrt(_squared_lengths(X))
             inverses = 1 / np.where(lengths > 0, lengths, 1.0)[:, None]
@@ -115,7 +120,7 @@ class Against:
             products **= kernel.degree
         return products
 
-    def _rbf(self, X: Matrix | Sparse) -> Fill:
+    def _rbf(self, X: Matrix | Sparse, products: Fill) -> Fill:
         """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel."""
         gamma, Y, of_y = self.kernel.gamma, self._Y, self._of_y
         of_x, far = of_y if X is Y else gamma * _squared_lengths(X), of_y > _EXPANDABLE
@@ -124,7 +129,7 @@ class Against:
 
         @np.errstate(all="ignore")
         def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
-            _products(X[rows], Y[columns], out)
+            products(rows, columns, out)
             out *= 2 * gamma
             out -= of_x[rows, None]
             out -= of_y[columns]
@@ -157,18 +162,36 @@ def _copying(block: Callable[[slice, slice], Matrix]) -> Fill:
     return fill
 
 
-@np.errstate(all="ignore")
-def _products(X: Matrix | Sparse, Y: Matrix | Sparse, out: Matrix) -> Matrix:
+def _products(X: Matrix | Sparse, Y: Matrix | Sparse) -> Fill:
     if isinstance(X, DENSE) and isinstance(Y, DENSE):
         # matmul is slow for one column, which it does not give to BLAS.
-        return (np.matmul if X.shape[1] > 1 else np.multiply)(X, Y.T, out=out)
-    out[:] = _dense(X @ Y.T)
-    return out
+        multiply = np.errstate(all="ignore")(np.matmul if X.shape[1] > 1 else np.multiply)
+        return lambda rows, columns, out: multiply(X[rows], Y[columns].T, out=out)
+    if X is not Y or X.shape[0] > LARGEST_SPARSE_SQUARE:
+        return _copying(lambda rows, columns: _dense(X[rows] @ Y[columns].T))
+    if not _is_thin(X):
+        filled = _dense(X)
+        return _products(filled, filled)
+    whole = stored_products(X.T.tocsr(), np.ones(X.shape[1]))
+    return _copying(lambda rows, columns: whole[rows, columns])
 
 
-def _floats(X: DenseOrSparse) -> DenseOrSparse:
-    """float64, and dense unless that would be large, so that storage does not change the answer."""
-    return (_dense(X) if X.shape[1] <= LARGEST_SPARSE_SQUARE else X).astype(np.float64, copy=False)
+def _is_thin(X: Sparse) -> bool:
+    return X.nnz < _THIN * X.shape[0] * X.shape[1]
+
+
+def _stays_sparse(kernel: Kernel, Y: DenseOrSparse) -> bool:
+    """Whether Y is multiplied faster as it is, and would lose no digits by not being centred."""
+    n, d = Y.shape
+    if isinstance(Y, DENSE) or kernel.name == "linear" or n > LARGEST_SPARSE_SQUARE:
+        return False
+    if d < _LEAST_THIN_COLUMNS or not _is_thin(Y):
+        return False
+    return _is_near(np.full(n, 1 / n) @ Y, np.square(Y.data, dtype=np.float64).sum() / n)
+
+
+def _is_near(mean: Vector, mean_squared_length: float) -> bool:
+    return bool(np.square(mean).sum() < _NEAR * mean_squared_length < np.inf)
 
 
 def _dense(X: DenseOrSparse) -> Matrix:
