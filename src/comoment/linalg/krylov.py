@@ -17,13 +17,14 @@ TOLERANCE = 1e-9
 # An eigenvalue below this share of the largest is only asked for that share's accuracy.
 RESOLVED = 1e-6
 _BLOCKS_HELD = 16
+_FLAT = 1.8  # A flat spectrum takes so many times the usual products.
 
 
 @dataclass(frozen=True, slots=True)
 class Eigenpairs:
     """Descending values, one vector per column, and the largest ‖Av − λv‖ / λ among them.
 
-    `images` has a row for each vector's product with the operator.
+    `images` has a row for each vector's product with the operator, where that was taken.
     """
 
     values: Vector
@@ -143,7 +144,6 @@ class _Forecast:
 
     def __init__(self, effort: Effort, k: int, warm: bool) -> None:
         self._usual, self._pace = effort.usual_products(k), effort.pace
-        self._flat = (0.6 + 1.2 * min(effort.ease, 1.0)) * self._usual
         self._step, self._distance = 0, math.inf
         least = math.ceil(k / effort.width)
         self.next_check = least if warm else least + max(1, int(self._spacing(0, k + effort.width)))
@@ -157,7 +157,7 @@ class _Forecast:
         wait = max(min(left, step) / 2, min(left + 1, spacing)) if self._step else spacing
         self.next_check, self._step, self._distance = step + int(wait), step, distance
         # The residual can stall until just before the end, so that alone is no reason to give way.
-        return min(left, max(self._flat - step, step / 2))
+        return min(left, max(_FLAT * self._usual - step, step / 2))
 
     def _spacing(self, step: int, filled: int) -> float:
         """The steps between checks at which they cost as much as overshooting the end does."""

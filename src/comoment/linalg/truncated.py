@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -83,21 +82,18 @@ def leading_directions(
     """The k largest eigenpairs of AᵀA, whose trace is given, as accurate as an SVD of A.
 
     AᵀA hides small values under the rounding of large ones, so those found are projected out of
-    both sides of A, and the next round starts from what is left. None if a round fails.
+    both sides of A, and the next round starts from what is left. Values that are only partly
+    hidden are checked, and polished if they need it. None if a round fails.
     `guess` has a row for each of the vectors, as found from a formed square matrix.
     """
     side = _Side(table, trace, guess is None and _is_flipped(table.stored))
-    if guess is not None:
-        found = _within_span(guess, side.normal(guess))
-    elif (found := top_eigenpairs(side.normal, side.size, k, effort)) is None:
+    if (found := _first_round(side, k, effort, guess)) is None:
         return None
-    elif POLISHABLE < found.values[-1] / found.values[0] <= RESOLVED:
-        found = _within_span(found.vectors.T, found.images)
     near, residual = _resolved(found), found.residual
-    if found.values[-1] > POLISHABLE * found.values[0]:
+    if _is_polishable(found):
         if len(near) == k or residual <= effort.tolerance:
             if not side.flipped:
-                return replace(found, values=found.values * trace)
+                return Eigenpairs(found.values * trace, found.vectors, residual)
             near = found.vectors.T
         elif polished := _polished(side, near, found, effort):
             near, residual = np.vstack([near, polished.vectors.T]), polished.residual
@@ -132,7 +128,20 @@ def _resolved(found: Eigenpairs) -> Matrix:
     return found.vectors.T[found.values > RESOLVED * found.values[0]]
 
 
-def _within_span(vectors: Matrix, images: Any) -> Eigenpairs:
+def _is_polishable(found: Eigenpairs) -> bool:
+    return bool(found.values[-1] > POLISHABLE * found.values[0])
+
+
+def _first_round(side: _Side, k: int, effort: Effort, guess: Matrix | None) -> Eigenpairs | None:
+    if guess is not None:
+        return _within_span(guess, side.normal(guess))
+    found = top_eigenpairs(side.normal, side.size, k, effort)
+    if found and found.images is not None and _is_polishable(found) and len(_resolved(found)) < k:
+        return _within_span(found.vectors.T, found.images)
+    return found
+
+
+def _within_span(vectors: Matrix, images: Matrix) -> Eigenpairs:
     """The best pairs in the span of some near eigenvectors, each to the digits of its own size.
 
     A product with AᵀA rounds in proportion to its vector's singular value, so of two vectors'
