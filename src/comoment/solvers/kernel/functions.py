@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.linalg.operators import stored_products
 from comoment.plan import LARGEST_SPARSE_SQUARE
 from comoment.runtime.devices import DENSE, allocate, fetch
 from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
+from comoment.solvers.kernel.products import (
+    Fill,
+    copying,
+    dense,
+    is_thin,
+    row_products,
+    squared_lengths,
+)
 
 KERNELS = ("linear", "rbf", "poly", "sigmoid", "cosine")
 # A mean with less than this share of the squared lengths costs under a digit, and is left in.
@@ -20,11 +27,6 @@ _EXPANDABLE = 1e3
 # exp is slow where it underflows, and so are products with what it gives there.
 _NEGLIGIBLE = 200.0
 _DIFFERENCE_CELLS = 1 << 20
-# Sparse products beat BLAS with under this share of cells stored, in at least so many columns.
-_THIN, _LEAST_THIN_COLUMNS = 0.05, 400
-
-# Writes the kernel of some rows of X with some rows of Y into an array, and returns that array.
-Fill = Callable[[slice, slice, Matrix], Matrix]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +53,10 @@ class Against:
     @np.errstate(all="ignore")
     def __init__(self, kernel: Kernel, Y: Matrix | Sparse) -> None:
         self.kernel, self._origin = kernel, None
+        # Filled in, a sparse table can be centred, so storage does not change the answer.
         self._widest_filled = 0 if _stays_sparse(kernel, Y) else LARGEST_SPARSE_SQUARE
         Y = self._prepared(Y) if kernel.name in KERNELS else Y
-        lengths = _squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
+        lengths = squared_lengths(Y) if kernel.name == "rbf" else np.empty(0)
         if kernel.name in ("linear", "rbf") and isinstance(Y, DENSE):
             mean = np.full(len(Y), 1 / len(Y)) @ Y
             if kernel.name == "linear":  # A constant column's products must be exactly zero.
@@ -61,7 +64,7 @@ class Against:
                 Y = Y - self._origin
             elif not _is_near(mean, lengths.sum() / len(Y)):
                 self._origin, Y = mean, Y - mean
-                lengths = _squared_lengths(Y)
+                lengths = squared_lengths(Y)
         self._Y, self._of_y = Y, kernel.gamma * lengths
 
     def __call__(self, X: Matrix | Sparse | None = None) -> Matrix:
@@ -74,16 +77,16 @@ class Against:
         X = self._Y if given is None else given
         Y, function = self._Y, self.kernel.function
         if self.kernel.name == "precomputed":
-            return _copying(lambda rows, columns: _dense(X[rows, columns]))
+            return copying(lambda rows, columns: dense(X[rows, columns]))
         if function is not None:
 
             def called(rows: slice, columns: slice) -> Matrix:
                 first = X[rows]  # Given one table twice, the function computes half of the pairs.
                 return function(first, first if X is Y and rows == columns else Y[columns])
 
-            return _copying(called)
+            return copying(called)
         X = X if given is None else self._prepared(X)
-        products = _products(X, Y)
+        products = row_products(X, Y)
         if self.kernel.name == "rbf":
             return self._rbf(X, products)
         return lambda rows, columns, out: self._of_products(products(rows, columns, out))
@@ -94,15 +97,15 @@ class Against:
             return sum(function(X[[row]], X[[row]]).item() for row in range(X.shape[0]))
         if self.kernel.name == "rbf":
             return float(X.shape[0])
-        return float(self._of_products(_squared_lengths(self._prepared(X))).sum())
+        return float(self._of_products(squared_lengths(self._prepared(X))).sum())
 
     def _prepared(self, X: DenseOrSparse) -> Matrix | Sparse:
-        X = (_dense(X) if X.shape[1] <= self._widest_filled else X).astype(np.float64, copy=False)
+        X = (dense(X) if X.shape[1] <= self._widest_filled else X).astype(np.float64, copy=False)
         if self.kernel.name == "cosine":
-            lengths = np.sqrt(_squared_lengths(X))
+            lengths = np.sqrt(squared_lengths(X))
             inverses = 1 / np.where(lengths > 0, lengths, 1.0)[:, None]
             return X * inverses if isinstance(X, DENSE) else X.multiply(inverses).tocsr()
-        return X if self._origin is None else _dense(X) - self._origin
+        return X if self._origin is None else dense(X) - self._origin
 
     @np.errstate(all="ignore")
     def _of_products(self, products: Matrix) -> Matrix:
@@ -123,7 +126,7 @@ class Against:
     def _rbf(self, X: Matrix | Sparse, products: Fill) -> Fill:
         """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel."""
         gamma, Y, of_y = self.kernel.gamma, self._Y, self._of_y
-        of_x, far = of_y if X is Y else gamma * _squared_lengths(X), of_y > _EXPANDABLE
+        of_x, far = of_y if X is Y else gamma * squared_lengths(X), of_y > _EXPANDABLE
         underflows = bool(2 * (of_x.max() + of_y.max()) > _NEGLIGIBLE)
         step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
 
@@ -138,7 +141,7 @@ class Against:
                 near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far[columns])
                 for start in range(0, len(near[0]), step):
                     i, j = (index[start : start + step] for index in near)
-                    out[i, j] = -gamma * fetch(_squared_lengths(X[rows][i] - Y[columns][j]))
+                    out[i, j] = -gamma * fetch(squared_lengths(X[rows][i] - Y[columns][j]))
             if underflows:
                 np.maximum(out, -_NEGLIGIBLE, out=out)
             return np.exp(out, out=out)
@@ -154,49 +157,13 @@ def require_finite_kernel(values: Matrix) -> None:
         )
 
 
-def _copying(block: Callable[[slice, slice], Matrix]) -> Fill:
-    def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
-        out[:] = block(rows, columns)
-        return out
-
-    return fill
-
-
-def _products(X: Matrix | Sparse, Y: Matrix | Sparse) -> Fill:
-    if isinstance(X, DENSE) and isinstance(Y, DENSE):
-        # matmul is slow for one column, which it does not give to BLAS.
-        multiply = np.errstate(all="ignore")(np.matmul if X.shape[1] > 1 else np.multiply)
-        return lambda rows, columns, out: multiply(X[rows], Y[columns].T, out=out)
-    if X is not Y or X.shape[0] > LARGEST_SPARSE_SQUARE:
-        return _copying(lambda rows, columns: _dense(X[rows] @ Y[columns].T))
-    if not _is_thin(X):
-        filled = _dense(X)
-        return _products(filled, filled)
-    whole = stored_products(X.T.tocsr(), np.ones(X.shape[1]))
-    return _copying(lambda rows, columns: whole[rows, columns])
-
-
-def _is_thin(X: Sparse) -> bool:
-    return X.nnz < _THIN * X.shape[0] * X.shape[1]
-
-
 def _stays_sparse(kernel: Kernel, Y: DenseOrSparse) -> bool:
     """Whether Y is multiplied faster as it is, and would lose no digits by not being centred."""
-    n, d = Y.shape
-    if isinstance(Y, DENSE) or kernel.name == "linear" or n > LARGEST_SPARSE_SQUARE:
+    if isinstance(Y, DENSE) or kernel.name == "linear" or not is_thin(Y):
         return False
-    if d < _LEAST_THIN_COLUMNS or not _is_thin(Y):
-        return False
+    n = Y.shape[0]
     return _is_near(np.full(n, 1 / n) @ Y, np.square(Y.data, dtype=np.float64).sum() / n)
 
 
 def _is_near(mean: Vector, mean_squared_length: float) -> bool:
     return bool(np.square(mean).sum() < _NEAR * mean_squared_length < np.inf)
-
-
-def _dense(X: DenseOrSparse) -> Matrix:
-    return X if isinstance(X, DENSE) else X.toarray()
-
-
-def _squared_lengths(X: DenseOrSparse) -> Vector:
-    return np.einsum("ij,ij->i", X, X) if isinstance(X, DENSE) else X.power(2).sum(axis=1)
