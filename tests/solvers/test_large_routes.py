@@ -138,3 +138,15 @@ def test_a_small_sparse_table_gives_the_dense_answer(monkeypatch, rng):
     X, y = sparse.random_array((60, 9), density=0.2, rng=rng), rng.standard_normal(60)
     for model in (comoment.Ridge(), comoment.LassoCV()):
         assert_allclose(model.fit(X, y).coef_.copy(), model.fit(X.toarray(), y).coef_, atol=1e-14)
+
+
+def test_least_squares_off_centre_keeps_every_digit_at_the_worst_conditions(rng):
+    for condition in np.geomspace(1e10, 3e12, 30):
+        turn = np.linalg.qr(rng.standard_normal((6, 6))).Q
+        X = rng.standard_normal((40, 6)) * np.geomspace(1, 1 / condition, 6) @ turn + 50
+        y = rng.standard_normal(40)
+        with mpmath.workdps(70):
+            design = mpmath.matrix(comoment.design_matrix(X).tolist())
+            exact = floats(mpmath.lu_solve(design.T * design, design.T * mpmath.matrix(y)))[1:]
+        found = comoment.LinearRegression().fit(X, y).coef_
+        assert np.abs(found - exact).max() < 1e-13 * np.abs(exact).max()

@@ -76,11 +76,12 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         _relative_error(problem, solution, factored) > _WANTED_ERROR[small]
         or (penalty is None and (rss < _TRUSTED_RSS[small] * total).any())
     ):
-        magnified = factored.condition_number**2
+        condition = factored.condition_number
+        magnified = condition**2
         if from_rows:  # The strong directions still come from the co-moments.
-            magnified = max(factored.condition_number, min(magnified, 1 / STRONG))
+            magnified = max(condition, min(magnified, 1 / STRONG))
         contraction = 8 * EPSILON * magnified
-        solution = refine(problem, solution, factored.solve, contraction, penalty)
+        solution = refine(problem, solution, factored.solve, condition, contraction, penalty)
         method += ", refined in extended precision"
 
     redundant = None

@@ -37,6 +37,7 @@ def refine(
     problem: Problem,
     start: Solution,
     solve: Callable[[Matrix], Matrix],
+    condition: float,
     contraction: float,
     penalty: Vector | None,
 ) -> Solution:
@@ -46,7 +47,10 @@ def refine(
     means, lengths = (problem.origin + problem.offset)[:d], np.sqrt(problem.squares)
     # [X, y, 1] times this is the residual.
     combination = Pair.of(np.vstack([-start.coefficients, np.eye(n_targets), -start.intercepts]))
-    rss, last_size = start.rss, np.inf
+    rss, last_gain = start.rss, np.inf
+    reach = np.abs(means) @ _inverse(lengths)
+    # Centring the slope rounds by a share of the residuals' sum, which weak directions magnify.
+    spill = EPSILON * condition**2 * (reach + problem.weight**-0.5) * problem.settings.centred
     for _ in range(_MOST_PASSES):
         found = _residuals(problem.rows, combination)
         slope, total = found.products.high[:d], found.products.high[-1]
@@ -62,11 +66,11 @@ def refine(
             gain += total**2 / problem.weight
         size = float(np.linalg.norm(step[:d] * lengths[:, None]))
         rss = np.maximum(found.rss - gain, 0.0)
-        if size > last_size:
+        if gain.sum() > last_gain:
             break
-        combination, last_size = combination.plus(Pair.of(-step)), size
+        combination, last_gain = combination.plus(Pair.of(-step)), gain.sum()
         # The intercept magnifies the coefficients' errors by the means, so it is checked too.
-        errors = contraction * size * np.append(np.ones(d), np.abs(means) @ _inverse(lengths))
+        errors = (contraction * size + spill * np.abs(total).max()) * np.append(np.ones(d), reach)
         values = np.abs(np.vstack([combination.high[:d] * lengths[:, None], combination.high[-1]]))
         wanted = EPSILON * np.maximum(values, 1e-6 * values.max(axis=0))
         settled = (errors[:, None] <= wanted).all() and (gain <= 1e3 * rss).all()
