@@ -73,6 +73,17 @@ def test_sparse_rbf_equals_the_definition_however_it_is_multiplied(rng, shape, d
         assert_allclose(model.transform(new), scores, atol=1e-8)
 
 
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, np.float32])
+@pytest.mark.parametrize("offsets", [[0, 0], [1e3, 1e3], [0, 100]])
+def test_rbf_of_a_few_long_rows_equals_the_definition(rng, offsets, store):
+    X = store(rows(rng, 30, 3000) / 30 + np.repeat(offsets, [10, 20])[:, None])
+    exact = X.astype(np.float64)
+    values, scores = naive(FORMULAS["rbf"], exact, exact, 3)
+    model = KernelPCA(3, kernel="rbf", gamma=GAMMA).fit(X)
+    assert_allclose(model.eigenvalues_, values, rtol=1e-11)
+    assert_allclose(model.transform(exact), scores, atol=1e-9)
+
+
 def laplacian(x, y, rate):
     return np.exp(-rate * np.abs(x - y).sum())
 

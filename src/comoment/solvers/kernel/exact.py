@@ -18,7 +18,7 @@ from comoment.solvers.kernel.components import (
     positive_part,
     require_memory,
 )
-from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
+from comoment.solvers.kernel.functions import Kernel, own_blocks, require_finite_kernel
 
 _SMALLEST_ITERATED = 160
 
@@ -44,7 +44,7 @@ def exact_kernel_pca(
     with_scipy: bool = False,
 ) -> tuple[KernelComponents, Matrix]:
     """The first k components, or all with variance, and the unit eigenvectors. X is not copied."""
-    n, blocks = X.shape[0], Against(kernel, X).blocks()
+    n, blocks = X.shape[0], own_blocks(kernel, X)
     given_as_singles = kernel.name == "precomputed" and X.dtype == np.float32
     resolution = float(np.finfo(np.float32).eps) / 8 if given_as_singles else EPSILON
     tiled = _iteration(n, k, tolerance, with_scipy)
@@ -92,7 +92,7 @@ def _iteration(
     if not k or n_rows < _SMALLEST_ITERATED:
         return None
     # A kernel's eigenvalues usually fall much faster than a table's do, the first few most of all.
-    ease = 0.3 if k < 4 else 0.5
+    ease = 0.3 if k < 4 else 0.6
     effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy, ease=ease)
     return tiled_effort(n_rows, k, effort)
 

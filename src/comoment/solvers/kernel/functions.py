@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.linalg.operators import Standardized
 from comoment.plan import LARGEST_SPARSE_SQUARE
 from comoment.runtime.devices import DENSE, allocate, fetch
 from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
@@ -18,6 +19,7 @@ from comoment.solvers.kernel.products import (
     row_products,
     squared_lengths,
 )
+from comoment.summary.kernel_input import kernel_streams
 
 KERNELS = ("linear", "rbf", "poly", "sigmoid", "cosine")
 # A mean with less than this share of the squared lengths costs under a digit, and is left in.
@@ -27,6 +29,7 @@ _EXPANDABLE = 1e3
 # exp is slow where it underflows, and so are products with what it gives there.
 _NEGLIGIBLE = 200.0
 _DIFFERENCE_CELLS = 1 << 20
+_FEW_ROWS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +91,8 @@ class Against:
         X = X if given is None else self._prepared(X)
         products = row_products(X, Y)
         if self.kernel.name == "rbf":
-            return self._rbf(X, products)
+            gamma, of_y = self.kernel.gamma, self._of_y
+            return _rbf(gamma, products, X, Y, of_y if X is Y else gamma * squared_lengths(X), of_y)
         return lambda rows, columns, out: self._of_products(products(rows, columns, out))
 
     def trace(self, X: Matrix | Sparse) -> float:
@@ -123,30 +127,16 @@ class Against:
             products **= kernel.degree
         return products
 
-    def _rbf(self, X: Matrix | Sparse, products: Fill) -> Fill:
-        """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel."""
-        gamma, Y, of_y = self.kernel.gamma, self._Y, self._of_y
-        of_x, far = of_y if X is Y else gamma * squared_lengths(X), of_y > _EXPANDABLE
-        underflows = bool(2 * (of_x.max() + of_y.max()) > _NEGLIGIBLE)
-        step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
 
-        @np.errstate(all="ignore")
-        def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
-            products(rows, columns, out)
-            out *= 2 * gamma
-            out -= of_x[rows, None]
-            out -= of_y[columns]
-            if far[columns].any():
-                # Only pairs that may be near each other matter: for the rest, exp gives zero.
-                near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far[columns])
-                for start in range(0, len(near[0]), step):
-                    i, j = (index[start : start + step] for index in near)
-                    out[i, j] = -gamma * fetch(squared_lengths(X[rows][i] - Y[columns][j]))
-            if underflows:
-                np.maximum(out, -_NEGLIGIBLE, out=out)
-            return np.exp(out, out=out)
-
-        return fill
+def own_blocks(kernel: Kernel, X: Matrix | Sparse) -> Fill:
+    """The blocks of kernel(X, X). A few long rows are centred and multiplied in one read."""
+    n, d = X.shape
+    if kernel.name != "rbf" or n > min(d, _FEW_ROWS) or not kernel_streams(X):
+        return Against(kernel, X).blocks()
+    mean = (np.full(n, 1 / n, X.dtype) @ X).astype(np.float64)
+    whole = Standardized(X, mean, np.ones(d), np.ones(n)).row_products()
+    own = kernel.gamma * whole.diagonal()
+    return _rbf(kernel.gamma, copying(lambda *block: whole[block]), X, X, own, own)
 
 
 def require_finite_kernel(values: Matrix) -> None:
@@ -155,6 +145,37 @@ def require_finite_kernel(values: Matrix) -> None:
             "the kernel's values are not finite. Standardise the columns, lower gamma, or use a "
             "whole number for degree."
         )
+
+
+def _rbf(
+    gamma: float, products: Fill, X: DenseOrSparse, Y: DenseOrSparse, of_x: Vector, of_y: Vector
+) -> Fill:
+    """exp(2γ x·y − γ‖x‖² − γ‖y‖²), or exp(−γ‖x − y‖²) where those terms would cancel.
+
+    `of_x` and `of_y` are γ‖x‖² and γ‖y‖², about the same origin as the products.
+    """
+    far = of_y > _EXPANDABLE
+    underflows = bool(2 * (of_x.max() + of_y.max()) > _NEGLIGIBLE)
+    step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
+
+    @np.errstate(all="ignore")
+    def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
+        products(rows, columns, out)
+        out *= 2 * gamma
+        out -= of_x[rows, None]
+        out -= of_y[columns]
+        if far[columns].any():
+            # Only pairs that may be near each other matter: for the rest, exp gives zero.
+            near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far[columns])
+            for start in range(0, len(near[0]), step):
+                i, j = (index[start : start + step] for index in near)
+                gaps = X[rows][i].astype(np.float64, copy=False) - Y[columns][j]
+                out[i, j] = -gamma * fetch(squared_lengths(gaps))
+        if underflows:
+            np.maximum(out, -_NEGLIGIBLE, out=out)
+        return np.exp(out, out=out)
+
+    return fill
 
 
 def _stays_sparse(kernel: Kernel, Y: DenseOrSparse) -> bool:
