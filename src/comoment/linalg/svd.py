@@ -38,7 +38,11 @@ def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix
     the eigenvectors of its first, rough products.
     """
     divisors = np.where(lengths > 0, lengths, 1.0)
-    values, vectors = np.linalg.eigh(products / divisors / divisors[:, None])
-    root = vectors * np.sqrt(np.maximum(values, 0.0)) * lengths[:, None]
-    turn, singular, _ = np.linalg.svd(root)
+    scaled = products / divisors / divisors[:, None]
+    try:
+        root = np.linalg.cholesky(scaled)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(scaled)
+        root = vectors * np.sqrt(np.maximum(values, 0.0))
+    turn, singular, _ = np.linalg.svd(root * lengths[:, None])
     return singular, turn

@@ -10,9 +10,18 @@ from comoment.linalg.svd import graded_svd
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
-from comoment.solvers.spectrum import TRUSTED, Spectrum, balanced_spectrum, descending
+from comoment.solvers.spectrum import (
+    TRUSTED,
+    Spectrum,
+    are_even,
+    balanced_spectrum,
+    descending,
+    reread,
+)
 from comoment.summary.comoments import in_units, safe_scale
 
+# A search among penalties needs fewer digits than a final fit, so it rereads rows later.
+_SEARCHED = 1e-9
 _NEARLY_PERFECT, _MOST_CORRECTIONS = 1e-4, 3
 
 
@@ -72,13 +81,19 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
         d = problem.n_features
         values, vectors = descending(in_units(problem.products[:d, :d], scale))
         rank = min(int(live.sum()), problem.count - centred)
-        values, vectors = values[:rank], vectors[:, :rank]
-        if rank == 0 or values[-1] > TRUSTED * values[0]:
-            whitener = vectors / np.sqrt(values) * (live / scale)[:, None]
+        if rank == 0 or values[rank - 1] > TRUSTED * values[0]:
+            whitener = vectors[:, :rank] / np.sqrt(values[:rank]) * (live / scale)[:, None]
             method = "eigendecomposition of the co-moments"
-            return Basis(values, whitener.T @ problem.cross, whitener.__matmul__, method)
-    # A search among penalties needs fewer digits than a final fit, so it rereads rows later.
-    balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=1e-9)
+            return Basis(values[:rank], whitener.T @ problem.cross, whitener.__matmul__, method)
+        if (
+            problem.rows is not None
+            and values[rank - 1] < _SEARCHED * values[0]
+            and are_even(sizes)
+        ):
+            found = reread(values, vectors, scale, problem.summary, problem.rows, centred)
+            values, method = found.spectrum.values[: found.spectrum.rank], found.spectrum.method
+            return Basis(values, found.targets, found.whitener().__matmul__, method)
+    balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=_SEARCHED)
     return _partialled(balanced.root(), balanced.targets, scale, free & live, ~free & live)
 
 

@@ -19,6 +19,8 @@ from comoment.summary.directions import ProductsAlong
 TRUSTED = 1e-6
 # A second pass leaves alone the directions that have twelve, unless it is too small to notice.
 STRONG, _SMALL_PRODUCTS = 1e-4, 1 << 20
+# Columns whose sums of squares are within this factor gain too little from being balanced.
+_EVEN = 1e4
 _SECOND_PASS = "a second pass along the weak directions"
 
 
@@ -93,17 +95,24 @@ def feature_spectrum(
     """The spectrum of the co-moments of X / scale, with the first `needed` values to ten digits."""
     d = summary.n_features
     gram = summary.products(centred=centred)[:d, :d]
+    units = np.ones(d) if scale is None else scale
     values, vectors = descending(gram if scale is None else in_units(gram, scale))
     possible = _possible_rank(summary, gram, centred)
     values[possible:] = 0.0
     last = min(needed or d, possible) - 1
     if last < 0 or values[last] > TRUSTED * values[0]:
         return Spectrum(np.maximum(values, 0.0), vectors, "eigendecomposition of the co-moments")
+    if rows is not None and are_even(gram.diagonal() / units**2):
+        return reread(values, vectors, units, summary, rows, centred).spectrum
     balanced = balanced_spectrum(summary, rows, centred=centred)
-    singular, vectors = graded_svd(balanced.root() / (1.0 if scale is None else scale))
+    singular, vectors = graded_svd(balanced.root() / units)
     singular[balanced.spectrum.rank :] = 0.0
     method = f"SVD after {balanced.spectrum.method}"
     return Spectrum(singular**2, vectors, method, balanced.spectrum.resolved)
+
+
+def are_even(squares: Vector) -> bool:
+    return bool(_EVEN * squares[squares > 0].min(initial=np.inf) > squares.max())
 
 
 def balanced_spectrum(
@@ -124,9 +133,9 @@ def balanced_spectrum(
     values[possible:] = 0.0
     doubtful = possible > 0 and values[possible - 1] <= trusted * values[0]
     method = "eigendecomposition of the scaled co-moments"
-    spectrum, cross = Spectrum(values, vectors, method), products[:d, d:] / lengths[:, None]
     if doubtful and rows is not None:
-        return _reread(spectrum, cross, lengths, live, summary, rows, centred, penalty, possible)
+        return reread(values, vectors, lengths, summary, rows, centred, penalty)
+    spectrum, cross = Spectrum(values, vectors, method), products[:d, d:] / lengths[:, None]
     if doubtful:
         floor = (
             8 * EPSILON * values[0] * d**0.5 + _rounding(summary, lengths, vectors, penalty) ** 2
@@ -137,20 +146,19 @@ def balanced_spectrum(
     return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]), live)
 
 
-def _reread(
-    first: Spectrum,
-    cross: Matrix,
+def reread(
+    values: Vector,
+    vectors: Matrix,
     lengths: Vector,
-    live: Mask,
     summary: Summary,
     rows: Rows,
     centred: bool,
-    penalty: Vector | None,
-    possible: int,
+    penalty: Vector | None = None,
 ) -> Balanced:
-    """Resolve the weak directions from the rows. `first` and `cross` are those of X / lengths."""
-    values, vectors = first.values, first.vectors
-    d, n_live = len(lengths), int(np.count_nonzero(live))
+    """Resolve the weak directions from the rows, given the rough spectrum of X / lengths."""
+    d, products = len(lengths), summary.products(centred=centred)
+    live = products.diagonal()[:d] + (0.0 if penalty is None else penalty) > 0
+    n_live, cross = int(np.count_nonzero(live)), products[:d, d:] / lengths[:, None]
     small = summary.count * d * d <= _SMALL_PRODUCTS
     n_strong = 0 if small else int(np.count_nonzero(values > STRONG * values[0]))
     strong, weak = vectors[:, :n_strong], vectors[:, n_strong:n_live]
@@ -171,7 +179,8 @@ def _reread(
     dead = vectors[:, n_live:]
     vectors = np.hstack([strong + weak @ trace.T, (weak - strong @ trace) @ turn, dead])
     values = np.concatenate([values[:n_strong], singular**2, np.zeros(d - n_live)])
-    values[possible:] = 0.0
+    if penalty is None:
+        values[summary.count - centred :] = 0.0
 
     floor = 4 * EPSILON * (values[0] * d) ** 0.5 + _rounding(summary, lengths, vectors, penalty)
     floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
@@ -200,11 +209,13 @@ def _possible_rank(summary: Summary, gram: Matrix, centred: bool) -> int:
 def _rounding(summary: Summary, lengths: Vector, vectors: Matrix, penalty: Vector | None) -> Vector:
     """How long each direction could be from nothing but the rounding of the stored numbers."""
     d = summary.n_features
-    sizes = np.hypot(1.0, summary.weight**0.5 * summary.mean[:d] / lengths) * ~summary.constant[:d]
+    spreads = np.sqrt(summary.comoments.diagonal()[:d])
+    sizes = np.hypot(spreads, summary.weight**0.5 * summary.mean[:d]) * ~summary.constant[:d]
     if penalty is not None:
         sizes = sizes * (penalty == 0)
+    rounding = np.sqrt((summary.resolution * sizes / lengths) ** 2 @ vectors**2)
     # The cap keeps a column whose steps are coarse, such as float32 timestamps, from vanishing.
-    return np.minimum(np.linalg.norm(vectors * (summary.resolution * sizes)[:, None], axis=0), 1e-4)
+    return np.minimum(rounding, 1e-4 * np.sqrt((spreads / lengths) ** 2 @ vectors**2))
 
 
 def _without_noise(

@@ -64,6 +64,11 @@ def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
     return matrix
 
 
+def converted(piece: Matrix, dtype: Any) -> Matrix:
+    """A copy to work on, by columns if its rows are short."""
+    return piece.astype(dtype, order="F" if piece.shape[1] < _SHORT_ROW else "K")
+
+
 def _project_compiled(
     X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None
 ) -> Matrix:
@@ -84,7 +89,7 @@ def _project_pieces(X: Matrix, matrix: Matrix, centre: Vector | None) -> Matrix:
     @np.errstate(all="ignore")
     def project_part(part: slice) -> None:
         for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=128):
-            piece = X[at].astype(matrix.dtype, order="F" if len(matrix) < _SHORT_ROW else "K")
+            piece = converted(X[at], matrix.dtype)
             if centre is not None:
                 piece -= centre
             np.matmul(matrix.T, piece.T, out=result[..., at])

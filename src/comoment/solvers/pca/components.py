@@ -11,12 +11,11 @@ from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
-from comoment.summary.affine import narrowed, project_rows
+from comoment.summary.affine import converted, narrowed, project_rows
 from comoment.summary.moments import far_part, shift_sparse
 
 # Sums in float32 leave five digits to the scores of a component with this share of the variance.
 _NARROW_SHARE = 1e-4
-_SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,7 +55,7 @@ class Columns:
         @np.errstate(all="ignore")
         def of_piece(piece: ArrayRows) -> Vector:
             X = piece.X if isinstance(piece.X, DENSE) else piece.X.toarray()
-            centred = X.astype(np.float64, order="F" if len(self.mean) < _SHORT_ROW else "K")
+            centred = converted(X, np.float64)
             centred -= self.mean
             if self.scale is not None:
                 centred /= self.scale

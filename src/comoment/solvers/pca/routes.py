@@ -21,7 +21,7 @@ from comoment.solvers.pca.history import History
 from comoment.solvers.pca.square import Square
 from comoment.solvers.spectrum import TRUSTED, Spectrum, feature_spectrum
 from comoment.sources.rows import ArrayRows, Rows
-from comoment.summary.comoments import Summary, safe_scale, variance_divisor
+from comoment.summary.comoments import Summary, in_units, safe_scale, variance_divisor
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.operators import standardized
 
@@ -156,7 +156,7 @@ class SummaryRoute(Route):
 
     def _form(self) -> Matrix:
         square, scale = self.summary.comoments[: self.side, : self.side], self.columns.scale
-        return square if scale is None else square / scale / scale[:, None]
+        return square if scale is None else in_units(square, scale)
 
     def _whole(self, needed: int) -> Spectrum:
         return feature_spectrum(self.summary, self.rows, self.columns.scale, needed=needed)
