@@ -200,7 +200,8 @@ def test_a_late_fault_is_named_with_its_place(read, file, line, message):
         ("a," * 300_000, "the limit is 250,000"),
         ("1,2,oops\n3,4,5\n6,7,9\n2,1,0\n", "--header-row 1 or --no-header"),
     ],
-    ids=lambda value: value[:12],
+    # An archive's next bytes are the time, and every worker must collect the same names.
+    ids=lambda value: value[: 4 if isinstance(value, bytes) else 12],
 )
 def test_an_unusable_file_is_refused_with_the_cause(read, file, content, message):
     with pytest.raises(InputError, match=message):
