@@ -1,5 +1,10 @@
 """Tables on a terminal."""
 
+import os
+import re
+import subprocess
+import sys
+
 from comoment.cli.layout import Styled, grid
 
 
@@ -15,3 +20,10 @@ def test_columns_line_up_with_wide_letters_and_control_characters():
 def test_on_a_narrow_screen_names_fold_and_numbers_stay_whole():
     rows = [["the area of the first floor", "1,234,567.890123"]]
     assert lines(rows, 10) == [" the area of  1,234,567.890123", " the first", " floor"]
+
+
+def test_output_that_is_not_unicode_has_plain_signs_and_bars():
+    command = [sys.executable, "-m", "comoment", "fit", "example:diabetes", "--target", "bmi"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert re.search(rb" -\d.* #+\n", printed)
+    assert b"\\u" not in printed

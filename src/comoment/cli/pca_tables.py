@@ -1,6 +1,6 @@
 """What `comoment pca` prints: the variances and the loadings."""
 
-from comoment.cli.terminal import has_unicode, heading, print_account, print_table, say
+from comoment.cli.terminal import heading, print_account, print_table, say
 from comoment.plurals import counted
 from comoment.present.focus import largest
 from comoment.present.wording import fixed, how_chosen, number, percent
@@ -19,7 +19,6 @@ def _print_variances(found: Reduction) -> None:
     k, shares = found.model.k, found.spectrum / found.total_variance
     cumulative = shares.cumsum()
     heading(f"{found.method} of the {'standardised' if found.standardized else 'unscaled'} columns")
-    kept, left_out = "█░" if has_unicode() else "#."
     shown = sorted({*range(min(len(shares), max(k + 2, 10), _MOST_VARIANCES)), k - 1})
     rows = (
         [
@@ -28,7 +27,7 @@ def _print_variances(found: Reduction) -> None:
             number(found.spectrum[at]),
             percent(shares[at]),
             percent(cumulative[at]),
-            (kept if at < k else left_out) * round(20 * shares[at] / shares[0]),
+            ("█" if at < k else "░") * round(12 * shares[at] / shares[0]),
         ]
         for at in shown
     )

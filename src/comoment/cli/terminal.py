@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result", bound="Reportable")
 
 _MOST_NAMES = 12
+_IN_ASCII = str.maketrans("−–─■█░×◀α", "---##.x<a")  # One for one, to keep columns in line.
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -40,11 +41,7 @@ def print_table(
     cells = [[Styled(name, "dim") for name in header]]
     cells += ([Styled(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     (top, *body), width = grid(cells, left, _room(), gap=3)
-    _write(*top, Styled(("─" if has_unicode() else "-") * width, "dim").painted(), *chain(*body))
-
-
-def has_unicode() -> bool:
-    return sys.stdout.encoding.lower().startswith("utf")
+    _write(*top, Styled("─" * width, "dim").painted(), *chain(*body))
 
 
 def print_json(result: Any) -> None:
@@ -124,4 +121,5 @@ def _write(*lines: str, err: bool = False) -> None:
     stream: Any = sys.stderr if err else sys.stdout
     stream.reconfigure(errors="backslashreplace")
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    click.echo("\n".join(lines), stream, color=False if plain else None)
+    signs = {} if stream.encoding.lower().startswith("utf") else _IN_ASCII
+    click.echo("\n".join(lines).translate(signs), stream, color=False if plain else None)
