@@ -441,3 +441,11 @@ sys.exit("numba" in sys.modules)
 def test_bad_input_is_named(fit, cause):
     with pytest.raises(InputError, match=cause):
         fit(*problem())
+
+
+def test_batch_partial_fit_refuses_to_continue_a_fit_that_kept_no_summary(rng):
+    X, y = rng.normal(size=(60, 300)), rng.normal(size=60)
+    model = Regressor(alpha=0.1).fit(X[:30], y[:30])
+    with pytest.raises(InputError, match="kept no summary"):
+        model.partial_fit(X[30:], y[30:])
+    assert "coef_" in dir(Regressor(alpha=0.1).partial_fit(X, y))

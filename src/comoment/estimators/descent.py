@@ -107,6 +107,9 @@ class GradientDescentRegressor(LinearModel):
             _warn_if_short(past.descended, past.settings, stacklevel=3)
         return _FITTED[name](past.descended)
 
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *(_FITTED if "_past" in self.__dict__ else ())})
+
     def _keep(
         self, result: Descended | Deferred, settings: Settings, source: ArrayRows | Summary, y: Any
     ) -> Self:

@@ -104,8 +104,12 @@ def extend_descent(
     settings.require_no_early_stopping()
     _require_one_target(source)
     kept = past.summary if past else None
-    mergeable = kept is not None if past else source.n_features <= LARGEST_SPARSE_SQUARE
-    if settings.solver == "batch" and mergeable:
+    if settings.solver == "batch" and (kept or source.n_features <= LARGEST_SPARSE_SQUARE):
+        if past and not kept:
+            raise InputError(
+                "the fit so far kept no summary for the batch solver to add rows to. Use "
+                "partial_fit, with this solver, from the first batch."
+            )
         summary = source if isinstance(source, Summary) else scan(source)
         deferred = Deferred(kept + summary if kept else summary, settings)
         # Only a run that cannot fail may wait: an error belongs to the call that caused it.
