@@ -10,6 +10,10 @@ from scipy import sparse
 
 import comoment
 from comoment.linalg.cholesky import Cholesky
+from comoment.plan import Plan
+from comoment.solvers.linear import fit_linear
+from comoment.solvers.problem import pose
+from comoment.sources.arrays import as_rows
 
 
 def exact_products(X, weights):
@@ -150,3 +154,88 @@ def test_least_squares_off_centre_keeps_every_digit_at_the_worst_conditions(rng)
             exact = floats(mpmath.lu_solve(design.T * design, design.T * mpmath.matrix(y)))[1:]
         found = comoment.LinearRegression().fit(X, y).coef_
         assert np.abs(found - exact).max() < 1e-13 * np.abs(exact).max()
+
+
+UNITS = {
+    "timestamps": [1e14],
+    "three sizes": [1e20, 1e18, 1e9],
+    "a ladder": 10.0 ** np.arange(2, 40, 2),
+    "repeated": [2.0**46] * 15,
+    "mostly tiny": [1e-14] * 26,
+}
+
+
+def wide_and_uneven(units, d, rng):
+    X = rng.standard_normal((10, d))
+    if units == "repeated":
+        X[:, :15] = rng.integers(-9, 9, (10, 2)) @ rng.integers(1, 9, (2, 15))
+    X[:, : len(UNITS[units])] *= UNITS[units]
+    return X, rng.standard_normal(10)
+
+
+def exact_wide_ridge(X, y, alpha):
+    """The coefficients, and the leave-one-out error."""
+    n = len(X)
+    with mpmath.workdps(150):
+        centring = mpmath.eye(n) - mpmath.ones(n) / n
+        A = centring * mpmath.matrix(X.tolist())
+        inverse = centring * (A * A.T + mpmath.ones(n) + alpha * mpmath.eye(n)) ** -1 * centring
+        mixture = inverse * mpmath.matrix(y.tolist())
+        error = sum((mixture[i] / inverse[i, i]) ** 2 for i in range(n)) / n
+        return floats(A.T * mixture), float(error)
+
+
+@pytest.mark.parametrize("d", [30, 90])
+@pytest.mark.parametrize("units", UNITS)
+def test_a_wide_fit_has_ten_digits_however_far_apart_the_units(units, d, rng):
+    X, y = wide_and_uneven(units, d, rng)
+    for alpha in [0, 1, 1e16]:
+        (exact, error), lengths = exact_wide_ridge(X, y, alpha), X.std(axis=0)
+        models = [comoment.Ridge(alpha)] if alpha else [comoment.LinearRegression()]
+        path = comoment.ridge_path(X, y, alphas=[alpha], fit_intercept=True)[1][:, 0]
+        for found in [path, *(m.fit(T, y).coef_ for m in models for T in (X, sparse.csr_array(X)))]:
+            assert np.abs((found - exact) * lengths).max() < 1e-10 * np.abs(exact * lengths).max()
+        if alpha:
+            assert_allclose(-comoment.RidgeCV([alpha]).fit(X, y).best_score_, error, rtol=1e-10)
+
+
+def test_a_forced_column_beside_a_vast_one_is_unpenalised(rng):
+    X, y = wide_and_uneven("timestamps", 90, rng)
+    found = comoment.Ridge(50, penalty_factor=np.arange(90) != 5).fit(X, y).coef_
+    stretch = np.where(np.arange(90) == 5, 1e30, 1.0)
+    exact = exact_wide_ridge(X * stretch, y, 50)[0] * stretch
+    assert_allclose(found, exact, rtol=1e-9)
+
+
+@pytest.mark.parametrize("units", UNITS)
+def test_a_short_summary_has_the_shortest_fit(units, rng):
+    X, y = wide_and_uneven(units, 30, rng)
+    found, exact = comoment.LinearRegression().partial_fit(X, y).coef_, exact_wide_ridge(X, y, 0)[0]
+    assert_allclose(found * X.std(axis=0), exact * X.std(axis=0), atol=1e-10)
+
+
+def test_redundant_timestamps_leave_a_tall_search_its_digits(rng):
+    X, y = rng.standard_normal((24, 8)), rng.standard_normal(24)
+    X[:, :2] = rng.integers(0, 10**14, (24, 2))
+    X[:, 2], X[:, 5:] = X[:, 0] - X[:, 1], np.eye(3)[np.arange(24) % 3]
+    exact, error = exact_wide_ridge(X, y, 1)
+    path = comoment.ridge_path(X, y, alphas=[1], fit_intercept=True)[1][:, 0]
+    model = comoment.RidgeCV([1]).fit(X, y)
+    for found in (path, model.coef_):
+        assert_allclose(found * X.std(axis=0), exact * X.std(axis=0), atol=1e-10)
+    assert_allclose(-model.best_score_, error, rtol=1e-10)
+
+
+def test_a_wide_path_keeps_the_difference_of_rows_that_nearly_repeat(rng):
+    X, y = rng.standard_normal((12, 300)), rng.standard_normal(12)
+    X[1] = X[0] + 1e-8 * X[1]
+    found = comoment.ridge_path(X, y, alphas=[1], fit_intercept=True)[1][:, 0]
+    assert_allclose(found, exact_wide_ridge(X, y, 1)[0], atol=1e-12)
+
+
+@pytest.mark.parametrize("alpha", [0, 1e-6, 1])
+def test_iterating_on_a_wide_table_sees_past_a_column_of_timestamps(alpha, rng):
+    X, y = wide_and_uneven("timestamps", 90, rng)
+    problem = pose(as_rows(sparse.csr_array(X), y), plan=Plan("operator", "for the test"))
+    found, exact = fit_linear(problem, alpha).coefficients[0], exact_wide_ridge(X, y, alpha)[0]
+    assert_allclose(found * X.std(axis=0), exact * X.std(axis=0), atol=1e-8)

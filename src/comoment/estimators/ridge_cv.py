@@ -21,10 +21,11 @@ from comoment.selection.search import (
     unexplained,
 )
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.basis import Basis
 from comoment.solvers.leave_one_out import leave_one_out_residuals
 from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import Problem, plan_for, pose
-from comoment.solvers.ridge import Basis, ridge_basis
+from comoment.solvers.ridge import ridge_basis
 from comoment.sources.inputs import AnyRows, in_one_place
 from comoment.sources.rows import ArrayRows
 

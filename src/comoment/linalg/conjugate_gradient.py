@@ -20,22 +20,28 @@ def conjugate_gradient(
     diagonal: Matrix,
     tolerance: float,
     most_iterations: int,
+    preconditioner: Matrix | None = None,
 ) -> Iterated:
-    """Solve apply(x) = right, preconditioned by `diagonal`, which also weighs the residual."""
+    """Solve apply(x) = right. `diagonal` weighs the residual, and is the default preconditioner."""
     solution, residual = np.zeros_like(right), right.copy()
-    direction = residual / diagonal
-    size = first_size = _dots(residual, direction)
-    iterations = 0
-    while (going := size > tolerance**2 * first_size).any() and iterations < most_iterations:
+
+    def measured() -> tuple[Matrix, Matrix, Matrix]:
+        scaled = residual / (diagonal if preconditioner is None else preconditioner)
+        size = _dots(residual, scaled)
+        error = size if preconditioner is None else _dots(residual, residual / diagonal)
+        return scaled, size, error
+
+    direction, size, error = measured()
+    first_error, iterations = error, 0
+    while (going := error > tolerance**2 * first_error).any() and iterations < most_iterations:
         image = apply(direction)
         step = _ratio(size * going, _dots(direction, image))
         solution += step * direction
         residual -= step * image
-        scaled = residual / diagonal
-        size, last_size = _dots(residual, scaled), size
+        last_size, (scaled, size, error) = size, measured()
         direction = scaled + _ratio(size, last_size) * direction
         iterations += 1
-    return Iterated(solution, iterations, float(_ratio(size, first_size).max()) ** 0.5)
+    return Iterated(solution, iterations, float(_ratio(error, first_error).max()) ** 0.5)
 
 
 def _dots(a: Matrix, b: Matrix) -> Matrix:

@@ -10,8 +10,9 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
+from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem, Settings, plan_for, pose
-from comoment.solvers.ridge import Basis, ridge_basis
+from comoment.solvers.ridge import ridge_basis
 from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows, Result
 from comoment.summary.affine import project_rows

@@ -10,10 +10,11 @@ from comoment.runtime.threads import map_threads
 from comoment.selection.curve import Curve, explore, extend, refine
 from comoment.selection.folds import Fold
 from comoment.shapes import Indices, Matrix, Vector
+from comoment.solvers.basis import Basis
 from comoment.solvers.lasso.path import Stopping, elastic_net_path, largest_alpha
 from comoment.solvers.leave_one_out import leave_one_out_squares
 from comoment.solvers.problem import Problem
-from comoment.solvers.ridge import Basis, has_basis
+from comoment.solvers.ridge import has_basis
 from comoment.solvers.ridge_path import ridge_coefficients
 
 # One loss per model, from a fold and coefficients of shape (models, targets, features).

@@ -32,9 +32,13 @@ def row_spectrum(
         )
 
     products = table.row_products() if products is None else products
-    values, vectors = np.linalg.eigh(cleared(cleared(products).T))
+    empty = table.root_weights[:, None][:, : int(centred)] / np.linalg.norm(table.root_weights)
+    empty = empty if without is None else np.hstack([empty, without])
+    # Pushed below zero, the empty directions come last, and mix with no small one.
+    sunk = cleared(cleared(products).T) - products.diagonal().max() * empty @ empty.T
+    values, vectors = np.linalg.eigh(sunk)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
-    possible = min(n_rows - centred - (0 if without is None else without.shape[1]), n_columns)
+    possible = min(n_rows - empty.shape[1], n_columns)
     last = min(needed or n_rows, possible) - 1
     method = "eigendecomposition of the rows' inner products"
     largest = max(values[0], products.diagonal().max())
@@ -47,5 +51,7 @@ def row_spectrum(
         vectors = vectors @ turn
         floor = 4 * EPSILON * (n_rows * largest) ** 0.5
         values, method = np.where(singular > floor, singular**2, 0.0), "SVD after a second pass"
+    elif not resolved:  # A value too small to tell from zero still has its share of a ridge fit.
+        values = np.maximum(values, EPSILON**2 * largest)
     values[possible:] = 0.0
     return Spectrum(values, vectors, method, bool(resolved))

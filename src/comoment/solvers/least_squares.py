@@ -5,15 +5,16 @@ co-moments are too ill-conditioned to refine from, resolve their weak directions
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
 from comoment.shapes import EPSILON, Matrix, Vector
-from comoment.solvers.problem import Problem
+from comoment.solvers.problem import Problem, Settings
 from comoment.solvers.refinement import Solution, refine
+from comoment.solvers.ridge import ridge_basis
 from comoment.solvers.spectrum import STRONG, Balanced, balanced_spectrum
 from comoment.summary.comoments import Summary, in_units
 
@@ -84,19 +85,30 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         solution = refine(problem, solution, factored.solve, condition, contraction, penalty)
         method += ", refined in extended precision"
 
-    redundant = None
-    if balanced is not None and factored.rank < d:
-        redundant, null = balanced.involved(), balanced.null_space()
-        null = null[:, (null * balanced.live[:, None]).any(axis=0)]
-        excess = _along(null, solution.coefficients) * balanced.live[:, None]
-        shift = summary.mean[:d] @ excess if centred else 0.0
-        solution = Solution(
-            solution.coefficients - excess, solution.intercepts + shift, solution.rss
-        )
+    deficient = balanced is not None and factored.rank < d
+    redundant = balanced.involved() if balanced is not None and deficient else None
+    if problem.count <= d and (shortest := _shortest_by_basis(problem, penalty)) is not None:
+        solution = Solution(shortest, problem.intercepts(shortest.T), solution.rss)
+    elif balanced is not None and deficient:
+        null = balanced.null_space() * balanced.live[:, None]
+        null = null[:, null.any(axis=0)]
+        units = np.sqrt(penalty)[:, None] if penalty is not None and penalty.all() else 1.0
+        excess = _along(null * units, solution.coefficients * units) / units
+        intercepts = solution.intercepts + (summary.mean[:d] @ excess if centred else 0.0)
+        solution = Solution(solution.coefficients - excess, intercepts, solution.rss)
     diagnostics = problem.diagnostics(
         method, factored.rank, factored.condition_number, redundant=redundant
     )
     return LeastSquares(solution, diagnostics, balanced, _shortfall(problem, factored))
+
+
+def _shortest_by_basis(problem: Problem, penalty: Vector | None) -> Matrix | None:
+    """Where columns of very different sizes all depend on each other, projecting would cancel."""
+    problem = replace(problem, settings=Settings(problem.settings.centred, factors=penalty))
+    if not problem.uneven:
+        return None
+    basis = ridge_basis(problem, alpha := float(penalty is not None))
+    return basis.coefficients(basis.kept(np.array([alpha])))[0].T
 
 
 def _along(directions: Matrix, vectors: Matrix) -> Matrix:

@@ -8,8 +8,8 @@ import numpy as np
 
 from comoment.runtime.devices import allocate, fetch
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem
-from comoment.solvers.ridge import Basis
 from comoment.sources.rows import ArrayRows
 
 _PIECE_CELLS = 1 << 16

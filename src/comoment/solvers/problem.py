@@ -24,6 +24,9 @@ from comoment.summary.moments import Moments, column_moments
 from comoment.summary.operators import standardized
 from comoment.summary.scan import scan
 
+# Columns whose sums of squares are further apart than this are reduced by size.
+UNEVEN = 1e10
+
 
 class Settings(NamedTuple):
     """What is fitted, apart from the penalty's size. Coefficients are always in X's own units."""
@@ -94,6 +97,15 @@ class Problem:
         """`table` in the units of ridge's penalty, and zero in the columns that have none."""
         weights = self.l2_weights
         return self.table.divided_by(np.sqrt(np.where(weights > 0, weights, np.inf)))
+
+    @property
+    def uneven(self) -> bool:
+        """Whether the rows are so few that the shortest fit needs columns that others dwarf."""
+        if self.count > self.n_features:
+            return False
+        held = (self.squares > 0) & ((weights := self.l2_weights) > 0)
+        sizes = self.squares[held] / weights[held]
+        return bool(sizes.max(initial=0.0) > UNEVEN * sizes.min(initial=np.inf))
 
     @cached_property
     def row_products(self) -> Matrix:

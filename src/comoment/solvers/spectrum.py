@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.linalg.svd import graded_svd, svd_from_products
-from comoment.shapes import EPSILON, Mask, Matrix, Vector
+from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.sources.rows import Rows
 from comoment.summary.comoments import Summary, in_units, safe_scale
 from comoment.summary.directions import ProductsAlong
@@ -21,6 +21,11 @@ TRUSTED = 1e-6
 STRONG, _SMALL_PRODUCTS = 1e-4, 1 << 20
 # Columns whose sums of squares are within this factor gain too little from being balanced.
 _EVEN = 1e4
+# The sums of squares in one tier of columns are within this factor of each other.
+_TIER = 1e6
+# A column's part in a unit combination of balanced columns is rounding, below this.
+LEAST_SHARE = 1e-7
+_SLIGHT_PENALTY = 1e-20
 _SECOND_PASS = "a second pass along the weak directions"
 
 
@@ -74,14 +79,21 @@ class Balanced:
 
     def null_space(self) -> Matrix:
         """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
-        null = self.spectrum.vectors[:, self.spectrum.rank :]
-        return null * self.involved()[:, None] / self.lengths[:, None]
+        involved, found = self.involved(), []
+        null = self.spectrum.vectors[:, self.spectrum.rank :] * involved[:, None]
+        # In X's units, a trace of a small column would swamp a combination of large ones.
+        for columns in by_size(self.lengths**2 * involved)[:0:-1]:
+            _, shares, turn = np.linalg.svd(null[columns], len(columns) < null.shape[1])
+            own, null = np.hsplit(null @ turn.T, [np.count_nonzero(shares > LEAST_SHARE)])
+            null[columns] = 0.0
+            found.append(own)
+        return np.hstack([*found, null]) / self.lengths[:, None]
 
     def involved(self) -> Mask:
         """The columns that some other columns, or the intercept, determine exactly."""
         null = self.spectrum.vectors[:, self.spectrum.rank :]
         noise = EPSILON * self.spectrum.condition_number**2
-        return np.linalg.norm(null, axis=1) > min(1e-5, max(1e-7, 100 * noise))
+        return np.linalg.norm(null, axis=1) > min(1e-5, max(LEAST_SHARE, 100 * noise))
 
 
 def feature_spectrum(
@@ -109,6 +121,13 @@ def feature_spectrum(
     singular[balanced.spectrum.rank :] = 0.0
     method = f"SVD after {balanced.spectrum.method}"
     return Spectrum(singular**2, vectors, method, balanced.spectrum.resolved)
+
+
+def by_size(sizes: Vector) -> list[Indices]:
+    """The columns of each tier, from their sums of squares. One of zero is in none."""
+    (held,) = sizes.nonzero()
+    steps = (np.log(sizes.max() or 1.0) - np.log(sizes[held])) // np.log(_TIER)
+    return [held[steps == step] for step in np.unique(steps)]
 
 
 def are_even(squares: Vector) -> bool:
@@ -184,6 +203,10 @@ def reread(
 
     floor = 4 * EPSILON * (values[0] * d) ** 0.5 + _rounding(summary, lengths, vectors, penalty)
     floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
+    if penalty is not None:
+        # No refinement resolves a direction that only so slight a penalty holds. It is redundant.
+        held = penalty / lengths**2 @ vectors**2
+        floor += np.sqrt(held * (held < _SLIGHT_PENALTY))
     spectrum, kept = _without_noise(values, vectors, floor**2, _SECOND_PASS, True)
     targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
     return Balanced(lengths, spectrum, targets, live, from_rows=True)

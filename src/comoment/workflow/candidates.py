@@ -10,10 +10,11 @@ from comoment.selection.curve import Curve
 from comoment.selection.folds import Fold
 from comoment.selection.search import search_components, search_elastic_net, search_ridge
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.basis import Basis
 from comoment.solvers.lasso.path import elastic_net_path
 from comoment.solvers.linear import fit_components, fit_linear, fit_penalised
 from comoment.solvers.problem import Fit, Problem
-from comoment.solvers.ridge import Basis, ridge_basis
+from comoment.solvers.ridge import ridge_basis
 from comoment.solvers.spectrum import balanced_spectrum
 from comoment.workflow.request import Request
 

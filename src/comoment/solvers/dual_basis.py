@@ -1,0 +1,75 @@
+"""Ridge's basis for a wide table, from the inner products of its rows."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+from comoment.shapes import Mask, Matrix, Vector
+from comoment.solvers.basis import Basis, span
+from comoment.solvers.dual import row_spectrum
+from comoment.solvers.problem import Problem
+from comoment.solvers.spectrum import TRUSTED
+
+
+def dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) -> Basis:
+    plain, live = problem.table, problem.squares > 0
+    spanned, free_lift = span(plain.columns(np.flatnonzero(free)) * live[free])
+    penalised, left_out = problem.penalised, spanned
+    decompose = functools.partial(
+        row_spectrum,
+        penalised,
+        shift=least_alpha,
+        centred=problem.settings.centred,
+        products=problem.row_products,
+    )
+    spectrum = decompose(without=left_out)
+    doubtful = spectrum.rank and spectrum.values[spectrum.rank - 1] <= problem.noise
+    if doubtful and (noise := rounding_directions(problem, spanned)).size:
+        left_out = np.hstack([spanned, noise])
+        spectrum = decompose(without=left_out)
+    n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
+    values = np.concatenate([np.full(n_free, np.inf), found])
+    left = np.hstack([spanned, spectrum.vectors[:, : spectrum.rank]])
+    # A penalty spares the smallest directions from being resolved, and they cannot be corrected.
+    resolved = values > (0.0 if spectrum.resolved else TRUSTED * found.max(initial=0.0))
+    corrections = 3 if spectrum.resolved and spectrum.condition_number > 1e3 else int(free.any())
+
+    rescaled = (live != scale).any()
+
+    def roughly(coordinates: Matrix) -> Matrix:
+        mixture = left @ (coordinates / values[:, None])
+        coefficients = penalised.transposed_times(mixture - left_out @ (left_out.T @ mixture))
+        if rescaled:
+            coefficients *= (live / scale)[:, None]
+        coefficients[free] = free_lift @ coordinates[:n_free]
+        return coefficients
+
+    basis = Basis(values, left.T @ problem.targets, roughly, spectrum.method, left)
+    return corrected(problem, basis, corrections, resolved)
+
+
+def rounding_directions(problem: Problem, without: Matrix) -> Matrix:
+    """Combinations of the rows that differ from zero only by the rounding of the stored values."""
+    table, rounding = problem.penalised, problem.rounding
+    limit = 1 + table.shape[1] / table.shape[0]  # The most that columns of unit rounding add up to.
+    balanced = table.divided_by(np.where(rounding > 0, rounding, np.inf) * table.scale)
+    spectrum = row_spectrum(balanced, centred=problem.settings.centred, without=without)
+    real = spectrum.vectors[:, spectrum.values > 4 * limit]
+    level = table.root_weights[:, None][:, : int(problem.settings.centred)]
+    known = np.hstack([without, level, real])
+    return np.linalg.qr(known, mode="complete")[0][:, known.shape[1] :]
+
+
+def corrected(problem: Problem, basis: Basis, count: int, resolved: Mask) -> Basis:
+    """Correcting by what X w misses fits the free columns, and mends what large units cancel."""
+
+    def lift(coordinates: Matrix) -> Matrix:
+        assert basis.left is not None
+        coefficients = basis.lift(coordinates)
+        for _ in range(count):
+            missed = coordinates - basis.left.T @ problem.table.times(coefficients)
+            coefficients += basis.lift(missed * resolved[:, None])
+        return coefficients
+
+    return replace(basis, lift=lift)
