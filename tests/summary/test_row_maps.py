@@ -118,6 +118,20 @@ def test_a_float32_map_keeps_the_digits_that_the_rows_have(offset, unit, shape, 
     assert np.abs(found - exact).max() < 5e-7 * np.abs(exact).max()
 
 
+@pytest.mark.parametrize("storage", ["rows", "columns", "float32"])
+@pytest.mark.parametrize("shape", [(33, 5_003), (700, 90)])
+def test_scores_of_long_rows_near_zero_match_the_formula(shape, storage, rng):
+    X = STORAGE[storage](rng.standard_normal(shape) + 1.5)
+    model = comoment.PCA(6).fit(X)
+    wide = X.astype(np.float64)
+    exact = (wide - wide.mean(axis=0)) @ model.components_.T
+    error = 1e-5 if storage == "float32" else 1e-13
+    np.testing.assert_allclose(model.transform(X), exact, rtol=0, atol=error * np.abs(exact).max())
+    X[-1, 40] = np.nan
+    with pytest.raises(InputError, match=f"column 40, row {len(X) - 1}: found NaN"):
+        model.transform(X)
+
+
 @pytest.mark.parametrize("storage", STORAGE)
 @pytest.mark.parametrize(
     ("n", "d", "k"), [(90, 3, 2), (9_001, 6, 1), (2_003, 37, 35), (700, 150, 9)]

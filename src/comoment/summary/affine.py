@@ -14,7 +14,7 @@ from comoment.summary.kernel_input import kernel_streams
 
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
-_FEW_CELLS = 1 << 10
+_FEW_CELLS, _FEW_ROWS = 1 << 10, 64
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
@@ -42,7 +42,7 @@ def project_rows(
     elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
     elif centre is None and X.dtype == matrix.dtype and 1 < d >= k:
-        result = (matrix.T @ X.T).T  # BLAS is faster, and so is NumPy, with the long side last.
+        result = _product(X, matrix)
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
     elif k > d:
@@ -59,14 +59,24 @@ def project_rows(
 def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
     """The matrix in float32, where that is the type of X and of the result, and saves time."""
     saves = dtype == X.dtype == np.float32 and type(X) is np.ndarray and X.size > _FEW_CELLS
-    if saves and matrix.shape[1] > _FEW_DIRECTIONS and 1e-30 < np.abs(matrix).max() < 1e30:
-        return matrix.astype(np.float32)
-    return matrix
+    if not saves or matrix.shape[1] <= _FEW_DIRECTIONS:
+        return matrix
+    with np.errstate(all="ignore"):
+        narrow = matrix.astype(np.float32)
+    return narrow if 1e-30 < max(narrow.max(), -narrow.min()) < 1e30 else matrix
 
 
 def converted(piece: Matrix, dtype: Any) -> Matrix:
     """A copy to work on, by columns if its rows are short."""
     return piece.astype(dtype, order="F" if piece.shape[1] < _SHORT_ROW else "K")
+
+
+def _product(X: Matrix, matrix: Matrix) -> Matrix:
+    """BLAS is faster with the long side last, except on long rows that are float32 or few."""
+    long_rows = type(X) is np.ndarray and X.flags.c_contiguous and X.shape[1] >= 2 * _SHORT_ROW
+    if long_rows and (X.dtype == np.float32 or len(X) < _FEW_ROWS):
+        return X @ matrix
+    return (matrix.T @ X.T).T
 
 
 def _project_compiled(

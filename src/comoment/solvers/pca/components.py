@@ -44,10 +44,11 @@ class Columns:
 
     def project(self, X: Matrix | Sparse, matrix: Matrix, dtype: Any = np.float64) -> Matrix:
         """The centred and scaled rows, times `matrix`. The sums may be as narrow as `dtype`."""
-        matrix = narrowed(matrix if self.scale is None else matrix / self.scale[:, None], X, dtype)
+        matrix = matrix if self.scale is None else matrix / self.scale[:, None]
+        narrow = narrowed(matrix, X, dtype)
         if X.size > PIECE_CELLS and not self.far_mean().any():
-            return project_rows(X, matrix, None, -self.mean @ matrix, dtype)
-        return project_rows(X, matrix, self.mean, None, dtype)
+            return project_rows(X, narrow, None, -(self.mean @ matrix), dtype)
+        return project_rows(X, narrow, self.mean, None, dtype)
 
     def squared_lengths(self, rows: ArrayRows, image: Callable[[Matrix, Matrix], Matrix]) -> Vector:
         """Of each row of image(centred and scaled X, y), found in pieces that stay in cache."""
