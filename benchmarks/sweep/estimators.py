@@ -40,19 +40,24 @@ def _widened(X: Any) -> Any:
     return X.astype(np.float64)
 
 
+def _intel(case: Case, name: str) -> dict[str, list[Contender]]:
+    """It forms d × d products however few the rows, which on a very wide table fills the memory."""
+    return {"intel": _direct(case, f"{INTEL}.{name}")} if case.values.shape[1] <= 10_000 else {}
+
+
 @kind("LinearRegression", 1e7, sparse=True, weights=True, targets=True)
 def least_squares(case: Case) -> Job:
     peers = {
         "sk": _direct(case, f"{SK}.LinearRegression"),
         "sk Ridge(0)": _direct(case, f"{SK}.Ridge", alpha=0),
-        "intel": _direct(case, f"{INTEL}.LinearRegression"),
+        **_intel(case, "LinearRegression"),
     }
     return Job(_regressor(case, "comoment.LinearRegression"), peers)
 
 
 @kind("Ridge", 2e7, sparse=True, weights=True, targets=True)
 def ridge(case: Case) -> Job:
-    peers = {"sk": _direct(case, f"{SK}.Ridge"), "intel": _direct(case, f"{INTEL}.Ridge")}
+    peers = {"sk": _direct(case, f"{SK}.Ridge"), **_intel(case, "Ridge")}
     return Job(_regressor(case, "comoment.Ridge"), peers)
 
 
