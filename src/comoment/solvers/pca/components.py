@@ -1,5 +1,6 @@
 """A fitted set of principal components, and everything that follows from it without the rows."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -63,12 +64,12 @@ class Columns:
             found = image(centred, piece.y)
             return np.einsum("ij,ij->i", found, found)
 
-        def of_part(part: ArrayRows) -> Vector:
-            return np.concatenate([of_piece(piece) for piece in part.pieces(least_rows=128)])
+        def of_part(part: ArrayRows) -> list[Vector]:
+            return [of_piece(piece) for piece in part.pieces(least_rows=128)]
 
         # `reduce` would bring a device's answer home.
         on_device = isinstance(rows.X, DeviceArray)
-        lengths = of_part(rows) if on_device else rows.reduce(of_part, np.append)
+        lengths = np.concatenate(of_part(rows) if on_device else rows.reduce(of_part, operator.add))
         if not np.isfinite(lengths.sum()):
             rows.require_finite()
         return lengths
