@@ -226,6 +226,21 @@ def test_redundant_timestamps_leave_a_tall_search_its_digits(rng):
     assert_allclose(-model.best_score_, error, rtol=1e-10)
 
 
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(("order", "dtype"), [("C", float), ("F", float), ("C", np.float32)])
+def test_a_path_larger_than_its_table_matches_the_formula(order, dtype, standardize, rng):
+    X = (rng.integers(-9, 10, (14, 20_011)) + np.arange(20_011) % 5).astype(dtype, order=order)
+    y, weights, alphas = rng.standard_normal(14), rng.integers(1, 4, 14), np.geomspace(1e6, 1e3, 30)
+    options = {"fit_intercept": True, "standardize": standardize, "sample_weight": weights}
+    found = comoment.ridge_path(X, y, alphas=alphas, **options)[1]
+    A, b = X.repeat(weights, axis=0).astype(float), y.repeat(weights)
+    scale = A.std(axis=0, ddof=1) if standardize else 1.0
+    A, b = (A - A.mean(axis=0)) / scale, b - b.mean()
+    for alpha, coefficients in zip(alphas, found.T, strict=True):
+        exact = A.T @ np.linalg.solve(A @ A.T + alpha * np.eye(len(A)), b) / scale
+        assert_allclose(coefficients, exact, rtol=0, atol=1e-11 * np.abs(exact).max())
+
+
 def test_a_wide_path_keeps_the_difference_of_rows_that_nearly_repeat(rng):
     X, y = rng.standard_normal((12, 300)), rng.standard_normal(12)
     X[1] = X[0] + 1e-8 * X[1]

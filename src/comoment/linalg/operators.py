@@ -16,7 +16,7 @@ from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 Result = TypeVar("Result")
 
 _BLOCK_CELLS, _CACHED_CELLS = 1 << 18, 1 << 16
-_CELLS_WORTH_A_THREAD = 1 << 20
+_CELLS_WORTH_A_THREAD, _FEW_ROWS = 1 << 20, 256
 _PRODUCTS_WORTH_A_THREAD = 1 << 23
 
 
@@ -63,6 +63,8 @@ class Standardized:
 
     def transposed_times(self, U: Matrix) -> Matrix:
         """Aᵀ U, for a matrix U."""
+        if isinstance(self.stored, np.ndarray) and self._rivals_the_table(U):
+            return self._transposed_by_columns(U)
         weighted = U * self.root_weights[:, None]
 
         def share(at: slice, X: DenseOrSparse) -> Matrix:
@@ -154,6 +156,19 @@ class Standardized:
 
     def over_rows(self, work: Callable[[slice, Matrix | Sparse], Result]) -> list[Result]:
         return map_threads(lambda part: work(*part), self._row_parts)
+
+    def _rivals_the_table(self, U: Matrix) -> bool:
+        """Whether Aᵀ U is so large that centring the table costs less than centring the product."""
+        n_rows, n_columns = self.shape
+        large = n_columns * U.shape[1] > 2 * _BLOCK_CELLS
+        return large and n_rows <= min(2 * U.shape[1], _FEW_ROWS)
+
+    def _transposed_by_columns(self, U: Matrix) -> Matrix:
+        n_rows, n_columns = self.shape
+        product, width = np.empty((U.shape[1], n_columns)), _CACHED_CELLS // n_rows
+        runs = even_runs(slice(0, n_columns), thread_count() + n_columns // width)
+        map_threads(lambda at: np.matmul(U.T, self._columns(at), out=product[:, at]), runs)
+        return product.T
 
     def _compiled_row_products(self, columns: slice) -> Matrix:
         from comoment.kernels.products import products_of_rows
