@@ -164,9 +164,7 @@ class Standardized:
         return large and n_rows <= min(2 * U.shape[1], _FEW_ROWS)
 
     def _transposed_by_columns(self, U: Matrix) -> Matrix:
-        n_rows, n_columns = self.shape
-        product, width = np.empty((U.shape[1], n_columns)), _CACHED_CELLS // n_rows
-        runs = even_runs(slice(0, n_columns), thread_count() + n_columns // width)
+        product, runs = np.empty((U.shape[1], self.shape[1])), list(self.column_blocks())
         map_threads(lambda at: np.matmul(U.T, self._columns(at), out=product[:, at]), runs)
         return product.T
 
