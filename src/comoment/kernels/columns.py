@@ -4,10 +4,13 @@ import numpy as np
 
 from comoment import kernels
 from comoment.kernels.kernel import kernel
+from comoment.kernels.lanes import LANES, aligned_zeros
 from comoment.shapes import Matrix, Vector
 
 # Narrow rows are laid side by side up to this width, so that they fill whole vector registers.
 _FOLDED_WIDTH = 128
+# So many cells will have left the caches before they are wanted again.
+_STREAMED_CELLS, _CELLS_AHEAD = 1 << 21, 256
 _compiled = kernel(fastmath={"nnan", "nsz", "contract"})
 
 
@@ -20,9 +23,9 @@ def column_totals(X: Matrix, origin: Vector) -> Matrix:
     totals = np.empty((4, d))
     if by_rows:
         fold = 8 * -(-_FOLDED_WIDTH // (8 * d)) if d < _FOLDED_WIDTH else 1
-        _by_rows(X.reshape(-1), origin, np.empty((5, fold * d)), totals, 0)
+        _by_rows(X.reshape(-1), origin, fold * d, _lanes(fold * d), totals, 0)
     else:
-        _by_columns(X, origin, np.empty((5, _FOLDED_WIDTH)), totals)
+        _by_columns(X, origin, _lanes(_FOLDED_WIDTH), totals)
     return totals
 
 
@@ -34,12 +37,16 @@ def merge_totals(first: Matrix, second: Matrix) -> Matrix:
     return first
 
 
+def _lanes(width: int) -> Matrix:
+    return aligned_zeros(5, -(-width // LANES) * LANES)
+
+
 @_compiled
 def _by_columns(X: Matrix, origin: Vector, lanes: Matrix, totals: Matrix) -> None:
     for j in range(X.shape[1]):
         column = kernels.intrinsics.contiguous(X[:, j])
         if len(column) > 16 * _FOLDED_WIDTH:
-            _by_rows(column, origin[j : j + 1], lanes, totals, j)
+            _by_rows(column, origin[j : j + 1], _FOLDED_WIDTH, lanes, totals, j)
             continue
         sums, squares, least, greatest = 0.0, 0.0, np.inf, -np.inf
         for i in range(len(column)):
@@ -50,29 +57,17 @@ def _by_columns(X: Matrix, origin: Vector, lanes: Matrix, totals: Matrix) -> Non
 
 
 @_compiled
-def _by_rows(cells: Vector, origin: Vector, lanes: Matrix, totals: Matrix, first: int) -> None:
+def _by_rows(
+    cells: Vector, origin: Vector, width: int, lanes: Matrix, totals: Matrix, first: int
+) -> None:
     """Total rows of `len(origin)` cells in `lanes`, and then in the columns from `first` on."""
-    d, width = len(origin), lanes.shape[1]
+    d = len(origin)
     sums, squares, least, greatest, shifts = lanes[0], lanes[1], lanes[2], lanes[3], lanes[4]
     for j in range(width):
         sums[j], squares[j], least[j], greatest[j] = 0.0, 0.0, np.inf, -np.inf
         shifts[j] = origin[j % d]
-    # Read four far-apart rows at a time: one stream alone cannot keep memory busy.
-    quarter = len(cells) // (4 * width) * width
-    for at in range(0, quarter, width):
-        rows = (
-            cells[at:],
-            cells[at + quarter :],
-            cells[at + 2 * quarter :],
-            cells[at + 3 * quarter :],
-        )
-        for j in range(width):
-            a, b, c, e = rows[0][j], rows[1][j], rows[2][j], rows[3][j]
-            least[j] = min(least[j], min(min(a, b), min(c, e)))
-            greatest[j] = max(greatest[j], max(max(a, b), max(c, e)))
-            p, q, r, s = a - shifts[j], b - shifts[j], c - shifts[j], e - shifts[j]
-            sums[j] += (p + q) + (r + s)
-            squares[j] += (p * p + q * q) + (r * r + s * s)
+    quarter = max(len(cells) - (lanes.shape[1] - width), 0) // (4 * width) * width
+    _add_quarters(cells, quarter, width, lanes)
     for at in range(4 * quarter, len(cells), width):
         row = cells[at : at + width]
         for j in range(len(row)):
@@ -85,3 +80,27 @@ def _by_rows(cells: Vector, origin: Vector, lanes: Matrix, totals: Matrix, first
             least[j], greatest[j] = min(least[j], least[k]), max(greatest[j], greatest[k])
         for k in range(4):
             totals[k, first + j] = lanes[k, j]
+
+
+@kernel()
+def _add_quarters(cells: Vector, quarter: int, width: int, lanes: Matrix) -> None:
+    """Read four far-apart rows at a time: one stream alone cannot keep memory busy.
+
+    A row's last register may run into the next row, in lanes that are never used.
+    """
+    load, store = kernels.registers.load, kernels.registers.store
+    sums, squares, least, greatest, shifts = lanes[0], lanes[1], lanes[2], lanes[3], lanes[4]
+    for at in range(0, quarter, width):
+        for j in range(0, width, LANES):
+            places = at + j, at + j + quarter, at + j + 2 * quarter, at + j + 3 * quarter
+            if len(cells) >= _STREAMED_CELLS:
+                for stream in range(4):
+                    kernels.registers.ask_for(cells, at + j + stream * quarter + _CELLS_AHEAD, 0)
+            a, b = load(cells, places[0]), load(cells, places[1])
+            c, e = load(cells, places[2]), load(cells, places[3])
+            store(min(load(least, j), min(min(a, b), min(c, e))), least, j)
+            store(max(load(greatest, j), max(max(a, b), max(c, e))), greatest, j)
+            shift = load(shifts, j)
+            p, q, r, s = a - shift, b - shift, c - shift, e - shift
+            store(load(sums, j) + ((p + q) + (r + s)), sums, j)
+            store(load(squares, j) + ((p * p + q * q) + (r * r + s * s)), squares, j)

@@ -7,93 +7,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from comoment.kernels.emitter import INDEX, REGISTER, Emitter
+from comoment.kernels.lanes import LANES
 from comoment.kernels.normal import STREAMS
-from comoment.kernels.products import BLOCK_COLUMNS, LANES, TURNED_ROWS
+from comoment.kernels.products import BLOCK_COLUMNS, TURNED_ROWS
 
 _CACHE_LINE = 64
-_INDEX = ir.IntType(64)
-_REGISTER = ir.VectorType(ir.DoubleType(), LANES)
-
-
-class _Emitter:
-    """Vector instructions on the arguments of an intrinsic."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context, self.builder = context, builder
-        self.arguments = [
-            (kind, context.make_array(kind)(context, builder, value))
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args, values, strict=True)
-        ]
-
-    def address(self, array: Any, *index: Any) -> Any:
-        index = tuple(_INDEX(i) if isinstance(i, int) else i for i in index)
-        return cgutils.get_item_pointer(self.context, self.builder, *array, index)
-
-    def register_at(self, array: Any, *index: Any) -> Any:
-        return self.builder.bitcast(self.address(array, *index), _REGISTER.as_pointer())
-
-    def load(self, array: Any, *index: Any) -> Any:
-        return self.builder.load(self.register_at(array, *index), align=8)
-
-    def load_across(self, array: Any, row: Any, first: Any, inside: Any) -> Any:
-        """A register of one row's values, as float64. Lanes not `inside` read no new memory."""
-        builder, kind = self.builder, array[0]
-        values = ir.VectorType(self.context.get_value_type(kind.dtype), LANES)(None)
-        if kind.layout == "C":
-            source = builder.bitcast(self.address(array, row, first), values.type.as_pointer())
-            name = f"llvm.masked.load.v{LANES}f{kind.dtype.bitwidth}.p0"
-            values = self.call(name, values.type, source, ir.IntType(32)(1), inside, values)
-        else:
-            for lane in map(_INDEX, range(LANES)):
-                wanted = builder.extract_element(inside, lane)
-                column = builder.select(wanted, builder.add(first, lane), first)
-                value = builder.load(self.address(array, row, column))
-                values = builder.insert_element(values, value, lane)
-        return builder.fpext(values, _REGISTER)
-
-    def load_square(self, array: Any, row: Any, first: Any, inside: Any, ahead: Any) -> list[Any]:
-        """`load_across` for LANES rows of contiguous columns, fetching those `ahead` rows on."""
-        builder = self.builder
-        stored = ir.VectorType(self.context.get_value_type(array[0].dtype), LANES)
-        square = []
-        for lane in map(_INDEX, range(LANES)):
-            wanted = builder.extract_element(inside, lane)
-            top = self.address(array, row, builder.select(wanted, builder.add(first, lane), first))
-            self.prefetch(builder.gep(top, [ahead]), 2)
-            values = builder.load(builder.bitcast(top, stored.as_pointer()), align=1)
-            square.append(builder.fpext(values, _REGISTER))
-        # Interleaving the two halves, once for each bit of a lane's number, transposes.
-        half, order = LANES // 2, ir.VectorType(ir.IntType(32), LANES)
-        mixes = [order([at + i // 2 + i % 2 * LANES for i in range(LANES)]) for at in (0, half)]
-        for _ in range(half.bit_length()):
-            pairs = zip(square[:half], square[half:], strict=True)
-            square = [builder.shuffle_vector(*pair, mix) for pair in pairs for mix in mixes]
-        return square
-
-    def store(self, value: Any, array: Any, *index: Any) -> None:
-        self.builder.store(value, self.register_at(array, *index), align=8)
-
-    def broadcast(self, scalar: Any) -> Any:
-        empty = ir.VectorType(scalar.type, LANES)(None)
-        first = self.builder.insert_element(empty, scalar, _INDEX(0))
-        return self.builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    def add_product(self, cell: Any, factors: Any, slot: Any) -> None:
-        """Add the number at the address `cell`, times a register, to the register in `slot`."""
-        terms = self.broadcast(self.builder.load(cell)), factors, self.builder.load(slot)
-        self.builder.store(self.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, *terms), slot)
-
-    def prefetch(self, address: Any, locality: int) -> None:
-        reading_data = [ir.IntType(32)(flag) for flag in (0, locality, 1)]
-        address = self.builder.bitcast(address, cgutils.voidptr_t)
-        self.call("llvm.prefetch.p0", ir.VoidType(), address, *reading_data)
-
-    def call(self, name: str, returns: Any, *values: Any) -> Any:
-        kind = ir.FunctionType(returns, [value.type for value in values])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return self.builder.call(function, values)
 
 
 @intrinsic
@@ -101,12 +20,11 @@ def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, 
     """Put `count` rows of one panel of X, less `bounds[0]`, in the tile, and widen the bounds."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _Emitter(context, builder, signature, values)
+        code = Emitter(context, builder, signature, values)
         tile, X, bounds, start, count, panel = code.arguments
-        first = builder.mul(panel, _INDEX(LANES))
-        remaining = code.broadcast(builder.sub(builder.extract_value(X[1].shape, 1), first))
-        inside = builder.icmp_signed("<", remaining.type(list(range(LANES))), remaining)
-        shift = builder.select(inside, code.load(bounds, 0, first), _REGISTER(None))
+        first = builder.mul(panel, INDEX(LANES))
+        inside = code.lanes_inside(X, first)
+        shift = builder.select(inside, code.load(bounds, 0, first), REGISTER(None))
         extremes = [
             (order, cgutils.alloca_once_value(builder, code.load(bounds, row, first)))
             for order, row in (("<", 1), (">", 2))
@@ -119,16 +37,16 @@ def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, 
                 builder.store(builder.select(beyond, value, extreme), slot)
             code.store(builder.fsub(value, shift), tile, panel, row, 0)
 
-        squared = _INDEX(0)
+        squared = INDEX(0)
         if X[0].layout != "C":
             by_columns = builder.icmp_signed(
                 "==", builder.extract_value(X[1].strides, 0), X[1].itemsize
             )
-            squared = builder.select(by_columns, builder.and_(count, _INDEX(-LANES)), squared)
-            with cgutils.for_range_slice(builder, _INDEX(0), squared, _INDEX(LANES)) as (top, _):
+            squared = builder.select(by_columns, builder.and_(count, INDEX(-LANES)), squared)
+            with cgutils.for_range_slice(builder, INDEX(0), squared, INDEX(LANES)) as (top, _):
                 square = code.load_square(X, builder.add(start, top), first, inside, count)
                 for row, value in enumerate(square):
-                    put(value, builder.add(top, _INDEX(row)))
+                    put(value, builder.add(top, INDEX(row)))
         with cgutils.for_range(builder, count, start=squared) as loop:
             put(code.load_across(X, builder.add(start, loop.index), first, inside), loop.index)
         for row, (_order, slot) in enumerate(extremes, start=1):
@@ -139,9 +57,27 @@ def shift_panel(_: Any, tile: Any, X: Any, bounds: Any, start: Any, count: Any, 
 
 
 @intrinsic
+def copy_square(_: Any, tile: Any, at: Any, X: Any, row: Any, first: Any) -> Any:
+    """tile[first + j, at + i] = X[row + i, first + j] for i and j below LANES, of a row-major X."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = Emitter(context, builder, signature, values)
+        tile, at, (kind, fields), row, first = code.arguments
+        X = kind.copy(layout="C"), fields
+        inside = code.lanes_inside(X, first)
+        rows = [
+            code.load_across(X, builder.add(row, INDEX(i)), first, inside) for i in range(LANES)
+        ]
+        for j, column in enumerate(code.transposed(rows)):
+            code.store(column, tile, builder.add(first, INDEX(j)), at)
+
+    return types.void(tile, types.intp, X, types.intp, types.intp), emit
+
+
+@intrinsic
 def scale_row(_: Any, tile: Any, panel: Any, row: Any, level: Any, factor: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _Emitter(context, builder, signature, values)
+        code = Emitter(context, builder, signature, values)
         *place, level, factor = code.arguments
         shifted = builder.fsub(code.load(*place, 0), code.broadcast(level))
         code.store(builder.fmul(shifted, code.broadcast(factor)), *place, 0)
@@ -165,14 +101,14 @@ def add_block(
     cells = [(i, k) for i in range(BLOCK_COLUMNS) for k in range(n_panels.literal_value)]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _Emitter(context, builder, signature, values)
+        code = Emitter(context, builder, signature, values)
         products, tile, column, panel, count, ahead, pace, _ = code.arguments
-        own_panel, lane = builder.udiv(column, _INDEX(LANES)), builder.urem(column, _INDEX(LANES))
-        sums = {cell: cgutils.alloca_once_value(builder, _REGISTER(None)) for cell in cells}
+        own_panel, lane = builder.udiv(column, INDEX(LANES)), builder.urem(column, INDEX(LANES))
+        sums = {cell: cgutils.alloca_once_value(builder, REGISTER(None)) for cell in cells}
         places = {
             (i, k): (
-                builder.add(column, _INDEX(i)),
-                builder.mul(builder.add(panel, _INDEX(k)), _INDEX(LANES)),
+                builder.add(column, INDEX(i)),
+                builder.mul(builder.add(panel, INDEX(k)), INDEX(LANES)),
             )
             for i, k in cells
         }
@@ -182,8 +118,8 @@ def add_block(
             wanted = builder.add(ahead, builder.mul(loop.index, pace))
             code.prefetch(builder.inttoptr(wanted, cgutils.voidptr_t), 2)
             for i, k in cells:
-                left = code.address(tile, own_panel, loop.index, builder.add(lane, _INDEX(i)))
-                right = code.load(tile, builder.add(panel, _INDEX(k)), loop.index, 0)
+                left = code.address(tile, own_panel, loop.index, builder.add(lane, INDEX(i)))
+                right = code.load(tile, builder.add(panel, INDEX(k)), loop.index, 0)
                 code.add_product(left, right, sums[i, k])
         for cell, place in places.items():
             total = builder.fadd(code.load(products, *place), builder.load(sums[cell]))
@@ -197,12 +133,12 @@ def turn_rows(_: Any, tile: Any, turn: Any, top: Any, panel: Any) -> Any:
     """Set TURNED_ROWS rows of a panel to the tile's first columns times the matrix `turn`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _Emitter(context, builder, signature, values)
+        code = Emitter(context, builder, signature, values)
         tile, turn, top, panel = code.arguments
-        rows = [builder.add(top, _INDEX(i)) for i in range(TURNED_ROWS)]
-        sums = [cgutils.alloca_once(builder, _REGISTER, zfill=True) for _ in rows]
+        rows = [builder.add(top, INDEX(i)) for i in range(TURNED_ROWS)]
+        sums = [cgutils.alloca_once(builder, REGISTER, zfill=True) for _ in rows]
         with cgutils.for_range(builder, builder.extract_value(turn[1].shape, 0)) as loop:
-            own, lane = (part(loop.index, _INDEX(LANES)) for part in (builder.udiv, builder.urem))
+            own, lane = (part(loop.index, INDEX(LANES)) for part in (builder.udiv, builder.urem))
             factors = code.load(turn, loop.index, 0)
             for row, slot in zip(rows, sums, strict=True):
                 code.add_product(code.address(tile, own, row, lane), factors, slot)
@@ -219,23 +155,23 @@ def score_and_add(
     """result += Xᵀ scores for the rows from `old`, then scores = X vectors for those from `new`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _Emitter(context, builder, signature, values)
+        code = Emitter(context, builder, signature, values)
         X, new, old, vectors, scores, result = code.arguments
 
         def added(row: Any, column: Any, factors: Any, total: Any) -> Any:
             cell = code.broadcast(builder.load(code.address(X, row, column)))
-            cell = builder.fpext(cell, _REGISTER)
-            return code.call(f"llvm.fmuladd.v{LANES}f64", _REGISTER, cell, factors, total)
+            cell = builder.fpext(cell, REGISTER)
+            return code.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, cell, factors, total)
 
         streams = [
             (builder.add(new, i), builder.add(old, i), code.load(scores, i, 0))
-            for i in map(_INDEX, range(STREAMS))
+            for i in map(INDEX, range(STREAMS))
         ]
-        sums = [cgutils.alloca_once(builder, _REGISTER, zfill=True) for _ in streams]
-        ahead = code.address(X, builder.add(new, _INDEX(STREAMS)), 0)
+        sums = [cgutils.alloca_once(builder, REGISTER, zfill=True) for _ in streams]
+        ahead = code.address(X, builder.add(new, INDEX(STREAMS)), 0)
         with cgutils.for_range(builder, builder.extract_value(X[1].shape, 1)) as loop:
             column = loop.index
-            offset = builder.mul(column, _INDEX(X[0].dtype.bitwidth // 8 * STREAMS))
+            offset = builder.mul(column, INDEX(X[0].dtype.bitwidth // 8 * STREAMS))
             code.prefetch(cgutils.pointer_add(builder, ahead, offset, cgutils.voidptr_t), 2)
             factors, total = code.load(vectors, column, 0), code.load(result, column, 0)
             for (fresh, scored, score), slot in zip(streams, sums, strict=True):
@@ -253,11 +189,11 @@ def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
     """Ask for `array[start:stop]` early: shuffled rows defeat the processor's own guesses."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _Emitter(context, builder, signature, values)
+        code = Emitter(context, builder, signature, values)
         (_, fields), *rows = code.arguments
         first, last = (builder.mul(row, builder.extract_value(fields.strides, 0)) for row in rows)
-        end = builder.add(last, _INDEX(_CACHE_LINE - 8))
-        with cgutils.for_range_slice(builder, first, end, _INDEX(_CACHE_LINE)) as (offset, _):
+        end = builder.add(last, INDEX(_CACHE_LINE - 8))
+        with cgutils.for_range_slice(builder, first, end, INDEX(_CACHE_LINE)) as (offset, _):
             code.prefetch(cgutils.pointer_add(builder, fields.data, offset, cgutils.voidptr_t), 3)
 
     return types.void(array, types.intp, types.intp), emit
@@ -267,13 +203,6 @@ def prefetch(_: Any, array: Any, start: Any, stop: Any) -> Any:
 def contiguous(_: Any, vector: Any) -> Any:
     """The same vector, whose stride the caller has checked, so that loops over it vectorise."""
     return vector.copy(layout="C")(vector), lambda context, builder, signature, values: values[0]
-
-
-@intrinsic
-def fused(_: Any, x: Any, y: Any, z: Any) -> Any:
-    """x · y + z, rounded once."""
-    real = types.float64
-    return real(real, real, real), lambda context, builder, signature, values: builder.fma(*values)
 
 
 @intrinsic

@@ -25,11 +25,6 @@ def processor() -> tuple[str, str]:
     return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
 
 
-def lanes() -> int:
-    """How many float64 a vector register holds."""
-    return 8 if "+avx512f" in processor()[1] else 4
-
-
 def target_machine() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()

@@ -4,7 +4,7 @@ import numpy as np
 
 from comoment import kernels
 from comoment.kernels.kernel import kernel
-from comoment.kernels.products import LANES, aligned_zeros
+from comoment.kernels.lanes import LANES, aligned_zeros
 from comoment.shapes import Matrix, Vector
 
 # The rows read together. Each takes two registers, so they fill half of those there are.

@@ -3,7 +3,6 @@
 A tile is cut into panels, each one vector register wide: `tile[panel, row, lane]`.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -11,13 +10,15 @@ import numpy as np
 
 from comoment import kernels
 from comoment.kernels.kernel import kernel
-from comoment.kernels.machine_code import lanes
+from comoment.kernels.lanes import LANES, aligned_zeros
+from comoment.kernels.narrow import narrow_products
 from comoment.shapes import Matrix, Vector
 
-LANES = lanes()
 # Twelve sums, three operands and one broadcast fill the sixteen registers of AVX2.
 BLOCK_COLUMNS, BLOCK_PANELS = 4, 3
 TURNED_ROWS, _MIRRORED_ROWS = 8, 16
+# Up to these widths, a row leaves so many of a panel's lanes idle that columns are faster.
+_NARROW, _NARROW_TURNED = LANES // 2 + 1, LANES + 2
 _NO_TURN = np.empty((0, 0, LANES))
 
 Run = Callable[[Callable[[int], Matrix], range], Iterable[Matrix]]
@@ -46,7 +47,10 @@ def centred_products(
     The products can be cut into `n_shares`, for `run` to give to threads. Each reads every row.
     """
     size, scaling = len(origin), (np.empty(0), root_weights)
-    products, bounds = _upper_products(X, y, scaling, origin, n_shares, run)
+    if size <= _NARROW:
+        products, bounds = narrow_products(X, y, root_weights, origin, np.empty((size + 1, 0)))
+    else:
+        products, bounds = _upper_products(X, y, scaling, origin, n_shares, run)
     weight, sums = products[size, size], products[:size, size].copy()
     comoments = np.empty((size, size))
     _about_the_mean(products, sums * weight**-0.5, comoments)
@@ -67,11 +71,14 @@ def turned_products(
 ) -> Matrix:
     """ZᵀW[C, Z], for C = [X − origin, y − origin, 1] and Z = C @ directions."""
     size, k = directions.shape
-    padded = np.zeros((size, -(-k // LANES), LANES))
-    padded.reshape(size, -1)[:, :k] = directions
-    turn, scaling = padded.transpose(1, 0, 2).copy(), (np.empty(0), root_weights)
-    products, _ = _upper_products(X, y, scaling, origin, turn=turn)
-    first = len(products) - len(turn) * LANES
+    if size <= _NARROW_TURNED:
+        products, first = narrow_products(X, y, root_weights, origin, directions)[0], size
+    else:
+        padded = np.zeros((size, -(-k // LANES), LANES))
+        padded.reshape(size, -1)[:, :k] = directions
+        turn, scaling = padded.transpose(1, 0, 2).copy(), (np.empty(0), root_weights)
+        products, _ = _upper_products(X, y, scaling, origin, turn=turn)
+        first = len(products) - len(turn) * LANES
     own = np.triu(products[first : first + k, first : first + k])
     return np.hstack([products[:size, first : first + k].T, own + np.triu(own, 1).T])
 
@@ -101,12 +108,6 @@ def _upper_products(
 
     bounds, *_ = run(add_share, range(n_shares))
     return products, bounds
-
-
-def aligned_zeros(*shape: int) -> Matrix:
-    spare = np.zeros(math.prod(shape) + LANES)
-    skip = -(spare.ctypes.data // 8) % LANES
-    return spare[skip : skip - LANES].reshape(shape)
 
 
 @kernel()

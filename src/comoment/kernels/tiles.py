@@ -2,7 +2,7 @@
 
 from comoment import kernels
 from comoment.kernels.kernel import kernel
-from comoment.kernels.products import aligned_zeros
+from comoment.kernels.lanes import aligned_zeros
 from comoment.shapes import Indices, Matrix, Vector
 
 # A tile's rows are taken so many at a time. Those beyond its last must hold zeros.

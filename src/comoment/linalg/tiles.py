@@ -67,7 +67,7 @@ class TiledSymmetric:
         self._compiled = side < size and not on_device and worth_compiling(size**2)
         shape = len(places), side, side
         if self._compiled:
-            from comoment.kernels.products import aligned_zeros
+            from comoment.kernels.lanes import aligned_zeros
 
             self._memory = aligned_zeros(*shape)
         else:

@@ -64,10 +64,10 @@ def in_thread() -> bool:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS at one thread. Counted, as overlapping threadpoolctl scopes never restore it."""
+    """Hold BLAS at one thread. Counted, as overlapping scopes would never restore it."""
     with _guard.lock:
         if _guard.holders == 0:
-            _guard.limiter = _blas("scipy.linalg" in sys.modules).limit(limits=1)
+            _guard.hold()
         _guard.holders += 1
     try:
         yield
@@ -75,14 +75,23 @@ def one_blas_thread() -> Iterator[None]:
         with _guard.lock:
             _guard.holders -= 1
             if _guard.holders == 0:
-                _guard.limiter.restore_original_limits()
+                _guard.release()
 
 
 class _Guard:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.limiter: Any = None
+        self._before: list[tuple[Any, int]] = []
+
+    def hold(self) -> None:
+        self._before = [(blas, blas.num_threads) for blas in _blas("scipy.linalg" in sys.modules)]
+        for blas, _ in self._before:
+            blas.set_num_threads(1)
+
+    def release(self) -> None:
+        for blas, count in self._before:
+            blas.set_num_threads(count)
 
 
 _guard = _Guard()
@@ -106,14 +115,14 @@ def _blas(with_scipy: bool) -> Any:
     """The libraries loaded by now. SciPy brings its own, so importing it calls for a new look."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def _restart_in_child() -> None:
     """A forked child inherits the pool and the guard's holders, but none of their threads."""
     _pool.cache_clear()
     if _guard.holders:
-        _guard.limiter.restore_original_limits()
+        _guard.release()
     _guard.holders = 0
     _guard.lock.release()
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment.kernels.residuals import TILE_ROWS, residual_products
 from comoment.kernels.worth import worth_compiling
 from comoment.linalg.exact import Pair, Sliced
 from comoment.runtime.device_array import DeviceArray
@@ -87,13 +86,14 @@ def _residuals(rows: Rows, combination: Pair) -> _Residuals:
     def of_part(part: ArrayRows) -> _Residuals:
         on_device = isinstance(part.X, DeviceArray)
         compiled = not on_device and worth_compiling(8 * len(part) * part.n_columns)
-        method, cells = (_by_kernel, 1 << 18) if compiled else (_by_slices, 1 << 16)
-        nothing = _Residuals(Pair.of(0 * combination.high), np.zeros(combination.high.shape[1]))
+        method, cells = (_by_kernel, 1 << 20) if compiled else (_by_slices, 1 << 16)
         found = (
             method(piece, combination)
             for piece in part.pieces(cells, least_rows=1024 if compiled else 64)
         )
-        return functools.reduce(_Residuals.merged, found, next(found, nothing))
+        if (first := next(found, None)) is None:
+            return _Residuals(Pair.of(0 * combination.high), np.zeros(combination.high.shape[1]))
+        return functools.reduce(_Residuals.merged, found, first)
 
     return rows.reduce(of_part, _Residuals.merged)
 
@@ -110,12 +110,8 @@ def _by_slices(piece: ArrayRows, combination: Pair) -> _Residuals:
 
 
 def _by_kernel(piece: ArrayRows, combination: Pair) -> _Residuals:
-    from comoment.kernels.products import aligned_zeros
+    from comoment.kernels.residuals import residual_products
 
-    size, n_targets = combination.high.shape
-    tile, X = aligned_zeros(size + 2, TILE_ROWS), widened(piece.X)
-    weights = np.ones(len(piece)) if piece.weights is None else np.ascontiguousarray(piece.weights)
-    sums = aligned_zeros(n_targets, 2, size, TILE_ROWS)
-    columns = zip(sums, combination.high.T.copy(), combination.low.T.copy(), strict=True)
-    rss = [residual_products(own, tile, X, piece.y, weights, *pair) for own, *pair in columns]
-    return _Residuals(Pair(*(sums[:, half, :, 0].T for half in (0, 1))), np.array(rss))
+    weights = np.empty(0) if piece.weights is None else np.ascontiguousarray(piece.weights)
+    *products, rss = residual_products(widened(piece.X), piece.y, weights, *combination)
+    return _Residuals(Pair(*products), rss)

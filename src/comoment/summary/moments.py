@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.kernels.columns import column_totals, merge_totals
 from comoment.kernels.sparse import stored_totals
 from comoment.kernels.worth import worth_compiling
 from comoment.runtime.devices import fetch
@@ -157,6 +156,8 @@ def _compiled_moments(rows: ArrayRows) -> Moments | None:
     X = rows.X
     if rows.sparse or rows.weights is not None or rows.chosen is not None or not kernel_streams(X):
         return None
+    from comoment.kernels.columns import column_totals, merge_totals
+
     count, parts = np.full(X.shape[1], float(len(X))), rows.parts(brief=True)
 
     def about(origin: Vector) -> Moments:
