@@ -165,7 +165,12 @@ class Standardized:
 
     def _transposed_by_columns(self, U: Matrix) -> Matrix:
         product, runs = np.empty((U.shape[1], self.shape[1])), list(self.column_blocks())
-        map_threads(lambda at: np.matmul(U.T, self._columns(at), out=product[:, at]), runs)
+        as_stored = not (self._scaled or self._weighted or self.centre.any())
+
+        def multiply(at: slice) -> None:
+            np.matmul(U.T, self.stored[:, at] if as_stored else self._columns(at), product[:, at])
+
+        map_threads(multiply, runs)
         return product.T
 
     def _compiled_row_products(self, columns: slice) -> Matrix:

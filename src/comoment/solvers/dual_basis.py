@@ -66,6 +66,8 @@ def corrected(problem: Problem, basis: Basis, count: int, resolved: Mask) -> Bas
 
     def lift(coordinates: Matrix) -> Matrix:
         assert basis.left is not None
+        if count and coordinates.shape[1] > 2 * len(coordinates):
+            return (coordinates.T @ lift(np.eye(len(coordinates))).T).T
         coefficients = basis.lift(coordinates)
         for _ in range(count):
             missed = coordinates - basis.left.T @ problem.table.times(coefficients)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from comoment.errors import InputError
-from comoment.shapes import Mask, Vector
+from comoment.shapes import Mask, Matrix, Vector
 
 Names = tuple[str, ...] | None
 
@@ -54,8 +54,10 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
                 raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
             frame, labels, names = frame[list(order)], list(order), tuple(order)
     values, described, hidden_times = frame.to_numpy(), frame, False
+    # Asking for every column's type builds an object for each.
+    if len(labels) >= _MANY_COLUMNS and _all_plain(values):
+        return Unwrapped(values, names)
     if is_polars:
-        # Asking for every column's type builds an object for each.
         described = frame if len(labels) < _MANY_COLUMNS else frame.select(_notable_types())
         polars, kinds = sys.modules["polars"], set(map(type, described.dtypes))
         # Polars turns dates into numbers when they stand beside numbers.
@@ -64,6 +66,15 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
     if values.dtype.kind not in "fiub" or hidden_times:
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return Unwrapped(values, names, described)
+
+
+@np.errstate(all="ignore")
+def _all_plain(values: Matrix) -> bool:
+    """Whether each column shows, in its first rows, a number that no float32 or date could be."""
+    if values.dtype != np.float64:
+        return False
+    top = np.ascontiguousarray(values[:2])
+    return bool(((top != top.astype(np.float32)) & (top > np.floor(top))).any(axis=0).all())
 
 
 def _listed(names: Sequence[str]) -> list[str]:

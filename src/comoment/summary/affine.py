@@ -7,14 +7,14 @@ import numpy as np
 from comoment.kernels.rows import project
 from comoment.linalg.sparse import sparse_times
 from comoment.runtime.devices import DENSE, allocate
-from comoment.runtime.threads import map_threads
+from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.kernel_input import kernel_streams
 
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
-_FEW_CELLS, _FEW_ROWS = 1 << 10, 64
+_FEW_CELLS, _FEW_ROWS, _LARGE = 1 << 10, 64, 1 << 20
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
@@ -41,7 +41,7 @@ def project_rows(
         result = _project_sparse(X, matrix, centre)
     elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
-    elif centre is None and X.dtype == matrix.dtype and 1 < d >= k:
+    elif centre is None and X.dtype == matrix.dtype and 1 < d >= k and not _many_short_rows(X, k):
         result = _product(X, matrix)
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
@@ -71,12 +71,22 @@ def converted(piece: Matrix, dtype: Any) -> Matrix:
     return piece.astype(dtype, order="F" if piece.shape[1] < _SHORT_ROW else "K")
 
 
+def _many_short_rows(X: Matrix, k: int) -> bool:
+    """Whether finishing the result, which the kernel does on its way, rivals reading X."""
+    return k <= _FEW_DIRECTIONS and X.shape[1] <= 4 * k and X.size >= _LARGE and kernel_streams(X)
+
+
 def _product(X: Matrix, matrix: Matrix) -> Matrix:
     """BLAS is faster with the long side last, except on long rows that are float32 or few."""
     long_rows = type(X) is np.ndarray and X.flags.c_contiguous and X.shape[1] >= 2 * _SHORT_ROW
-    if long_rows and (X.dtype == np.float32 or len(X) < _FEW_ROWS):
-        return X @ matrix
-    return (matrix.T @ X.T).T
+    by_rows = long_rows and (X.dtype == np.float32 or len(X) < _FEW_ROWS)
+    if X.size < 2 * _LARGE or type(X) is not np.ndarray or len(X) < _FEW_ROWS * thread_count():
+        return X @ matrix if by_rows else (matrix.T @ X.T).T
+    # BLAS's own threads would spin afterwards, on the cores that the next fit needs.
+    result = np.empty((len(X), *matrix.shape[1:]), X.dtype, order="C" if by_rows else "F")
+    runs = even_runs(slice(0, len(X)), thread_count())
+    map_threads(np.errstate(all="ignore")(lambda at: np.matmul(X[at], matrix, result[at])), runs)
+    return result
 
 
 def _project_compiled(

@@ -21,6 +21,7 @@ from comoment.summary.kernel_input import cancels, kernel_streams, sampled_origi
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
+FAR = 4  # A mean beyond so many standard deviations is taken off before it is multiplied.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -124,7 +125,7 @@ def check_spread(
 
 def far_part(mean: Vector, variance: Vector) -> Vector:
     """The mean where centring by algebra would cancel digits, and zero elsewhere."""
-    return np.where(np.abs(mean) > 4 * np.sqrt(np.abs(variance)), mean, 0.0)
+    return np.where(np.abs(mean) > FAR * np.sqrt(np.abs(variance)), mean, 0.0)
 
 
 def shift_sparse(X: Sparse, origin: Vector) -> Sparse:

@@ -13,7 +13,7 @@ from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.affine import converted, narrowed, project_rows
-from comoment.summary.moments import far_part, shift_sparse
+from comoment.summary.moments import FAR, far_part, shift_sparse
 
 # Sums in float32 leave five digits to the scores of a component with this share of the variance.
 _NARROW_SHARE = 1e-4
@@ -47,9 +47,16 @@ class Columns:
         """The centred and scaled rows, times `matrix`. The sums may be as narrow as `dtype`."""
         matrix = matrix if self.scale is None else matrix / self.scale[:, None]
         narrow = narrowed(matrix, X, dtype)
-        if X.size > PIECE_CELLS and not self.far_mean().any():
+        if X.size > PIECE_CELLS and not self._mean_cancels(matrix):
             return project_rows(X, narrow, None, -(self.mean @ matrix), dtype)
         return project_rows(X, narrow, self.mean, None, dtype)
+
+    @np.errstate(all="ignore")
+    def _mean_cancels(self, matrix: Matrix) -> bool:
+        """Whether the means would swamp some product's terms, if they were taken off afterwards."""
+        variances = self.variances if self.scale is None else self.variances * self.scale**2
+        excess = self.mean**2 - FAR**2 * variances
+        return bool(excess.max() > 0 and not (excess @ np.square(matrix)).max(initial=0) <= 0)
 
     def squared_lengths(self, rows: ArrayRows, image: Callable[[Matrix, Matrix], Matrix]) -> Vector:
         """Of each row of image(centred and scaled X, y), found in pieces that stay in cache."""
