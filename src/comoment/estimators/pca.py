@@ -108,7 +108,7 @@ class PCA(Reducer):
 
     @rowwise
     def transform(self, X: Any) -> Matrix:
-        return self._scores(self._read_new(X))
+        return self._scores(self._read_new(X, to_multiply=True))
 
     @rowwise
     def inverse_transform(self, X: Any) -> Matrix:

@@ -57,13 +57,15 @@ def centred_products(
     return Products(weight, sums, comoments, bounds[1, :size], bounds[2, :size])
 
 
-def products_of_rows(X: Matrix, centre: Vector, factors: Vector) -> Matrix:
-    """A Aᵀ, for A = (X − centre) · factors: the same loop, on the table turned on its side."""
-    zeros, whole = np.zeros(len(X)), np.empty((len(X), len(X)))
-    scaling = np.ascontiguousarray(centre), factors
-    products, _ = _upper_products(X.T, np.empty((X.shape[1], 0)), scaling, zeros)
-    _about_the_mean(products, zeros, whole)
-    return whole
+def products_of_rows(X: Matrix, centre: Vector, factors: Vector, turn: Matrix | None) -> Matrix:
+    """A Aᵀ, for A = turnᵀ (X − centre) · factors: the same loop, on the table on its side."""
+    zeros, scaling = np.zeros(len(X)), (np.ascontiguousarray(centre), factors)
+    panels = _NO_TURN if turn is None else _in_panels(turn)
+    no_targets, with_rows = np.empty((X.shape[1], 0)), turn is None
+    products, _ = _upper_products(X.T, no_targets, scaling, zeros, turn=panels, crossed=with_rows)
+    if turn is not None:
+        return _mirrored(products[-len(panels) * LANES :, -len(panels) * LANES :], turn.shape[1])
+    return _mirrored(products, len(X))
 
 
 def turned_products(
@@ -74,13 +76,24 @@ def turned_products(
     if size <= _NARROW_TURNED:
         products, first = narrow_products(X, y, root_weights, origin, directions)[0], size
     else:
-        padded = np.zeros((size, -(-k // LANES), LANES))
-        padded.reshape(size, -1)[:, :k] = directions
-        turn, scaling = padded.transpose(1, 0, 2).copy(), (np.empty(0), root_weights)
+        turn, scaling = _in_panels(directions), (np.empty(0), root_weights)
         products, _ = _upper_products(X, y, scaling, origin, turn=turn)
         first = len(products) - len(turn) * LANES
-    own = np.triu(products[first : first + k, first : first + k])
-    return np.hstack([products[:size, first : first + k].T, own + np.triu(own, 1).T])
+    own = _mirrored(products[first:, first:], k)
+    return np.concatenate([products[:size, first : first + k].T, own], axis=1)
+
+
+def _in_panels(directions: Matrix) -> Matrix:
+    size, k = directions.shape
+    padded = np.zeros((size, -(-k // LANES), LANES))
+    padded.reshape(size, -1)[:, :k] = directions
+    return padded.transpose(1, 0, 2).copy()
+
+
+def _mirrored(upper: Matrix, size: int) -> Matrix:
+    whole = np.empty((size, size))
+    _about_the_mean(np.ascontiguousarray(upper), np.zeros(size), whole)
+    return whole
 
 
 def _upper_products(
@@ -91,6 +104,7 @@ def _upper_products(
     n_shares: int = 1,
     run: Run = map,
     turn: Matrix = _NO_TURN,
+    crossed: bool = True,
 ) -> tuple[Matrix, Matrix]:
     """The padded products, and the origin above each column's least and greatest."""
     size = len(origin)
@@ -103,7 +117,7 @@ def _upper_products(
         # One spare row keeps the panels from all landing on the same cache sets.
         tile, bounds = aligned_zeros(n_panels, tile_rows + 1, LANES), np.zeros((3, width))
         bounds[0, :size], bounds[1, :size], bounds[2, :size] = origin, np.inf, -np.inf
-        _add_rows(products, bounds, tile, X, y, scaling, turn, (share, n_shares))
+        _add_rows(products, bounds, tile, X, y, scaling, turn, crossed, (share, n_shares))
         return bounds
 
     bounds, *_ = run(add_share, range(n_shares))
@@ -119,16 +133,20 @@ def _add_rows(
     y: Matrix,
     scaling: RowScaling,
     turn: Matrix,
+    crossed: int,
     share: tuple[int, int],
 ) -> None:
     """Add to the upper triangle of ZᵀZ, for Z = [X − origin, y − origin, 1] with rows scaled.
 
-    Each matrix in `turn` adds a panel of combinations of Z's columns. Only their products are made.
+    Each matrix in `turn` adds a panel of combinations of Z's columns. Only their products are made:
+    with each other and, if `crossed`, with Z.
     """
     (n_rows, n_features), (levels, factors) = X.shape, scaling
     n_columns, tile_rows = n_features + y.shape[1], tile.shape[1] - 1
     by_rows, first_turned = X.strides[1] == X.itemsize, len(tile) - len(turn)
-    span = (first_turned, len(tile) * LANES) if len(turn) else (0, n_columns + 1)
+    span = 0, 0, n_columns + 1
+    if len(turn):
+        span = first_turned, 0 if crossed else first_turned * LANES, len(tile) * LANES
     for index in range((n_rows + tile_rows - 1) // tile_rows):
         start = index * tile_rows
         count = min(tile_rows, n_rows - start)
@@ -176,22 +194,22 @@ def _shift_columns(
 def _add_tile(
     products: Matrix,
     tile: Matrix,
-    span: tuple[int, int],
+    span: tuple[int, int, int],
     count: int,
     next_tile: tuple[int, int],
     share: tuple[int, int],
 ) -> None:
     """Add one share of the upper triangle, while the next tile's rows are fetched.
 
-    `span` is the first panel and the count of columns, and `share` is which, and out of how many.
+    `span` is the first panel and a run of columns, and `share` is which, and out of how many.
     """
-    (ahead, row_bytes), (first, n_columns), n_blocks = next_tile, span, 0
+    (ahead, row_bytes), (first, start, end), n_blocks = next_tile, span, 0
     stops = range(len(tile) - share[0] * BLOCK_PANELS, first, -share[1] * BLOCK_PANELS)
     for stop in stops:
-        n_blocks += (min(stop * LANES, n_columns) + BLOCK_COLUMNS - 1) // BLOCK_COLUMNS
+        n_blocks += (min(stop * LANES, end) - start + BLOCK_COLUMNS - 1) // BLOCK_COLUMNS
     pace = row_bytes // max(n_blocks, 1) + 1
     for stop in stops:
-        for column in range(0, min(stop * LANES, n_columns), BLOCK_COLUMNS):
+        for column in range(start, min(stop * LANES, end), BLOCK_COLUMNS):
             panel = max(stop - BLOCK_PANELS, column // LANES, first)
             if stop - panel == 3:
                 kernels.intrinsics.add_block(products, tile, column, panel, count, ahead, pace, 3)

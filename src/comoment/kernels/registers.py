@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from comoment.kernels.emitter import REGISTER, Emitter
+from comoment.kernels.emitter import INDEX, REGISTER, Emitter
 from comoment.kernels.lanes import LANES
 
 
@@ -51,12 +51,6 @@ def filled(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def lane(_: Any, value: Any, index: Any) -> Any:
-    write = _emitting(lambda code, *place: code.builder.extract_element(*place))
-    return types.float64(_register, types.intp), write
-
-
-@intrinsic
 def fused(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x · y + z, rounded once."""
     write = _emitting(lambda code, *terms: code.call(f"llvm.fma.v{LANES}f64", REGISTER, *terms))
@@ -69,6 +63,19 @@ def add_product(_: Any, total: Any, x: Any, y: Any) -> Any:
 
     def write(code: Emitter, total: Any, *factors: Any) -> Any:
         return code.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, *factors, total)
+
+    return _register(_register, _register, _register), _emitting(write)
+
+
+@intrinsic
+def count_opposed(_: Any, count: Any, a: Any, b: Any) -> Any:
+    """`count`, plus one in each lane where the sign bits of a and b differ."""
+
+    def write(code: Emitter, count: Any, *pair: Any) -> Any:
+        builder, bits = code.builder, ir.VectorType(INDEX, LANES)
+        differences = builder.xor(*(builder.bitcast(one, bits) for one in pair))
+        opposed = builder.icmp_signed("<", differences, bits(None))
+        return builder.select(opposed, builder.fadd(count, REGISTER([1.0] * LANES)), count)
 
     return _register(_register, _register, _register), _emitting(write)
 
@@ -103,5 +110,6 @@ def _extreme(order: str) -> Callable[..., Any]:
 _lanewise(operator.add, ir.IRBuilder.fadd)
 _lanewise(operator.sub, ir.IRBuilder.fsub)
 _lanewise(operator.mul, ir.IRBuilder.fmul)
+_lanewise(operator.truediv, ir.IRBuilder.fdiv)
 _lanewise(min, _extreme("<"))
 _lanewise(max, _extreme(">"))

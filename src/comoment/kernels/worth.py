@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 # A program that fits one table usually fits many, whereas a command exits after its one job.
 _REPEATED_CELLS, _ONE_JOB_CELLS = 1 << 16, 1 << 22
+# The pass reads all its directions for every few rows, so beyond the cache, BLAS is faster.
+CACHED_DIRECTIONS = 1 << 15
 _least_cells = [_REPEATED_CELLS]
 
 

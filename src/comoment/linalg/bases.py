@@ -9,9 +9,17 @@ _TIED = 1 - 1e-6
 
 def leading_signs(vectors: Matrix) -> Vector:
     """±1 for each column, to make its largest entry positive. The first wins a tie."""
-    sizes = np.abs(vectors)
-    leaders = (sizes >= _TIED * np.maximum.reduce(sizes)).argmax(axis=0)
+    sizes = np.abs(vectors.T, order="C")
+    leaders = (sizes >= _TIED * np.maximum.reduce(sizes, 1, keepdims=True)).argmax(axis=1)
     return np.copysign(1.0, vectors[leaders, np.arange(len(leaders))])
+
+
+def orthonormalized(vectors: Matrix) -> Matrix:
+    """Q of a QR, up to signs. Products do, at a tenth of the cost, for columns near enough."""
+    products = vectors.T @ vectors
+    if not np.linalg.norm(products - np.eye(len(products))) < 0.5:
+        return np.linalg.qr(vectors).Q
+    return (np.tril(np.linalg.inv(np.linalg.cholesky(products))) @ vectors.T).T
 
 
 def completed(vectors: Matrix, count: int) -> Matrix:

@@ -50,5 +50,5 @@ def _probes(size: int) -> Matrix:
 
 def _largest_eigenvalue(apply: Callable[[Matrix], Matrix], probes: Matrix) -> float:
     for _ in range(_POWER_STEPS):
-        probes = apply(probes / np.linalg.norm(probes, axis=0))
-    return float(np.linalg.norm(probes, axis=0).max())
+        probes = apply(probes * np.vecdot(probes.T, probes.T) ** -0.5)
+    return float(np.vecdot(probes.T, probes.T).max() ** 0.5)

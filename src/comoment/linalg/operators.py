@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from comoment.kernels.worth import worth_compiling
+from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
 from comoment.linalg.sparse import row_runs, sparse_times, stored_products
 from comoment.runtime.devices import DENSE, fetch, piece_factor
 from comoment.runtime.threads import even_runs, map_threads, thread_count
@@ -107,8 +107,8 @@ class Standardized:
             return self._sparse_row_products()
 
         def share(columns: slice) -> Matrix:
-            if turn is None and self._compiled:
-                return self._compiled_row_products(columns)
+            if self._compiled and (turn is None or turn.size <= CACHED_DIRECTIONS):
+                return self._compiled_row_products(columns, turn)
             dense = map(
                 self._columns, even_runs(columns, -((columns.start - columns.stop) // width))
             )
@@ -173,12 +173,13 @@ class Standardized:
         map_threads(multiply, runs)
         return product.T
 
-    def _compiled_row_products(self, columns: slice) -> Matrix:
+    def _compiled_row_products(self, columns: slice, turn: Matrix | None) -> Matrix:
         from comoment.kernels.products import products_of_rows
 
-        found = products_of_rows(
-            self.stored[:, columns], self.centre[columns], 1 / self.scale[columns]
-        )
+        table = self.stored[:, columns], self.centre[columns], 1 / self.scale[columns]
+        if turn is not None:
+            return products_of_rows(*table, turn * self.root_weights[:, None])
+        found = products_of_rows(*table, None)
         return found * self.root_weights * self.root_weights[:, None] if self._weighted else found
 
     def _sparse_row_products(self) -> Matrix:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from comoment.kernels.worth import worth_compiling
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Matrix, Vector
 
@@ -21,8 +22,9 @@ def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
 
 def decomposition_time(size: int, count: int) -> float:
     """Roughly, in nanoseconds."""
-    values, vectors = min(250 * count, 12 * size), min(count, size / 4) * (50 + 0.04 * size)
-    return size * (size * (0.025 * size + 14) + values + vectors)
+    if 4 * count > size:
+        return size**2 * (0.035 * size + 38)
+    return 5e4 + size * (size * (0.025 * size + 6) + count * (55 + 0.04 * size))
 
 
 def largest_eigenpairs(
@@ -56,18 +58,18 @@ class Reduced:
     @cached_property
     def values(self) -> Vector:
         """All of them, descending."""
+        if worth_compiling(2 * len(self._matrix) ** 2):
+            return self.largest(len(self._matrix))
         values, failed = self._lapack.dsterf(*self._bands)
         return (np.linalg.eigvalsh(self._matrix) if failed else values * self._unit)[::-1]
 
     def largest(self, count: int) -> Vector:
-        """The first of `values`, by bisection if they are so few that it is faster."""
-        size = len(self._matrix)
-        if 20 * count < size:
-            wanted = 3, 0.0, 0.0, size - count + 1, size, 0.0, "E"
-            found, values, *_, failed = self._lapack.dstebz(*self._bands, *wanted)
-            if found == count and not failed:  # It can miss members of a large cluster.
-                return values[:count][::-1] * self._unit
-        return self.values[:count]
+        """The first of `values`."""
+        if not worth_compiling(8 * len(self._matrix) ** 2):
+            return self.values[:count]
+        from comoment.kernels.bisection import largest_by_bisection
+
+        return largest_by_bisection(*self._bands, count) * self._unit
 
     def vectors(self, largest: Vector) -> Matrix:
         """One unit column for each of the largest values."""

@@ -21,6 +21,8 @@ from comoment.summary.comoments import Summary, in_units
 # Another pass over this many cells is too quick to notice, so small tables get more digits.
 _SMALL_CELLS = 1 << 16
 _WANTED_ERROR = {True: 5e-14, False: 1e-10}
+# The bound on a refined error is pessimistic, and a pass over a large table is not free.
+_REFINED_ERROR = 1e-12
 _TRUSTED_EIGENVALUE = {True: 1e-4, False: 1e-9}
 # Ridge has no standard errors, so its co-moments need only be good enough to refine from.
 _TRUSTED_WITH_PENALTY = {True: 1e-7, False: 1e-11}
@@ -82,7 +84,11 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         if from_rows:  # The strong directions still come from the co-moments.
             magnified = max(condition, min(magnified, 1 / STRONG))
         contraction = 8 * EPSILON * magnified
-        solution = refine(problem, solution, factored.solve, condition, contraction, penalty)
+        tolerance = (
+            EPSILON if small or (rss < _TRUSTED_RSS[small] * total).any() else _REFINED_ERROR
+        )
+        limits = condition, contraction, penalty, tolerance
+        solution = refine(problem, solution, factored.solve, *limits)
         method += ", refined in extended precision"
 
     deficient = balanced is not None and factored.rank < d

@@ -39,6 +39,7 @@ def refine(
     condition: float,
     contraction: float,
     penalty: Vector | None,
+    tolerance: float,
 ) -> Solution:
     """Repeat w ← w + solve(Xᵀ(y − Xw) − penalty·w). A pass shrinks the error by `contraction`."""
     assert problem.rows is not None
@@ -71,7 +72,7 @@ def refine(
         # The intercept magnifies the coefficients' errors by the means, so it is checked too.
         errors = (contraction * size + spill * np.abs(total).max()) * np.append(np.ones(d), reach)
         values = np.abs(np.vstack([combination.high[:d] * lengths[:, None], combination.high[-1]]))
-        wanted = EPSILON * np.maximum(values, 1e-6 * values.max(axis=0))
+        wanted = tolerance * np.maximum(values, 1e-6 * values.max(axis=0))
         settled = (errors[:, None] <= wanted).all() and (gain <= 1e3 * rss).all()
         if settled or size <= EPSILON**1.5 * values.max():
             break

@@ -81,10 +81,12 @@ def _mended(problem: Problem, basis: Basis) -> Basis:
     if not (unexplained < 1e-13 * basis.condition_number(0.0) ** 2 * total).any():
         return basis
     whitener = basis.lift(np.eye(len(basis.values)))
+    contraction = min(1.0, 8 * EPSILON * len(whitener) * basis.condition_number(0.0) ** 2)
     for _ in range(_MOST_CORRECTIONS):
         slopes, rss = problem.reread_residuals((whitener @ basis.targets).T)
         missed = slopes @ whitener
         basis = replace(basis, targets=basis.targets + missed.T)
-        if (np.vecdot(missed, missed) <= np.maximum(1e-6 * rss, EPSILON**2 * total)).all():
+        squares = np.vecdot(missed, missed)
+        if ((squares <= 1e-6 * rss) | (squares * contraction**2 <= EPSILON**2 * total)).all():
             break
     return basis

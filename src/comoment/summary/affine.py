@@ -6,15 +6,17 @@ import numpy as np
 
 from comoment.kernels.rows import project
 from comoment.linalg.sparse import sparse_times
-from comoment.runtime.devices import DENSE, allocate
+from comoment.runtime.devices import DENSE, allocate, piece_factor
 from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
+from comoment.sources.arrays import as_matrix
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.kernel_input import kernel_streams
 
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
 _FEW_CELLS, _FEW_ROWS, _LARGE = 1 << 10, 64, 1 << 20
+_LEAST_WIDTH = 1024
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
@@ -52,7 +54,7 @@ def project_rows(
     if not np.isfinite(np.add.reduce(result, None)):
         ArrayRows.of(X).require_finite()
     if levels is not None:
-        result += levels if result.dtype == np.float64 else np.float32(levels)
+        _add_levels(result, levels if result.dtype == np.float64 else np.float32(levels))
     return result.astype(dtype, copy=False)
 
 
@@ -69,6 +71,16 @@ def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
 def converted(piece: Matrix, dtype: Any) -> Matrix:
     """A copy to work on, by columns if its rows are short."""
     return piece.astype(dtype, order="F" if piece.shape[1] < _SHORT_ROW else "K")
+
+
+def _add_levels(result: Matrix, levels: Any) -> None:
+    """Short rows are laid side by side."""
+    long = result.ndim == 2 and len(result) > _FEW_CELLS and result.shape[1] < _SHORT_ROW
+    if long and type(result) is np.ndarray and result.flags.c_contiguous:
+        folded, result = np.split(result, [len(result) // _FEW_ROWS * _FEW_ROWS])
+        folded = folded.reshape(-1, _FEW_ROWS * result.shape[1])
+        folded += np.resize(levels, folded.shape[1])
+    result += levels
 
 
 def _many_short_rows(X: Matrix, k: int) -> bool:
@@ -109,10 +121,16 @@ def _project_pieces(X: Matrix, matrix: Matrix, centre: Vector | None) -> Matrix:
     @np.errstate(all="ignore")
     def project_part(part: slice) -> None:
         for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=128):
-            piece = converted(X[at], matrix.dtype)
-            if centre is not None:
-                piece -= centre
-            np.matmul(matrix.T, piece.T, out=result[..., at])
+            width = max(_LEAST_WIDTH, 2 * PIECE_CELLS * piece_factor(X) // (at.stop - at.start))
+            for start in range(0, X.shape[1], width):
+                columns = slice(start, start + width)
+                piece = converted(X[at, columns], matrix.dtype)
+                if centre is not None:
+                    piece -= centre[columns]
+                if start:
+                    result[..., at] += matrix[columns].T @ piece.T
+                else:
+                    np.matmul(matrix[columns].T, piece.T, out=result[..., at])
 
     map_threads(project_part, rows.parts())
     return result.T
@@ -134,6 +152,8 @@ def _widen(
 def _project_sparse(X: Sparse, matrix: Matrix, centre: Vector | None) -> Matrix:
     if centre is None:
         return sparse_times(X, matrix)
+    if not (X.format == "csr" and X.has_canonical_format):
+        X = as_matrix(X)[0]
     # A column far from zero is a full one, so it can be centred in place and cancel nothing.
     full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
     if full.any():

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comoment.kernels.worth import worth_compiling
+from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
 from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.summary.kernel_input import kernel_table
 
 _PIECE_CELLS, _COMPILED_CELLS = 1 << 16, 1 << 20
-# The kernel reads all the directions for every few rows, so beyond the cache, BLAS is faster.
-_CACHED_DIRECTIONS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class ProductsAlong:
     def __call__(self, part: ArrayRows) -> Matrix:
         total = self.of_centred(np.zeros((0, len(self.origin))))
         work = len(part) * part.n_columns * (2 + self.directions.shape[1] // 8)
-        cached = self.directions.size <= _CACHED_DIRECTIONS
+        cached = self.directions.size <= CACHED_DIRECTIONS
         if cached and worth_compiling(work) and not isinstance(part.X, DeviceArray):
             return sum(map(self._by_kernel, part.pieces(_COMPILED_CELLS, least_rows=1024)), total)
         for piece in part.pieces(_PIECE_CELLS, least_rows=256):

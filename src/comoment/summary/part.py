@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from comoment.linalg.sparse import stored_products
+from comoment.linalg.sparse import stored_products, with_columns
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import in_thread, map_threads, thread_count
@@ -82,9 +82,7 @@ def shared_by_columns(rows: ArrayRows) -> bool:
 
 
 def _by_sparse_products(piece: ArrayRows) -> Summary:
-    from scipy import sparse
-
-    columns = sparse.hstack([piece.X, sparse.csr_array(piece.y)], format="csr", dtype=np.float64)
+    columns = with_columns(piece.X, piece.y)
     moments = column_moments(ArrayRows.of(columns, piece.weights), checked=False)
     origin = moments.far_origin()
     shifted = shift_sparse(columns, origin)

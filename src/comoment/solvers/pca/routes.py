@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from comoment.errors import InputError, Notice
-from comoment.linalg.bases import completed, leading_signs
+from comoment.linalg.bases import completed, leading_signs, orthonormalized
 from comoment.linalg.krylov import Effort, Eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
@@ -200,7 +200,7 @@ class TableRoute(Route):
         axes = self.table.transposed_times(vectors / np.sqrt(values))
         if len(values) and values[-1] <= TRUSTED * values[0]:
             # A trace of a large axis in a small one would swamp the small one's scores.
-            return np.linalg.qr(axes).Q
+            return orthonormalized(axes)
         return axes
 
 
