@@ -11,6 +11,8 @@ LARGEST_SQUARE = 8192
 LARGEST_SPARSE_SQUARE = 2048
 # So few columns are summarised however few the rows are.
 _ALWAYS_SUMMARISED = 64
+# From this width, and up to so many rows for each column, one lasso first tries a working set.
+_TRIED_COLUMNS, _TRIED_TALLNESS = 800, 4
 
 
 class Plan(NamedTuple):
@@ -19,6 +21,7 @@ class Plan(NamedTuple):
 
 
 PARTITIONED = Plan("summary", "the rows are in partitions, and only their summaries travel")
+FEW_KEPT = Plan("operator", "the penalty keeps so few columns that their own products suffice")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +47,9 @@ def choose_route(n_rows: int, n_columns: int, *, sparse: bool = False) -> Plan:
     if n_columns <= max(n_rows, _ALWAYS_SUMMARISED):
         return Plan("summary", f"{shape}: the co-moments are small")
     return Plan("dual", f"{shape}: the rows' inner products are smaller than the co-moments")
+
+
+def may_keep_few(n_rows: int, n_columns: int) -> bool:
+    """Whether a dense table's co-moments cost many times what one sparse fit might."""
+    wide = _TRIED_COLUMNS <= n_columns <= LARGEST_SQUARE
+    return wide and n_columns <= n_rows <= _TRIED_TALLNESS * n_columns

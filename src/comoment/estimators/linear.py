@@ -118,7 +118,7 @@ class IncrementalModel(LinearModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to an array, a sparse matrix or a frame, or to a Summary alone."""
         source = self._read(X, y, sample_weight, self._solves_by_column)
-        return self._fit(pose(source, self._settings(source)), y)
+        return self._fit_source(source, y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The model is then the one that `fit` gives on all the rows so far."""
@@ -133,6 +133,9 @@ class IncrementalModel(LinearModel):
                 )
             summary = self._seen + summary
         return self._fit(pose(summary, self._settings(summary)), y)
+
+    def _fit_source(self, source: AnyRows | Summary, y: Any) -> Self:
+        return self._fit(pose(source, self._settings(source)), y)
 
     def _fit(self, problem: Problem, y: Any) -> Self:
         with problem.between_passes():

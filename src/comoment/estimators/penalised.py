@@ -4,6 +4,7 @@ All three take `standardize` (penalise each coefficient times its column's stand
 `penalty_factor` (one multiplier per feature; 0 forces it in). `coef_` is in X's own units.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,11 +14,16 @@ from sklearn.utils import metadata_routing
 from comoment.estimators.linear import IncrementalModel
 from comoment.functions.paths import enet_path
 from comoment.functions.settings import read_stopping
+from comoment.plan import FEW_KEPT, may_keep_few
 from comoment.shapes import Sparse
+from comoment.solvers.lasso.working_set import OutgrownError
 from comoment.solvers.linear import fit_linear, fit_penalised
-from comoment.solvers.problem import Fit, Problem
+from comoment.solvers.problem import Fit, Problem, pose
 from comoment.sources import arguments
 from comoment.sources.arrays import as_non_negative
+from comoment.sources.inputs import AnyRows
+from comoment.sources.rows import ArrayRows
+from comoment.summary.comoments import Summary
 
 _SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 
@@ -118,9 +124,24 @@ class ElasticNet(IncrementalModel):
 
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
-    def _solve(self, problem: Problem) -> Fit:
+    def _fit_source(self, source: AnyRows | Summary, y: Any) -> Self:
+        if (
+            isinstance(source, ArrayRows)
+            and isinstance(source.X, np.ndarray)
+            and may_keep_few(source.count, source.n_features)
+            and source.y.shape[1] == 1
+            and all(self._penalty())
+        ):
+            with suppress(OutgrownError):
+                return self._fit(pose(source, self._settings(source), plan=FEW_KEPT), y)
+        return super()._fit_source(source, y)
+
+    def _penalty(self) -> tuple[float, float]:
         alpha = arguments.number("alpha", self.alpha)
-        ratio = arguments.number("l1_ratio", self.l1_ratio, most=1)
+        return alpha, arguments.number("l1_ratio", self.l1_ratio, most=1)
+
+    def _solve(self, problem: Problem) -> Fit:
+        alpha, ratio = self._penalty()
         start = np.atleast_2d(self.coef_) if self.warm_start and "coef_" in self.__dict__ else None
         if start is not None and start.shape != (problem.n_targets, problem.n_features):
             start = None

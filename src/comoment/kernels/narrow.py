@@ -23,7 +23,8 @@ def narrow_products(
     sums, bounds = aligned_zeros(width, width + _TOGETHER, LANES), np.empty((3, size, LANES))
     bounds[0], bounds[1], bounds[2] = origin[:, None], np.inf, -np.inf
     _add_rows(sums, bounds, column_tile(width), X, y, root_weights[:, None], directions)
-    return sums.sum(axis=2).T, np.array([origin, bounds[1].min(axis=1), bounds[2].max(axis=1)])
+    extremes = bounds[1].min(axis=1), bounds[2].max(axis=1)
+    return sums.sum(axis=2).T.copy(), np.array([origin, *extremes])
 
 
 @kernel()

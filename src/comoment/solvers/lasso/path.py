@@ -8,6 +8,7 @@ import numpy as np
 
 from comoment.kernels.worth import worth_compiling
 from comoment.linalg.operators import Standardized
+from comoment.plan import FEW_KEPT
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.lasso.active_set import active_set_path
 from comoment.solvers.lasso.certificate import duality_gaps, reach_of
@@ -71,9 +72,10 @@ def elastic_net_path(
     elif squares.any():
         screen = Screen(_unit_columns(problem.table, lengths), squares > 0, l1, positive)
         aim, most = min(stopping.tolerance, _AIM), stopping.most_iterations or _MOST_SWEEPS
+        on_trial = problem.plan == FEW_KEPT
         for k in np.flatnonzero(totals).tolist():
             target, done = problem.targets[:, k], 0
-            solver = WorkingSet(screen, solve, target, penalty, aim * totals[k], most)
+            solver = WorkingSet(screen, solve, target, penalty, aim * totals[k], most, on_trial)
             for columns, found, own in solver.path(alphas, starts[k], crosses[k]):
                 rows = slice(done, done := done + len(found))
                 solutions[rows, k, columns], gaps[rows, k] = found / lengths[columns], own

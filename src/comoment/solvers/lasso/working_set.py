@@ -23,6 +23,12 @@ _LEAST_DUAL_SUPPORT, _TALLEST_SPARSE_DUAL = 150, 256
 # On a sparse table, so many sweeps are worth trying before a Gram matrix of so many products.
 _TRIAL_SWEEPS, _COSTLY_GRAM = 300, 50_000_000
 _MOST_ROUNDS = 100
+# A trial may keep one column in so many, and take a round for every so many.
+_TRIAL_SHARE, _COLUMNS_PER_ROUND = 10, 200
+
+
+class OutgrownError(Exception):
+    """The working set has cost, or is about to cost, more than it was allowed."""
 
 
 class Solved(NamedTuple):
@@ -34,7 +40,10 @@ class Solved(NamedTuple):
 
 
 class WorkingSet:
-    """Solves one target to a duality gap of `aim`, with at most `most_sweeps` for each penalty."""
+    """Solves one target to a duality gap of `aim`, with at most `most_sweeps` for each penalty.
+
+    `on_trial`, it gives up once the co-moments of all the columns would be faster.
+    """
 
     def __init__(
         self,
@@ -44,10 +53,11 @@ class WorkingSet:
         penalty: Penalty,
         aim: float,
         most_sweeps: int,
+        on_trial: bool = False,
     ) -> None:
         self.screen, self.table, self.positive = screen, screen.table, screen.positive
         self.target, self.penalty, self.aim, self.most_sweeps = target, penalty, aim, most_sweeps
-        self.solve, self.sweeps, self.descended = solve, 0, False
+        self.solve, self.sweeps, self.descended, self._on_trial = solve, 0, False, on_trial
         n, d = self.table.shape
         self._always_descend = self.table.sparse and n > LARGEST_SPARSE_SQUARE
         too_tall = self.table.sparse and n > _TALLEST_SPARSE_DUAL
@@ -67,6 +77,10 @@ class WorkingSet:
             pulls = self.screen.pulls(self.target - self.table.times(start[:, None]).T)[0]
         done, rounds, growing, suspects = 0, 0, len(alphas) == 1, np.zeros(0, dtype=np.intp)
         while done < len(alphas):
+            if self._on_trial and len(weights) < max(
+                _TRIAL_SHARE * np.count_nonzero(weights), _COLUMNS_PER_ROUND * rounds
+            ):
+                raise OutgrownError
             batch, budget = alphas[done : done + self._per_check], self.most_sweeps * (done + 1)
             columns = self.screen.choose(weights != 0, pulls, suspects, batch[-1], self._n_new)
             method, rounds = self._method(alphas, weights, len(columns)), rounds + 1
