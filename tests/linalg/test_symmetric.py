@@ -7,24 +7,25 @@ from numpy.testing import assert_allclose
 
 from comoment.linalg.symmetric import Reduced, largest_eigenpairs
 
-SIZE = 120
 SPECTRA = {
-    "decaying": 1 / np.arange(1, SIZE + 1),
-    "one dominant": np.r_[1e5, np.linspace(2, 1, SIZE - 1)],
-    "copies": np.repeat([3.0, 2.0, 1.0], [7, 13, SIZE - 20]),
-    "equal": np.ones(SIZE),
-    "low rank": np.r_[2.0, 1.0, np.zeros(SIZE - 2)],
-    "indefinite": np.linspace(1, -50, SIZE),
-    "zero": np.zeros(SIZE),
+    "decaying": lambda size: 1 / np.arange(1, size + 1),
+    "one dominant": lambda size: np.r_[1e5, np.linspace(2, 1, size - 1)],
+    "copies": lambda size: np.repeat([3.0, 2.0, 1.0], [7, 13, size - 20]),
+    "equal": np.ones,
+    "low rank": lambda size: np.r_[2.0, 1.0, np.zeros(size - 2)],
+    "indefinite": lambda size: np.linspace(1, -50, size),
+    "zero": np.zeros,
 }
 
 
 @pytest.mark.parametrize("name", SPECTRA)
-@pytest.mark.parametrize("count", [1, 5, 30, 31])
+@pytest.mark.parametrize(
+    ("size", "count"), [(60, 5), *((120, k) for k in (1, 5, 30, 31)), (190, 40)]
+)
 @pytest.mark.parametrize(("rotated", "unit"), [(True, 1e-250), (True, 1e250), (False, 1.0)])
-def test_largest_pairs_are_those_planted(rng, name, count, rotated, unit):
-    planted = SPECTRA[name]
-    basis = np.linalg.qr(rng.standard_normal((SIZE, SIZE))).Q if rotated else np.eye(SIZE)
+def test_largest_pairs_are_those_planted(rng, name, size, count, rotated, unit):
+    planted = SPECTRA[name](size)
+    basis = np.linalg.qr(rng.standard_normal((size, size))).Q if rotated else np.eye(size)
     basis = rng.permutation(basis)
     matrix, rounding = (basis * planted) @ basis.T, 1e-13 * np.abs(planted).max()
     values, vectors = largest_eigenpairs(matrix * unit, count, with_scipy=True)

@@ -270,3 +270,16 @@ def test_sparse_table_that_descent_cannot_finish_is_solved_exactly(alpha, method
     model = cm.Lasso(alpha).fit(X, y)
     assert model.diagnostics_.method.startswith(method)
     assert worst_violation(X.toarray(), y, model.coef_[:, None], np.array([alpha])) < 1e-10
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+@pytest.mark.parametrize(("alpha", "route"), [(0.5, "operator"), (0.005, "summary")])
+def test_one_fit_on_many_columns_forms_the_comoments_only_if_it_keeps_many(
+    alpha, route, l1_ratio, rng
+):
+    X, weights = rng.standard_normal((900, 800)) + 100, rng.integers(0, 30, 900) > 0
+    y = X[:, :5].sum(axis=1) + rng.standard_normal(900)
+    model = cm.ElasticNet(alpha, l1_ratio=l1_ratio).fit(X, y, weights)
+    assert model.diagnostics_.route == route
+    assert relative_gap(X[weights], y[weights], model.coef_, alpha, l1_ratio) < 1e-11
+    assert abs((y - model.predict(X))[weights].mean()) < 1e-10

@@ -161,3 +161,41 @@ def test_a_large_sparse_table_gives_the_dense_answers(weighted, form, rng):
     stored.data[77] = np.nan
     with pytest.raises(InputError, match="found NaN"):
         column_moments(as_rows(stored, None, weights, keep_csc=True))
+
+
+@pytest.mark.parametrize("storage", ["rows", "columns", "float32"])
+@pytest.mark.parametrize(("d", "outputs"), [(2, ()), (7, (2,)), (40, ()), (40, (5,))])
+def test_a_large_product_is_the_same_on_our_threads(d, outputs, storage, rng):
+    X = STORAGE[storage](rng.integers(0, 9, (2_200_003 // d, d)).astype(float))
+    matrix, levels = (
+        rng.integers(0, 9, shape).astype(X.dtype) for shape in [(d, *outputs), outputs]
+    )
+    found = project_rows(X, matrix, None, levels, X.dtype)
+    np.testing.assert_array_equal(found, X @ matrix + levels)
+    X[-1, -1] = np.inf
+    with pytest.raises(InputError, match="found infinity"):
+        project_rows(X, matrix, None, levels, X.dtype)
+
+
+@pytest.mark.parametrize("far", [0, 6, 1e9])
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array, sparse.csc_matrix])
+def test_scores_lose_no_digits_to_one_far_mean(far, kind, rng):
+    X = rng.standard_normal((3_001, 60)) * (rng.random((3_001, 60)) < 0.5)
+    X[:, 7] = far + rng.standard_normal(3_001)
+    model = comoment.PCA(5).fit(X)
+    expected = (X - model.mean_) @ model.components_.T
+    np.testing.assert_allclose(model.transform(kind(X)), expected, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("width", [3, 300])
+def test_a_frame_of_any_width_shows_its_dates_and_single_precision(width, rng):
+    frame = pl.DataFrame(rng.standard_normal((4, width)))
+    assert as_rows(frame).singles is None
+    narrow = frame.with_columns(pl.nth(1).cast(pl.Float32))
+    for one in (narrow, narrow.to_pandas()):
+        assert np.flatnonzero(as_rows(one).singles).tolist() == [1]
+    for kind in (pl.Date, pl.Datetime("us"), pl.Duration("ns")):
+        for first in (None, 2**30 + 1):
+            dated = frame.with_columns(column_1=pl.Series([first, first, 3, 4]).cast(kind))
+            with pytest.raises(InputError, match=r"column 'column_1'.* not numbers"):
+                as_rows(dated)
