@@ -58,11 +58,15 @@ def test_turned_products_of_whole_numbers_are_exact(d, k, storage, rng):
     assert_array_equal(found, turn[:d].T @ wide @ wide.T @ turn[:d])
 
 
-@pytest.mark.parametrize("shape", [(3, 131), (4, 131), (8, 129), (203, 5), (16_411, 133)])
-def test_column_totals_of_whole_numbers_are_exact(shape, rng):
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("shape", [(3, 131), (4, 131), (8, 129), (203, 3), (16_411, 133)])
+def test_column_totals_of_whole_numbers_are_exact(shape, weighted, order, rng):
     X, origin = rng.integers(-99, 99, shape).astype(float), np.arange(float(shape[1]))
-    expected = (X - origin).sum(axis=0), ((X - origin) ** 2).sum(axis=0), X.min(0), X.max(0)
-    assert_array_equal(column_totals(X, origin), expected)
+    weights = rng.integers(1, 5 if weighted else 2, len(X)).astype(float)
+    expected = weights @ (X - origin), weights @ (X - origin) ** 2, X.min(axis=0), X.max(axis=0)
+    found = column_totals(np.asarray(X, order=order), weights if weighted else weights[:0], origin)
+    assert_array_equal(found, expected)
 
 
 BANDS = {

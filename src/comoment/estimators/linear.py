@@ -138,7 +138,7 @@ class IncrementalModel(LinearModel):
         return self._fit(pose(source, self._settings(source)), y)
 
     def _fit(self, problem: Problem, y: Any) -> Self:
-        with problem.between_passes():
+        with problem.between_passes(screens=self._solves_by_column):
             fit = self._solve(problem)
         self._seen = problem.summary
         return self._store(problem, fit, y)

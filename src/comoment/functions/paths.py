@@ -37,7 +37,8 @@ def ridge_path(
     """Minimise RSS + α‖w‖² at each α. Returns the descending alphas, and a column of w for each."""
     problem = _pose(X, y, sample_weight, fit_intercept, standardize, penalty_factor, positive)
     grid = ridge_grid(problem, 100) if alphas is None else read_alphas(alphas)
-    return grid, _by_alpha(ridge_coefficients(problem, grid), y)
+    with problem.between_passes(screens=positive):
+        return grid, _by_alpha(ridge_coefficients(problem, grid), y)
 
 
 def enet_path(

@@ -1,5 +1,7 @@
 """Each column's sum, sum of squares and extremes, in one read of the table."""
 
+from typing import Any
+
 import numpy as np
 
 from comoment import kernels
@@ -11,21 +13,24 @@ from comoment.shapes import Matrix, Vector
 _FOLDED_WIDTH = 128
 # So many cells will have left the caches before they are wanted again.
 _STREAMED_CELLS, _CELLS_AHEAD = 1 << 21, 256
-_compiled = kernel(fastmath={"nnan", "nsz", "contract"})
+FEW_ROWS, _SUMMED_ROWS, _CACHED_COLUMNS = 64, 1024, 512
+_FASTMATH = {"nnan", "nsz", "contract"}
+_compiled = kernel(fastmath=_FASTMATH)
 
 
-def column_totals(X: Matrix, origin: Vector) -> Matrix:
-    """Σ(x − origin), Σ(x − origin)², the least and the greatest, for contiguous rows or columns.
+def column_totals(X: Matrix, weights: Vector, origin: Vector) -> Matrix:
+    """Σw(x − origin), Σw(x − origin)², the least and the greatest, for contiguous rows or columns.
 
-    A NaN may spoil the extremes, but it reaches the sums, where the caller looks for it.
+    Empty `weights` are all ones. A NaN may spoil the extremes, but it reaches the sums.
     """
-    d, by_rows = len(origin), X.flags.c_contiguous
-    totals = np.empty((4, d))
-    if by_rows:
+    d, totals = len(origin), np.empty((4, len(origin)))
+    if X.flags.c_contiguous and not len(weights) and len(X) >= FEW_ROWS:
         fold = 8 * -(-_FOLDED_WIDTH // (8 * d)) if d < _FOLDED_WIDTH else 1
         _by_rows(X.reshape(-1), origin, fold * d, _lanes(fold * d), totals, 0)
+    elif X.strides[1] == X.itemsize and d >= LANES:
+        _by_long_rows(X, weights, origin, totals)
     else:
-        _by_columns(X, origin, _lanes(_FOLDED_WIDTH), totals)
+        _by_columns(X, weights, origin, _lanes(_FOLDED_WIDTH), totals)
     return totals
 
 
@@ -42,18 +47,63 @@ def _lanes(width: int) -> Matrix:
 
 
 @_compiled
-def _by_columns(X: Matrix, origin: Vector, lanes: Matrix, totals: Matrix) -> None:
+def _by_columns(X: Matrix, weights: Vector, origin: Vector, lanes: Matrix, totals: Matrix) -> None:
+    contiguous = X.strides[0] == X.itemsize
+    whole = len(X) // LANES * LANES if contiguous and len(X) >= 4 * LANES else 0
     for j in range(X.shape[1]):
-        column = kernels.intrinsics.contiguous(X[:, j])
-        if len(column) > 16 * _FOLDED_WIDTH:
+        column, found = kernels.intrinsics.contiguous(X[:, j]), (0.0, 0.0, np.inf, -np.inf)
+        if whole > 16 * _FOLDED_WIDTH and not len(weights):
             _by_rows(column, origin[j : j + 1], _FOLDED_WIDTH, lanes, totals, j)
             continue
-        sums, squares, least, greatest = 0.0, 0.0, np.inf, -np.inf
-        for i in range(len(column)):
-            shifted = column[i] - origin[j]
-            sums, squares = sums + shifted, squares + shifted * shifted
-            least, greatest = min(least, column[i]), max(greatest, column[i])
-        totals[0, j], totals[1, j], totals[2, j], totals[3, j] = sums, squares, least, greatest
+        if whole:
+            found = _in_registers(column[:whole], weights, origin[j], lanes)
+        for start in range(whole, len(X), _SUMMED_ROWS):  # A long running sum would lose digits.
+            own = 0.0, 0.0, found[2], found[3]
+            for i in range(np.uintp(start), np.uintp(min(start + _SUMMED_ROWS, len(X)))):
+                own = _with(own, X[i, j], origin[j], weights[i] if len(weights) else 1.0)
+            found = found[0] + own[0], found[1] + own[1], own[2], own[3]
+        totals[0, j], totals[1, j], totals[2, j], totals[3, j] = found
+
+
+@kernel(forceinline=True)
+def _in_registers(column: Vector, weights: Vector, origin: float, lanes: Matrix) -> Any:
+    load, filled = kernels.registers.load, kernels.registers.filled
+    found = filled(0.0), filled(0.0), filled(np.inf), filled(-np.inf)
+    for i in range(0, len(column), LANES):
+        weight = load(weights, i) if len(weights) else filled(1.0)
+        found = _with(found, load(column, i), filled(origin), weight)
+    for k in range(4):
+        kernels.registers.store(found[k], lanes[k], 0)
+    sums, squares, least, greatest = 0.0, 0.0, np.inf, -np.inf
+    for i in range(LANES):
+        sums, squares = sums + lanes[0, i], squares + lanes[1, i]
+        least, greatest = min(least, lanes[2, i]), max(greatest, lanes[3, i])
+    return sums, squares, least, greatest
+
+
+@_compiled
+def _by_long_rows(X: Matrix, weights: Vector, origin: Vector, totals: Matrix) -> None:
+    """A run of columns at a time, whose totals stay in the nearest cache."""
+    for first in range(0, len(origin), _CACHED_COLUMNS):
+        at = slice(first, first + _CACHED_COLUMNS)
+        sums, squares, shifts = totals[0][at], totals[1][at], origin[at]
+        least, greatest = totals[2][at], totals[3][at]
+        for j in range(len(shifts)):
+            sums[j], squares[j], least[j], greatest[j] = 0.0, 0.0, np.inf, -np.inf
+        for i in range(len(X)):
+            row = kernels.intrinsics.contiguous(X[i, first:])
+            weight = weights[i] if len(weights) else 1.0
+            for j in range(len(shifts)):
+                own = sums[j], squares[j], least[j], greatest[j]
+                sums[j], squares[j], least[j], greatest[j] = _with(own, row[j], shifts[j], weight)
+
+
+@kernel(fastmath=_FASTMATH, forceinline=True)
+def _with(totals: Any, value: Any, origin: Any, weight: Any) -> Any:
+    """For numbers or for registers."""
+    (sums, squares, least, greatest), shifted = totals, value - origin
+    weighted = weight * shifted
+    return sums + weighted, squares + weighted * shifted, min(least, value), max(greatest, value)
 
 
 @_compiled

@@ -6,6 +6,10 @@ from comoment.shapes import Matrix, Vector
 
 # Above this ratio to the largest, an ordinary SVD leaves a singular value ten digits.
 _RESOLVED = 1e-6
+_WORTH_NUDGING = 24
+# Up to this angle, three terms of a rotation's series are orthogonal to within rounding.
+_SLIGHT_ANGLE = 2e-4
+_UNCOUPLED = 1e-14
 
 
 def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
@@ -38,6 +42,8 @@ def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix
     the eigenvectors of its first, rough products.
     """
     divisors = np.where(lengths > 0, lengths, 1.0)
+    if len(products) >= _WORTH_NUDGING and (found := _nudged(products, divisors)):
+        return found
     scaled = products / divisors / divisors[:, None]
     try:
         root = np.linalg.cholesky(scaled)
@@ -46,3 +52,24 @@ def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix
         root = vectors * np.sqrt(np.maximum(values, 0.0))
     turn, singular, _ = np.linalg.svd(root * lengths[:, None])
     return singular, turn
+
+
+@np.errstate(all="ignore")
+def _nudged(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix] | None:
+    """Jacobi's rotations all at once, in a quarter of an SVD's time. None unless all are slight."""
+    turn = None
+    for _ in range(2):
+        squares = products.diagonal()
+        angles = (products + products.T) / (2 * (squares - squares[:, None]))
+        np.fill_diagonal(angles, 0.0)
+        if not np.linalg.norm(angles) < _SLIGHT_ANGLE:
+            return None
+        step = np.eye(len(angles)) + angles + angles @ angles / 2
+        products, turn = step.T @ products @ step, step if turn is None else turn @ step
+        couplings = products / lengths / lengths[:, None]
+        np.fill_diagonal(couplings, 0.0)
+        if np.abs(couplings).max() < _UNCOUPLED:
+            singular = np.sqrt(np.maximum(products.diagonal(), 0.0))
+            order = np.argsort(-singular)
+            return singular[order], turn[:, order]
+    return None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from comoment.shapes import Mask, Matrix, Vector
+from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.solvers.basis import Basis, span
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
@@ -63,15 +63,22 @@ def rounding_directions(problem: Problem, without: Matrix) -> Matrix:
 
 def corrected(problem: Problem, basis: Basis, count: int, resolved: Mask) -> Basis:
     """Correcting by what X w misses fits the free columns, and mends what large units cancel."""
+    contraction = min(1.0, EPSILON * basis.condition_number(0.0) ** 2)
 
     def lift(coordinates: Matrix) -> Matrix:
         assert basis.left is not None
         if count and coordinates.shape[1] > 2 * len(coordinates):
             return (coordinates.T @ lift(np.eye(len(coordinates))).T).T
         coefficients = basis.lift(coordinates)
+        if not count:
+            return coefficients
+        settled = EPSILON * np.abs(coordinates).max(axis=0, initial=0.0)
         for _ in range(count):
             missed = coordinates - basis.left.T @ problem.table.times(coefficients)
-            coefficients += basis.lift(missed * resolved[:, None])
+            missed *= resolved[:, None]
+            coefficients += basis.lift(missed)
+            if (contraction * np.abs(missed).max(axis=0, initial=0.0) <= settled).all():
+                break
         return coefficients
 
     return replace(basis, lift=lift)

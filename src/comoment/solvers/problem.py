@@ -175,12 +175,17 @@ class Problem:
     def l2_weights(self) -> Vector:
         return self._penalty_weights(2)
 
-    def between_passes(self) -> AbstractContextManager[None]:
-        """Keep small algebra on one thread: BLAS's others would spin through the next pass."""
-        narrow = self.summary is not None and (d := self.n_features) <= 256
-        return (
-            one_blas_thread() if narrow and d > 16 and self.count * d > 1 << 19 else nullcontext()
-        )
+    def between_passes(self, *, screens: bool = False) -> AbstractContextManager[None]:
+        """Keep small algebra on one thread: BLAS's others would spin through the next pass.
+
+        A solver that `screens` a wide table's columns makes those passes on BLAS's threads.
+        """
+        n, d = self.count, self.n_features
+        if self.summary is not None:
+            small = 16 < d <= 256 and n * d > 1 << 19
+        else:
+            small = not screens and n <= 200 and n * d > 1 << 17
+        return one_blas_thread() if small else nullcontext()
 
     def intercepts(self, coefficients: Matrix) -> Matrix:
         """For coefficients of shape (..., targets, features)."""

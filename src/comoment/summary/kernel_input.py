@@ -38,7 +38,7 @@ def kernel_streams(X: Matrix) -> bool:
 @np.errstate(all="ignore")
 def sampled_origin(X: Matrix) -> Vector:
     """Near the mean, and exactly the value of a constant column."""
-    sample = X[:: max(1 + len(X) // _ORIGIN_SAMPLE, 4)].astype(np.float64)
+    sample = X[:: max(1 + len(X) // _ORIGIN_SAMPLE, 4)].astype(np.float64, order="C")
     sample[1:] -= sample[0]
     return sample[0] + np.full(len(sample) - 1, 1 / len(sample)) @ sample[1:]
 

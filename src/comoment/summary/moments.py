@@ -11,7 +11,7 @@ from comoment.errors import InputError
 from comoment.kernels.sparse import stored_totals
 from comoment.kernels.worth import worth_compiling
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import map_threads
+from comoment.runtime.threads import even_runs, map_threads
 from comoment.shapes import Mask, Sparse, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
@@ -155,22 +155,31 @@ def _part_moments(rows: ArrayRows, allow_nan: bool, on_worker: bool) -> Moments:
 def _compiled_moments(rows: ArrayRows) -> Moments | None:
     """None for rows that the kernels do not read, or a NaN."""
     X = rows.X
-    if rows.sparse or rows.weights is not None or rows.chosen is not None or not kernel_streams(X):
+    if rows.sparse or rows.chosen is not None or not kernel_streams(X) or rows.count < len(X):
         return None
-    from comoment.kernels.columns import column_totals, merge_totals
+    from comoment.kernels.columns import FEW_ROWS, column_totals, merge_totals
 
     count, parts = np.full(X.shape[1], float(len(X))), rows.parts(brief=True)
 
+    weights = np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)
+    total = float(weights.sum()) or len(X)
+    weight = count if rows.weights is None else np.full(len(count), total)
+
     def about(origin: Vector) -> Moments:
-        totals = map_threads(lambda part: column_totals(X[part], origin), parts)
-        sums, squares, least, greatest = functools.reduce(merge_totals, totals)
-        offset = sums / len(X)
-        return Moments(count, count, origin, offset, squares - sums * offset, least, greatest)
+        if len(X) < FEW_ROWS:  # Merging their totals would take as long as reading them.
+            runs = even_runs(slice(0, len(origin)), len(parts))
+            totals = map_threads(lambda at: column_totals(X[:, at], weights, origin[at]), runs)
+            sums, squares, least, greatest = totals[0] if len(runs) == 1 else np.hstack(totals)
+        else:
+            totals = map_threads(lambda at: column_totals(X[at], weights[at], origin), parts)
+            sums, squares, least, greatest = functools.reduce(merge_totals, totals)
+        offset = sums / total
+        return Moments(count, weight, origin, offset, squares - sums * offset, least, greatest)
 
     moments = about(sampled_origin(X))
     if np.isnan(moments.squares).any():
         return None
-    if cancels(len(X), moments.offset, moments.squares):
+    if cancels(total, moments.offset, moments.squares):
         moments = about(np.clip(moments.mean, moments.minimum, moments.maximum))
     return moments
 
