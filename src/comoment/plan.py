@@ -12,7 +12,7 @@ LARGEST_SPARSE_SQUARE = 2048
 # So few columns are summarised however few the rows are.
 _ALWAYS_SUMMARISED = 64
 # From this width, and up to so many rows for each column, one lasso first tries a working set.
-_TRIED_COLUMNS, _TRIED_TALLNESS = 800, 4
+_TRIED_COLUMNS, _TRIED_TALLNESS = 640, 4
 
 
 class Plan(NamedTuple):

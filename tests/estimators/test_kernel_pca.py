@@ -243,3 +243,14 @@ def test_fit_keeps_its_own_copy_of_the_rows(rng):
 def test_bad_input_names_its_cause(options, X, cause):
     with pytest.raises(InputError, match=cause):
         KernelPCA(**options).fit(X)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_tight_clusters_far_apart_keep_their_own_distances(order, rng):
+    X = np.repeat(1e7 * rng.standard_normal((4, 90)), 60, axis=0) + rng.standard_normal((240, 90))
+    K = np.exp(-np.square(X[:, None] - X).sum(axis=2) / 90)
+    centred = K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean()
+    model = KernelPCA(6, kernel="rbf").fit(np.asarray(X, order=order))
+    scores = model.transform(np.asarray(X, order=order))
+    exact = np.linalg.eigvalsh(centred)[:-7:-1]
+    np.testing.assert_allclose(np.square(scores).sum(axis=0), exact, rtol=1e-8)

@@ -9,11 +9,13 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from comoment.kernels.bisection import largest_by_bisection
 from comoment.kernels.columns import column_totals
 from comoment.kernels.products import products_of_rows, turned_products
 from comoment.kernels.residuals import residual_products
+from comoment.linalg.sparse import sparse_times
 
 STORAGE = {
     "rows": np.ascontiguousarray,
@@ -88,6 +90,14 @@ def test_bisection_matches_mpmath(name, rng):
         found = largest_by_bisection(diagonal, beside, count)
         assert_allclose(found, exact[:count], rtol=0, atol=1e-15)
         assert (np.diff(found) <= 0).all()
+
+
+@pytest.mark.parametrize("k", [2, 7, 8, 11, 64])
+def test_sparse_rows_times_whole_numbers_are_exact(k, rng):
+    X = rng.integers(1, 9, (30_011, 50)) * (rng.random((30_011, 50)) < 0.2) * 1.0
+    X[::7] = X[-2:] = 0.0
+    V, levels = rng.integers(-9, 9, (50, k)) * 1.0, np.arange(float(k))
+    assert_array_equal(sparse_times(sparse.csr_array(X), V, levels), X @ V + levels)
 
 
 def test_all_of_these_hold_on_a_processor_without_wide_registers():

@@ -64,8 +64,8 @@ def products_of_rows(X: Matrix, centre: Vector, factors: Vector, turn: Matrix | 
     no_targets, with_rows = np.empty((X.shape[1], 0)), turn is None
     products, _ = _upper_products(X.T, no_targets, scaling, zeros, turn=panels, crossed=with_rows)
     if turn is not None:
-        return _mirrored(products[-len(panels) * LANES :, -len(panels) * LANES :], turn.shape[1])
-    return _mirrored(products, len(X))
+        return mirrored(products[-len(panels) * LANES :, -len(panels) * LANES :], turn.shape[1])
+    return mirrored(products, len(X))
 
 
 def turned_products(
@@ -79,7 +79,7 @@ def turned_products(
         turn, scaling = _in_panels(directions), (np.empty(0), root_weights)
         products, _ = _upper_products(X, y, scaling, origin, turn=turn)
         first = len(products) - len(turn) * LANES
-    own = _mirrored(products[first:, first:], k)
+    own = mirrored(products[first:, first:], k)
     return np.concatenate([products[:size, first : first + k].T, own], axis=1)
 
 
@@ -90,7 +90,8 @@ def _in_panels(directions: Matrix) -> Matrix:
     return padded.transpose(1, 0, 2).copy()
 
 
-def _mirrored(upper: Matrix, size: int) -> Matrix:
+def mirrored(upper: Matrix, size: int) -> Matrix:
+    """The symmetric matrix that has the first `size` rows and columns of this upper triangle."""
     whole = np.empty((size, size))
     _about_the_mean(np.ascontiguousarray(upper), np.zeros(size), whole)
     return whole

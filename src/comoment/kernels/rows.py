@@ -42,12 +42,12 @@ def _rescaled(value: float, centre: float, scale: float, undo: int) -> float:
 def _dot(row: Vector, centre: Vector, direction: Vector) -> float:
     total = 0.0
     for j in range(len(row)):
-        total += _less(row[j], centre[j]) * direction[j]
+        total += less(row[j], centre[j]) * direction[j]
     return total
 
 
 @kernel()
-def _less(value: float, centre: float) -> float:
+def less(value: float, centre: float) -> float:
     """On its own, so that the freedom to reorder a sum does not reach this difference."""
     return value - centre
 

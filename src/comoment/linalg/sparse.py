@@ -8,31 +8,55 @@ from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 
 _ENTRIES_WORTH_A_THREAD = 1 << 17
+_MOST_VECTORS = 64  # For more, one visit to each entry beats sums in registers.
 
 
-def sparse_times(X: Sparse, V: Matrix) -> Matrix:
-    """X V, for a matrix or a vector V."""
-    if X.format != "csr" or V.size > len(V) or X.dtype != np.float64 or not worth_compiling(X.nnz):
+def sparse_times(X: Sparse, V: Matrix, levels: Vector | float | None = None) -> Matrix:
+    """X V + levels, for a matrix or a vector V."""
+    compiled = X.format == "csr" and X.dtype == np.float64 and worth_compiling(X.nnz * V[0].size)
+    if compiled and 1 < V[0].size <= _MOST_VECTORS and len(V) <= X.nnz // 4:
+        return _times_block(X, V, 0.0 if levels is None else levels)
+    if compiled and V[0].size == 1:
+        product = _times_vector(X, V.ravel()).reshape(-1, *V.shape[1:])
+    else:
         products = map_threads(lambda run: run[1] @ V, row_runs(X))
-        return products[0] if len(products) == 1 else np.concatenate(products)
-    vector, scores = np.ascontiguousarray(V.ravel(), np.float64), np.empty(X.shape[0])
+        product = products[0] if len(products) == 1 else np.concatenate(products)
+    if levels is not None:
+        product += levels
+    return product
+
+
+def _times_vector(X: Sparse, v: Vector) -> Vector:
+    vector, scores = np.ascontiguousarray(v, np.float64), np.empty(X.shape[0])
     map_threads(
         lambda at: score_rows(X.data, X.indices, X.indptr[at.start :], vector, scores[at]),
         balanced_runs(X),
     )
-    return scores.reshape(-1, *V.shape[1:])
+    return scores
+
+
+def _times_block(X: Sparse, V: Matrix, levels: Vector | float) -> Matrix:
+    from comoment.kernels.sparse_block import multiply_rows, padded_block
+
+    block, product = padded_block(V, levels), np.empty((X.shape[0], V.shape[1]))
+
+    def multiply(at: slice) -> None:
+        multiply_rows(X.data, X.indices, X.indptr[at.start :], block, block[0].copy(), product[at])
+
+    map_threads(multiply, balanced_runs(X))
+    return product
 
 
 def stored_products(X: Sparse, weights: Vector) -> Matrix:
     """XᵀWX, dense, for a float64 CSR X."""
     if not worth_compiling(8 * X.nnz**2 / X.shape[0]):
         upper = np.triu((X.T @ X.multiply(weights[:, None])).toarray())
-    else:
-        X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)
-        upper_products(X.data, X.indices, X.indptr, weights, upper)
-    products = upper + upper.T
-    np.fill_diagonal(products, upper.diagonal())
-    return products
+        return upper + np.triu(upper, 1).T
+    from comoment.kernels.products import mirrored
+
+    X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)
+    upper_products(X.data, X.indices, X.indptr, weights, upper)
+    return mirrored(upper, len(upper))
 
 
 def with_columns(X: Sparse, dense: Matrix) -> Sparse:

@@ -40,7 +40,7 @@ def project_rows(
         exact, centre = centre, centre.astype(matrix.dtype)
         levels = (centre - exact) @ matrix + (0.0 if levels is None else levels)
     if not isinstance(X, DENSE):
-        result = _project_sparse(X, matrix, centre)
+        result, levels = _project_sparse(X, matrix, centre, levels), None
     elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
     elif centre is None and X.dtype == matrix.dtype and 1 < d >= k and not _many_short_rows(X, k):
@@ -54,7 +54,7 @@ def project_rows(
     if not np.isfinite(np.add.reduce(result, None)):
         ArrayRows.of(X).require_finite()
     if levels is not None:
-        _add_levels(result, levels if result.dtype == np.float64 else np.float32(levels))
+        result += levels if result.dtype == np.float64 else np.float32(levels)
     return result.astype(dtype, copy=False)
 
 
@@ -71,16 +71,6 @@ def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
 def converted(piece: Matrix, dtype: Any) -> Matrix:
     """A copy to work on, by columns if its rows are short."""
     return piece.astype(dtype, order="F" if piece.shape[1] < _SHORT_ROW else "K")
-
-
-def _add_levels(result: Matrix, levels: Any) -> None:
-    """Short rows are laid side by side."""
-    long = result.ndim == 2 and len(result) > _FEW_CELLS and result.shape[1] < _SHORT_ROW
-    if long and type(result) is np.ndarray and result.flags.c_contiguous:
-        folded, result = np.split(result, [len(result) // _FEW_ROWS * _FEW_ROWS])
-        folded = folded.reshape(-1, _FEW_ROWS * result.shape[1])
-        folded += np.resize(levels, folded.shape[1])
-    result += levels
 
 
 def _many_short_rows(X: Matrix, k: int) -> bool:
@@ -149,13 +139,15 @@ def _widen(
     return joined @ np.vstack([matrix, added], dtype=matrix.dtype)
 
 
-def _project_sparse(X: Sparse, matrix: Matrix, centre: Vector | None) -> Matrix:
+def _project_sparse(
+    X: Sparse, matrix: Matrix, centre: Vector | None, levels: Vector | float | None
+) -> Matrix:
     if centre is None:
-        return sparse_times(X, matrix)
+        return sparse_times(X, matrix, levels)
     if not (X.format == "csr" and X.has_canonical_format):
         X = as_matrix(X)[0]
     # A column far from zero is a full one, so it can be centred in place and cancel nothing.
     full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
     if full.any():
         X = type(X)((X.data - (centre * full)[X.indices], X.indices, X.indptr), shape=X.shape)
-    return _project_sparse(X, matrix, None) - (centre * ~full) @ matrix
+    return sparse_times(X, matrix, (0.0 if levels is None else levels) - (centre * ~full) @ matrix)

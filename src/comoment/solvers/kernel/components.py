@@ -10,7 +10,7 @@ import numpy as np
 from comoment.errors import InputError, Notice
 from comoment.plan import Diagnostics
 from comoment.runtime.devices import allocate, piece_factor
-from comoment.runtime.threads import map_threads
+from comoment.runtime.threads import even_runs, map_threads
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
 from comoment.sources.rows import ArrayRows
@@ -76,16 +76,16 @@ def kernel_times(of_rows: Against, X: Matrix | Sparse, matrix: Matrix, centre: V
     result = allocate((X.shape[0], matrix.shape[1]), X)
 
     @np.errstate(all="ignore")
-    def multiply(start: int) -> None:
-        values = of_rows(X[start : start + step])
+    def multiply(rows: slice) -> None:
+        values = of_rows(X[rows])
         values -= centre
-        np.matmul(values, matrix, out=result[start : start + step])
+        np.matmul(values, matrix, out=result[rows])
 
-    starts = range(0, X.shape[0], step)
+    runs = even_runs(slice(0, X.shape[0]), -(-X.shape[0] // step))
     if of_rows.kernel.function is None:
-        map_threads(multiply, starts)
+        map_threads(multiply, runs)
     else:
-        list(map(multiply, starts))  # A user's function may not be safe in threads.
+        list(map(multiply, runs))  # A user's function may not be safe in threads.
     require_finite_kernel(result)
     return result
 

@@ -9,7 +9,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.linalg.operators import Standardized
 from comoment.plan import LARGEST_SPARSE_SQUARE
-from comoment.runtime.devices import DENSE, allocate, fetch
+from comoment.runtime.devices import DENSE, allocate
 from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
 from comoment.solvers.kernel.products import (
     Fill,
@@ -17,6 +17,7 @@ from comoment.solvers.kernel.products import (
     dense,
     is_thin,
     row_products,
+    squared_distances,
     squared_lengths,
 )
 from comoment.summary.kernel_input import kernel_streams
@@ -28,7 +29,6 @@ _NEAR = 0.8
 _EXPANDABLE = 1e3
 # exp is slow where it underflows, and so are products with what it gives there.
 _NEGLIGIBLE = 200.0
-_DIFFERENCE_CELLS = 1 << 20
 _FEW_ROWS = 256
 
 
@@ -156,7 +156,6 @@ def _rbf(
     """
     far = of_y > _EXPANDABLE
     underflows = bool(2 * (of_x.max() + of_y.max()) > _NEGLIGIBLE)
-    step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
 
     @np.errstate(all="ignore")
     def fill(rows: slice, columns: slice, out: Matrix) -> Matrix:
@@ -167,10 +166,8 @@ def _rbf(
         if far[columns].any():
             # Only pairs that may be near each other matter: for the rest, exp gives zero.
             near = np.nonzero((out > -40 - 1e-13 * of_y[columns]) & far[columns])
-            for start in range(0, len(near[0]), step):
-                i, j = (index[start : start + step] for index in near)
-                gaps = X[rows][i].astype(np.float64, copy=False) - Y[columns][j]
-                out[i, j] = -gamma * fetch(squared_lengths(gaps))
+            if len(near[0]):
+                out[near] = -gamma * squared_distances(X[rows], Y[columns], *near)
         if underflows:
             np.maximum(out, -_NEGLIGIBLE, out=out)
         return np.exp(out, out=out)

@@ -4,16 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
+from comoment.kernels.distances import pair_distances
+from comoment.kernels.worth import worth_compiling
 from comoment.linalg.sparse import stored_products
 from comoment.plan import LARGEST_SPARSE_SQUARE
-from comoment.runtime.devices import DENSE
-from comoment.shapes import DenseOrSparse, Matrix, Sparse, Vector
+from comoment.runtime.devices import DENSE, fetch
+from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
 # Writes a block, for some rows of X and some rows of Y, into an array, and returns that array.
 Fill = Callable[[slice, slice, Matrix], Matrix]
 
 # Sparse products beat BLAS with under this share of cells stored, in at least so many columns.
 _THIN, _LEAST_COLUMNS = 0.05, 400
+_DIFFERENCE_CELLS = 1 << 20
 
 
 def row_products(X: DenseOrSparse, Y: DenseOrSparse) -> Fill:
@@ -50,6 +53,19 @@ def dense(X: DenseOrSparse) -> Matrix:
 
 def squared_lengths(X: DenseOrSparse) -> Vector:
     return np.einsum("ij,ij->i", X, X) if isinstance(X, DENSE) else X.power(2).sum(axis=1)
+
+
+def squared_distances(X: DenseOrSparse, Y: DenseOrSparse, of_x: Indices, of_y: Indices) -> Vector:
+    """Between each listed row of X and its row of Y, with nothing to cancel."""
+    found, on_host = np.empty(len(of_x)), type(X) is type(Y) is np.ndarray
+    if on_host and 4 * len(found) > len(X) + len(Y) and worth_compiling(len(found) * X.shape[1]):
+        X, Y = (np.ascontiguousarray(table, np.float64) for table in (X, Y))
+        pair_distances(X, Y, np.ascontiguousarray(of_x), np.ascontiguousarray(of_y), found)
+        return found
+    step = max(1, _DIFFERENCE_CELLS * Y.shape[0] // max(1, Y.size))
+    for at in (slice(start, start + step) for start in range(0, len(found), step)):
+        found[at] = fetch(squared_lengths(X[of_x[at]].astype(np.float64, copy=False) - Y[of_y[at]]))
+    return found
 
 
 def _thin_products(X: Sparse) -> Fill:

@@ -78,7 +78,7 @@ class WorkingSet:
         done, rounds, growing, suspects = 0, 0, len(alphas) == 1, np.zeros(0, dtype=np.intp)
         while done < len(alphas):
             if self._on_trial and len(weights) < max(
-                _TRIAL_SHARE * np.count_nonzero(weights), _COLUMNS_PER_ROUND * rounds
+                _TRIAL_SHARE * int(np.count_nonzero(weights)), _COLUMNS_PER_ROUND * rounds
             ):
                 raise OutgrownError
             batch, budget = alphas[done : done + self._per_check], self.most_sweeps * (done + 1)
