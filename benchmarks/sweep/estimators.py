@@ -74,6 +74,8 @@ def penalised(name: str, case: Case) -> Job:
             path = f"{module}.{name}"
             rungs = [{"tol": tol, "alpha": alpha, **ratio} for tol in (1e-4, 1e-8, 1e-12)]
             peers[library] = [_regressor(case, path, **rung) for rung in rungs]
+        if ratio and d > 10_000:  # It can run for many minutes when the net keeps most columns.
+            del peers["celer"]
     return Job(_regressor(case, f"comoment.{name}", alpha=alpha), peers)
 
 
