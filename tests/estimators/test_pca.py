@@ -443,3 +443,19 @@ def test_batch_that_needs_a_second_pass_keeps_the_digits_of_a_dominated_fit(rng)
     pca = PCA(8).fit(X).partial_fit(later)
     assert "second pass" in pca.diagnostics_.method
     assert_allclose(pca.explained_variance_, centred_svd(np.vstack([X, later]))[0][:8], rtol=1e-10)
+
+
+def test_small_variances_beside_vast_ones_keep_their_sum(rng):
+    X = rng.standard_normal((600, 200))
+    X -= X.mean(axis=0)
+    vast = np.linalg.qr(X[:, :3]).Q
+    left_over = np.square(X - vast @ (vast.T @ X)).sum() / 600
+    X[:, :3] *= [1e8, 1e7, 1e6]
+    assert PCA(2).fit(X).reconstruction_error()[3] == pytest.approx(left_over, rel=1e-9)
+
+
+def test_rank_never_counts_rounding(rng):
+    X = rng.standard_normal((600, 100)) @ rng.standard_normal((100, 200))
+    assert PCA(2).fit(X).diagnostics_.rank is None
+    assert PCA().fit(X).diagnostics_.rank == 100
+    assert PCA(2).fit(X[:, :60]).diagnostics_.rank == 60

@@ -296,3 +296,18 @@ def test_each_column_of_a_frame_keeps_its_own_precision(library, rng):
     columns |= {"c": c, "near c": c + 1e-9 * rng.normal(size=60)}
     frame = narwhals.from_dict(columns, backend=library).to_native()
     assert cm.LinearRegression().fit(frame, rng.normal(size=60)).rank_ == 4
+
+
+@pytest.mark.parametrize("decades", [5, 7, 9])
+def test_wide_ridge_with_forced_columns_keeps_its_digits(decades, rng):
+    left, right = (np.linalg.qr(rng.standard_normal((size, 26))).Q for size in (26, 200))
+    X = 60 * left * np.logspace(0, -decades, 26) @ right.T
+    y, factors = X[:, :5].sum(axis=1) + rng.standard_normal(26), np.arange(200) >= 2
+    with mpmath.workdps(60):
+        held = np.vectorize(mpmath.mpf)(X[:, 2:])
+        free = np.column_stack([X[:, :2], np.ones(26)])
+        system = np.block([[held @ held.T + 1e-6 * np.eye(26), free], [free.T, np.zeros((3, 3))]])
+        found = np.array(mpmath.lu_solve(system.tolist(), [*y, 0, 0, 0]).tolist())[:, 0]
+        exact = np.append(found[26:28], found[:26] @ held).astype(float)
+    model = cm.Ridge(1e-6, penalty_factor=factors).fit(X, y)
+    assert_allclose(model.coef_, exact, rtol=0, atol=1e-9 * np.abs(exact).max())

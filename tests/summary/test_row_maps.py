@@ -197,5 +197,6 @@ def test_a_frame_of_any_width_shows_its_dates_and_single_precision(width, rng):
     for kind in (pl.Date, pl.Datetime("us"), pl.Duration("ns")):
         for first in (None, 2**30 + 1):
             dated = frame.with_columns(column_1=pl.Series([first, first, 3, 4]).cast(kind))
-            with pytest.raises(InputError, match=r"column 'column_1'.* not numbers"):
-                as_rows(dated)
+            for one in (dated, dated.to_arrow()):
+                with pytest.raises(InputError, match=r"column 'column_1'.* not numbers"):
+                    as_rows(one)

@@ -206,3 +206,22 @@ def test_tall_moments_match_exact_integers(shape, storage, rng):
     assert_array_equal([moments.minimum, moments.maximum], [X.min(axis=0), X.max(axis=0)])
     X[5, 2] = np.nan
     assert column_moments(as_rows(X), allow_nan=True).count[:3].tolist() == [n, n, n - 1]
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("outlier", "weight"), [(1e20, 1e-45), (1e37, 1e-100), (1e130, 1e-290)])
+def test_a_vast_outlier_of_no_account_costs_no_digits(outlier, weight, order, rng):
+    X, weights = np.array(rng.normal(size=(10_000, 8)), order=order), np.ones(10_000)
+    X[0], weights[0] = outlier, weight
+    mean = X[1:].mean(axis=0)
+    squares = np.square(X[1:] - mean).sum(axis=0) + weight * outlier**2
+    moments, summary = column_moments(as_rows(X, None, weights)), summarize(X, None, weights)
+    assert_allclose([moments.mean, summary.mean], [mean, mean], rtol=0, atol=1e-15)
+    assert_allclose([moments.squares, summary.comoments.diagonal()], [squares, squares], rtol=1e-13)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_million_equal_weights_do_not_pile_up_rounding(order, rng):
+    X = np.array(rng.random((1_000_000, 8)) < 0.3, float, order=order)
+    moments, share = column_moments(as_rows(X, None, 0.1)), X.sum(axis=0) / len(X)
+    assert_allclose([moments.mean, moments.variance(0)], [share, share * (1 - share)], rtol=5e-14)

@@ -13,7 +13,8 @@ from comoment.shapes import Matrix, Vector
 _FOLDED_WIDTH = 128
 # So many cells will have left the caches before they are wanted again.
 _STREAMED_CELLS, _CELLS_AHEAD = 1 << 21, 256
-FEW_ROWS, _SUMMED_ROWS, _CACHED_COLUMNS = 64, 1024, 512
+FEW_ROWS, _CACHED_COLUMNS = 64, 512
+_RUN = 256  # So many terms are summed apart, as a longer running sum would lose digits.
 _FASTMATH = {"nnan", "nsz", "contract"}
 _compiled = kernel(fastmath=_FASTMATH)
 
@@ -28,7 +29,7 @@ def column_totals(X: Matrix, weights: Vector, origin: Vector) -> Matrix:
         fold = 8 * -(-_FOLDED_WIDTH // (8 * d)) if d < _FOLDED_WIDTH else 1
         _by_rows(X.reshape(-1), origin, fold * d, _lanes(fold * d), totals, 0)
     elif X.strides[1] == X.itemsize and d >= LANES:
-        _by_long_rows(X, weights, origin, totals)
+        _by_long_rows(X, weights, origin, _lanes(_CACHED_COLUMNS), totals)
     else:
         _by_columns(X, weights, origin, _lanes(_FOLDED_WIDTH), totals)
     return totals
@@ -49,19 +50,21 @@ def _lanes(width: int) -> Matrix:
 @_compiled
 def _by_columns(X: Matrix, weights: Vector, origin: Vector, lanes: Matrix, totals: Matrix) -> None:
     contiguous = X.strides[0] == X.itemsize
-    whole = len(X) // LANES * LANES if contiguous and len(X) >= 4 * LANES else 0
     for j in range(X.shape[1]):
         column, found = kernels.intrinsics.contiguous(X[:, j]), (0.0, 0.0, np.inf, -np.inf)
-        if whole > 16 * _FOLDED_WIDTH and not len(weights):
+        if contiguous and len(X) > 16 * _FOLDED_WIDTH and not len(weights):
             _by_rows(column, origin[j : j + 1], _FOLDED_WIDTH, lanes, totals, j)
             continue
-        if whole:
-            found = _in_registers(column[:whole], weights, origin[j], lanes)
-        for start in range(whole, len(X), _SUMMED_ROWS):  # A long running sum would lose digits.
-            own = 0.0, 0.0, found[2], found[3]
-            for i in range(np.uintp(start), np.uintp(min(start + _SUMMED_ROWS, len(X)))):
+        for start in range(0, len(X), _RUN * LANES):
+            stop = min(start + _RUN * LANES, len(X))
+            own, rest = (0.0, 0.0, np.inf, -np.inf), start
+            if contiguous and stop - start >= 4 * LANES:
+                rest = stop // LANES * LANES
+                own = _in_registers(column[start:rest], weights[start:], origin[j], lanes)
+            for i in range(np.uintp(rest), np.uintp(stop)):
                 own = _with(own, X[i, j], origin[j], weights[i] if len(weights) else 1.0)
-            found = found[0] + own[0], found[1] + own[1], own[2], own[3]
+            least, greatest = min(found[2], own[2]), max(found[3], own[3])
+            found = found[0] + own[0], found[1] + own[1], least, greatest
         totals[0, j], totals[1, j], totals[2, j], totals[3, j] = found
 
 
@@ -82,20 +85,27 @@ def _in_registers(column: Vector, weights: Vector, origin: float, lanes: Matrix)
 
 
 @_compiled
-def _by_long_rows(X: Matrix, weights: Vector, origin: Vector, totals: Matrix) -> None:
-    """A run of columns at a time, whose totals stay in the nearest cache."""
-    for first in range(0, len(origin), _CACHED_COLUMNS):
-        at = slice(first, first + _CACHED_COLUMNS)
-        sums, squares, shifts = totals[0][at], totals[1][at], origin[at]
+def _by_long_rows(
+    X: Matrix, weights: Vector, origin: Vector, lanes: Matrix, totals: Matrix
+) -> None:
+    """A few columns at a time, whose totals stay in the nearest cache."""
+    sums, squares = lanes[0], lanes[1]
+    for first in range(0, len(origin), len(sums)):
+        at = slice(first, first + len(sums))
+        all_sums, all_squares, shifts = totals[0][at], totals[1][at], origin[at]
         least, greatest = totals[2][at], totals[3][at]
         for j in range(len(shifts)):
-            sums[j], squares[j], least[j], greatest[j] = 0.0, 0.0, np.inf, -np.inf
+            all_sums[j], all_squares[j], least[j], greatest[j] = 0.0, 0.0, np.inf, -np.inf
         for i in range(len(X)):
             row = kernels.intrinsics.contiguous(X[i, first:])
             weight = weights[i] if len(weights) else 1.0
             for j in range(len(shifts)):
                 own = sums[j], squares[j], least[j], greatest[j]
                 sums[j], squares[j], least[j], greatest[j] = _with(own, row[j], shifts[j], weight)
+            if (i + 1) % _RUN == 0 or i + 1 == len(X):
+                for j in range(len(shifts)):
+                    all_sums[j], all_squares[j] = all_sums[j] + sums[j], all_squares[j] + squares[j]
+                    sums[j] = squares[j] = 0.0
 
 
 @kernel(fastmath=_FASTMATH, forceinline=True)

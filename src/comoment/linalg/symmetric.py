@@ -12,7 +12,7 @@ from comoment.shapes import Matrix, Vector
 _SMALLEST_REDUCED = 32
 # From this size, the gain repays importing SciPy, and its threads repay waiting for NumPy's.
 _LARGE = 1200
-_PANEL = 16
+_PANEL, _GRADED = 16, 1e-3
 
 
 def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
@@ -58,7 +58,8 @@ class Reduced:
     @cached_property
     def values(self) -> Vector:
         """All of them, descending."""
-        if worth_compiling(2 * len(self._matrix) ** 2):
+        # Bisection rounds by a share of the largest, where QL keeps a graded matrix's small values.
+        if worth_compiling(2 * len(self._matrix) ** 2) and np.abs(self._bands[0]).min() > _GRADED:
             return self.largest(len(self._matrix))
         values, failed = self._lapack.dsterf(*self._bands)
         return (np.linalg.eigvalsh(self._matrix) if failed else values * self._unit)[::-1]

@@ -30,9 +30,11 @@ def dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) 
         spectrum = decompose(without=left_out)
     n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
     values = np.concatenate([np.full(n_free, np.inf), found])
-    left = np.hstack([spanned, spectrum.vectors[:, : spectrum.rank]])
+    vectors = spectrum.vectors[:, : spectrum.rank]
+    # A trace of a free direction in a weak one would be magnified by each correction.
+    left = np.hstack([spanned, vectors - spanned @ (spanned.T @ vectors) if n_free else vectors])
     # A penalty spares the smallest directions from being resolved, and they cannot be corrected.
-    resolved = values > (0.0 if spectrum.resolved else TRUSTED * found.max(initial=0.0))
+    resolved = values > (least_alpha if spectrum.resolved else TRUSTED * found.max(initial=0.0))
     corrections = 3 if spectrum.resolved and spectrum.condition_number > 1e3 else int(free.any())
 
     rescaled = (live != scale).any()

@@ -53,6 +53,8 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
             if absent := sorted(set(order) - set(labels)):
                 raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
             frame, labels, names = frame[list(order)], list(order), tuple(order)
+    if not (is_pandas or is_polars) and any(kind.is_temporal() for kind in frame.schema.values()):
+        return Unwrapped(_by_column(frame, labels, argument), names, frame)
     values, described, hidden_times = frame.to_numpy(), frame, False
     # Asking for every column's type builds an object for each.
     if len(labels) >= _MANY_COLUMNS and _all_plain(values):
@@ -64,7 +66,7 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
         hidden_times = any(issubclass(kind, polars.datatypes.TemporalType) for kind in kinds)
         described = described if polars.Float32 in kinds else None
     if values.dtype.kind not in "fiub" or hidden_times:
-        values = np.column_stack([_column(frame[label], label, argument) for label in labels])
+        values = _by_column(frame, labels, argument)
     return Unwrapped(values, names, described)
 
 
@@ -90,6 +92,10 @@ def _notable_types() -> Any:
     from polars import Float32, selectors
 
     return selectors.temporal() | selectors.by_dtype(Float32)
+
+
+def _by_column(frame: Any, labels: list[Any], argument: str) -> Matrix:
+    return np.column_stack([_column(frame[label], label, argument) for label in labels])
 
 
 def _column(series: Any, label: Any, argument: str) -> Vector:

@@ -7,6 +7,8 @@ from comoment.shapes import DenseOrSparse, Matrix, Vector
 from comoment.sources.rows import ArrayRows
 
 _ORIGIN_SAMPLE = 16
+# Each pass brings a far origin about fifteen digits nearer, and a column spans at most 280.
+MOST_CENTRINGS = 20
 
 
 def kernel_reads(X: Matrix) -> bool:

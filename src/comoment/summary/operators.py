@@ -8,9 +8,6 @@ from comoment.sources.rows import ArrayRows
 from comoment.summary.kernel_input import kernel_reads
 from comoment.summary.moments import Moments, shift_sparse
 
-# Among few rows and many columns, chance alone puts some means several deviations from zero.
-_WORTH_A_COPY = 16
-
 
 def standardized(
     rows: ArrayRows, moments: Moments, scale: Vector | None = None, *, centred: bool = True
@@ -19,14 +16,9 @@ def standardized(
     X = rows.X if kernel_reads(rows.X) else rows.X.astype(np.float64, copy=False)
     centre = np.zeros(rows.n_features)
     if centred:
-        far = moments.far_origin() if rows.sparse or _cancels(moments) else centre
+        far = moments.far_origin()
         centre = (moments.origin - far) + moments.offset
         if far.any():
             X = shift_sparse(X, far) if rows.sparse else X - far
     root_weights = np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights)
     return Standardized(X, centre, np.ones(len(centre)) if scale is None else scale, root_weights)
-
-
-@np.errstate(all="ignore")
-def _cancels(moments: Moments) -> bool:
-    return bool((moments.weight * (moments.mean / _WORTH_A_COPY) ** 2 > moments.squares).any())

@@ -14,7 +14,7 @@ from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.linalg.truncated import POLISHABLE, leading_directions, remaining_powers
 from comoment.plan import Diagnostics, Plan
-from comoment.shapes import Matrix, Vector
+from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
 from comoment.solvers.pca.components import Columns, Components
 from comoment.solvers.pca.history import History
@@ -58,7 +58,10 @@ class Route(ABC):
             warnings.warn(message, Notice, stacklevel=4)
         rank = int(np.count_nonzero(values[:k]))
         axes = self._axes(spectrum.vectors[:, :rank], values[:rank])
-        return self._finished(axes, k, values[: self.size], plan, spectrum.method)
+        found = self._finished(axes, k, values[: self.size], plan, spectrum.method)
+        if spectrum.method.startswith("eigen") and _may_count_rounding(values):
+            return replace(found, diagnostics=replace(found.diagnostics, rank=None))
+        return found
 
     def iterated(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components alone. None if that is slow, or the matrix cannot resolve them."""
@@ -217,6 +220,10 @@ def _columns(
     if scaled:
         return Columns(mean, safe_scale(variances), (variances > 0) * 1.0, *sizes)
     return Columns(mean, None, variances, *sizes)
+
+
+def _may_count_rounding(values: Vector) -> bool:
+    return bool(values[np.count_nonzero(values) - 1] <= 8 * len(values) * EPSILON * values[0])
 
 
 def _falls_short(spectrum: Spectrum, needed: int) -> bool:
