@@ -52,7 +52,8 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 def best_time(call: Callable[[], Any], first: float, to_beat: float = math.inf) -> float:
     """The least of a few warm calls. A slow call, or a hopeless one, is not repeated much."""
     time.sleep(_PAUSE_SECONDS if first < 1 else 0)
-    times = [timed(call)[0]]
+    # The first answer is still held, so the next call, like the first, may touch fresh memory.
+    times = [timed(call)[0] for _ in range(2 if first < 1 else 1)]
     while sum(times) < 0.2 and len(times) < 10 and min(times) < 3 * to_beat:
         times.append(timed(call)[0])
     return min(first, *times)
