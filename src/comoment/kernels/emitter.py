@@ -34,6 +34,12 @@ class Emitter:
     def load(self, array: Any, *index: Any) -> Any:
         return self.builder.load(self.register_at(array, *index), align=8)
 
+    def load_widened(self, array: Any, *index: Any) -> Any:
+        """`load` for float64 or float32."""
+        stored = ir.VectorType(self.context.get_value_type(array[0].dtype), LANES)
+        source = self.builder.bitcast(self.address(array, *index), stored.as_pointer())
+        return self.builder.fpext(self.builder.load(source, align=1), REGISTER)
+
     def load_across(self, array: Any, row: Any, first: Any, inside: Any) -> Any:
         """A register of one row's values, as float64. Lanes not `inside` read no new memory."""
         builder, kind = self.builder, array[0]
@@ -53,14 +59,12 @@ class Emitter:
     def load_square(self, array: Any, row: Any, first: Any, inside: Any, ahead: Any) -> list[Any]:
         """`load_across` for LANES rows of contiguous columns, fetching those `ahead` rows on."""
         builder = self.builder
-        stored = ir.VectorType(self.context.get_value_type(array[0].dtype), LANES)
         square = []
         for lane in map(INDEX, range(LANES)):
             wanted = builder.extract_element(inside, lane)
-            top = self.address(array, row, builder.select(wanted, builder.add(first, lane), first))
-            self.prefetch(builder.gep(top, [ahead]), 2)
-            values = builder.load(builder.bitcast(top, stored.as_pointer()), align=1)
-            square.append(builder.fpext(values, REGISTER))
+            top = row, builder.select(wanted, builder.add(first, lane), first)
+            self.prefetch(builder.gep(self.address(array, *top), [ahead]), 2)
+            square.append(self.load_widened(array, *top))
         return self.transposed(square)
 
     def transposed(self, square: list[Any]) -> list[Any]:
@@ -88,8 +92,11 @@ class Emitter:
 
     def add_product(self, cell: Any, factors: Any, slot: Any) -> None:
         """Add the number at the address `cell`, times a register, to the register in `slot`."""
-        terms = self.broadcast(self.builder.load(cell)), factors, self.builder.load(slot)
-        self.builder.store(self.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, *terms), slot)
+        number = self.broadcast(self.builder.load(cell))
+        self.builder.store(self.plus_product(self.builder.load(slot), number, factors), slot)
+
+    def plus_product(self, total: Any, x: Any, y: Any) -> Any:
+        return self.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, x, y, total)
 
     def prefetch(self, address: Any, locality: int) -> None:
         reading_data = [ir.IntType(32)(flag) for flag in (0, locality, 1)]

@@ -161,7 +161,7 @@ def score_and_add(
         def added(row: Any, column: Any, factors: Any, total: Any) -> Any:
             cell = code.broadcast(builder.load(code.address(X, row, column)))
             cell = builder.fpext(cell, REGISTER)
-            return code.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, cell, factors, total)
+            return code.plus_product(total, cell, factors)
 
         streams = [
             (builder.add(new, i), builder.add(old, i), code.load(scores, i, 0))

@@ -31,13 +31,7 @@ def _emitting(write: Callable[..., Any]) -> Callable[..., Any]:
 @intrinsic
 def load(_: Any, vector: Any, start: Any) -> Any:
     """LANES cells of a contiguous vector of float64 or float32."""
-
-    def write(code: Emitter, vector: Any, start: Any) -> Any:
-        stored = ir.VectorType(code.context.get_value_type(vector[0].dtype), LANES)
-        source = code.builder.bitcast(code.address(vector, start), stored.as_pointer())
-        return code.builder.fpext(code.builder.load(source, align=1), REGISTER)
-
-    return _register(vector, types.intp), _emitting(write)
+    return _register(vector, types.intp), _emitting(Emitter.load_widened)
 
 
 @intrinsic
@@ -60,11 +54,7 @@ def fused(_: Any, x: Any, y: Any, z: Any) -> Any:
 @intrinsic
 def add_product(_: Any, total: Any, x: Any, y: Any) -> Any:
     """total + x · y, fused only where the processor has that instruction."""
-
-    def write(code: Emitter, total: Any, *factors: Any) -> Any:
-        return code.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, *factors, total)
-
-    return _register(_register, _register, _register), _emitting(write)
+    return _register(_register, _register, _register), _emitting(Emitter.plus_product)
 
 
 @intrinsic

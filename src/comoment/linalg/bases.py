@@ -15,7 +15,7 @@ def leading_signs(vectors: Matrix) -> Vector:
 
 
 def orthonormalized(vectors: Matrix) -> Matrix:
-    """Q of a QR, up to signs. Products do, at a tenth of the cost, for columns near enough."""
+    """Q of a QR, up to signs. Columns that are nearly orthonormal need only their products."""
     products = vectors.T @ vectors
     if not np.linalg.norm(products - np.eye(len(products))) < 0.5:
         return np.linalg.qr(vectors).Q

@@ -8,7 +8,7 @@ from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 
 _ENTRIES_WORTH_A_THREAD = 1 << 17
-_MOST_VECTORS = 64  # For more, one visit to each entry beats sums in registers.
+_MOST_VECTORS = 64  # The kernel visits each entry once for every register's width of them.
 
 
 def sparse_times(X: Sparse, V: Matrix, levels: Vector | float | None = None) -> Matrix:

@@ -56,7 +56,7 @@ def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix
 
 @np.errstate(all="ignore")
 def _nudged(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix] | None:
-    """Jacobi's rotations all at once, in a quarter of an SVD's time. None unless all are slight."""
+    """Jacobi's rotations all at once, in a third of an SVD's time. None unless all are slight."""
     turn = None
     for _ in range(2):
         squares = products.diagonal()

@@ -53,8 +53,10 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
             if absent := sorted(set(order) - set(labels)):
                 raise InputError(f"{argument} lacks column {absent[0]!r}, which was there at fit.")
             frame, labels, names = frame[list(order)], list(order), tuple(order)
-    if not (is_pandas or is_polars) and any(kind.is_temporal() for kind in frame.schema.values()):
-        return Unwrapped(_by_column(frame, labels, argument), names, frame)
+    if not (is_pandas or is_polars):  # Their dates would fail in `to_numpy`, with no column named.
+        for label, kind in frame.schema.items():
+            if kind.is_temporal():
+                raise _not_numbers(argument, label, kind)
     values, described, hidden_times = frame.to_numpy(), frame, False
     # Asking for every column's type builds an object for each.
     if len(labels) >= _MANY_COLUMNS and _all_plain(values):
@@ -66,7 +68,7 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
         hidden_times = any(issubclass(kind, polars.datatypes.TemporalType) for kind in kinds)
         described = described if polars.Float32 in kinds else None
     if values.dtype.kind not in "fiub" or hidden_times:
-        values = _by_column(frame, labels, argument)
+        values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return Unwrapped(values, names, described)
 
 
@@ -94,10 +96,6 @@ def _notable_types() -> Any:
     return selectors.temporal() | selectors.by_dtype(Float32)
 
 
-def _by_column(frame: Any, labels: list[Any], argument: str) -> Matrix:
-    return np.column_stack([_column(frame[label], label, argument) for label in labels])
-
-
 def _column(series: Any, label: Any, argument: str) -> Vector:
     import narwhals
 
@@ -107,7 +105,11 @@ def _column(series: Any, label: Any, argument: str) -> Vector:
             return column.cast(narwhals.Float64).to_numpy()
         except Exception:  # Each frame library has its own class for a failed cast.
             pass
-    raise InputError(
-        f"{argument}, column {label!r}: {column.dtype} values are not numbers. "
+    raise _not_numbers(argument, label, column.dtype)
+
+
+def _not_numbers(argument: str, label: Any, kind: Any) -> InputError:
+    return InputError(
+        f"{argument}, column {label!r}: {kind} values are not numbers. "
         "Encode the column or leave it out; comoment.analyze does this for you."
     )

@@ -1,14 +1,23 @@
 """Which arrays get a compiled pass, and getting them ready for it."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
 import numpy as np
 
 from comoment.kernels.worth import worth_compiling
 from comoment.shapes import DenseOrSparse, Matrix, Vector
 from comoment.sources.rows import ArrayRows
 
+if TYPE_CHECKING:
+    from comoment.summary.comoments import Summary
+    from comoment.summary.moments import Moments
+
 _ORIGIN_SAMPLE = 16
 # Each pass brings a far origin about fifteen digits nearer, and a column spans at most 280.
-MOST_CENTRINGS = 20
+_MOST_CENTRINGS = 20
+
+Totals = TypeVar("Totals", "Moments", "Summary")
 
 
 def kernel_reads(X: Matrix) -> bool:
@@ -45,6 +54,12 @@ def sampled_origin(X: Matrix) -> Vector:
     return sample[0] + np.full(len(sample) - 1, 1 / len(sample)) @ sample[1:]
 
 
-def cancels(weight: float, offset: Vector, squares: Vector) -> bool:
-    """Whether an origin cost digits by being far from the mean, as a sampled outlier makes it."""
-    return bool((weight * offset**2 > 4 * squares).any())
+def recentred(
+    found: Totals, about: Callable[[Vector], Totals], squares: Callable[[Totals], Vector]
+) -> Totals:
+    """Sum `about` the mean again while the origin, as a sampled outlier makes it, costs digits."""
+    for _ in range(_MOST_CENTRINGS):
+        if not (found.weight * found.offset**2 > 4 * squares(found)).any():
+            break
+        found = about(np.clip(found.mean, found.minimum, found.maximum))
+    return found

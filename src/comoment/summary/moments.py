@@ -17,7 +17,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, only_rounding, safe_scale, variance_divisor
-from comoment.summary.kernel_input import MOST_CENTRINGS, cancels, kernel_streams, sampled_origin
+from comoment.summary.kernel_input import kernel_streams, recentred, sampled_origin
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
@@ -179,11 +179,7 @@ def _compiled_moments(rows: ArrayRows) -> Moments | None:
     moments = about(sampled_origin(X))
     if np.isnan(moments.squares).any():
         return None
-    for _ in range(MOST_CENTRINGS):
-        if not cancels(total, moments.offset, moments.squares):
-            break
-        moments = about(np.clip(moments.mean, moments.minimum, moments.maximum))
-    return moments
+    return recentred(moments, about, lambda found: found.squares)
 
 
 @np.errstate(all="ignore")

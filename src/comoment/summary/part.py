@@ -14,13 +14,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.sources import inputs
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
-from comoment.summary.kernel_input import (
-    MOST_CENTRINGS,
-    cancels,
-    kernel_reads,
-    kernel_table,
-    sampled_origin,
-)
+from comoment.summary.kernel_input import kernel_reads, kernel_table, recentred, sampled_origin
 from comoment.summary.moments import column_moments, shift_sparse
 
 _COPIED_CELLS = _WEIGHED_ROWS = 1 << 17
@@ -76,11 +70,7 @@ def _by_kernel(piece: ArrayRows) -> Summary:
         return _summary(piece, weight, origin, *totals)
 
     summary = about(np.concatenate([sampled_origin(X), sampled_origin(piece.y)]))
-    for _ in range(MOST_CENTRINGS):
-        if not cancels(summary.weight, summary.offset, summary.comoments.diagonal()):
-            break
-        summary = about(np.clip(summary.mean, summary.minimum, summary.maximum))
-    return summary
+    return recentred(summary, about, lambda found: found.comoments.diagonal())
 
 
 def shared_by_columns(rows: ArrayRows) -> bool:

@@ -41,7 +41,11 @@ class Columns:
         return float(self.variances.sum()) * self.divisor
 
     def far_mean(self) -> Vector:
-        return far_part(self.mean, self.variances * (1.0 if self.scale is None else self.scale**2))
+        return far_part(self.mean, self._unscaled_variances)
+
+    @property
+    def _unscaled_variances(self) -> Vector:
+        return self.variances if self.scale is None else self.variances * self.scale**2
 
     def project(self, X: Matrix | Sparse, matrix: Matrix, dtype: Any = np.float64) -> Matrix:
         """The centred and scaled rows, times `matrix`. The sums may be as narrow as `dtype`."""
@@ -54,8 +58,7 @@ class Columns:
     @np.errstate(all="ignore")
     def _mean_cancels(self, matrix: Matrix) -> bool:
         """Whether the means would swamp some product's terms, if they were taken off afterwards."""
-        variances = self.variances if self.scale is None else self.variances * self.scale**2
-        excess = self.mean**2 - FAR**2 * variances
+        excess = self.mean**2 - FAR**2 * self._unscaled_variances
         return bool(excess.max() > 0 and not (excess @ np.square(matrix)).max(initial=0) <= 0)
 
     def squared_lengths(self, rows: ArrayRows, image: Callable[[Matrix, Matrix], Matrix]) -> Vector:
