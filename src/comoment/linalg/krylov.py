@@ -65,7 +65,7 @@ class Effort:
     def step_time(self, product_time: float, size: int, k: int) -> float:
         """Roughly, in nanoseconds: a product, a sweep of the basis, and a share of the checks."""
         held = _capacity(k, self.width)
-        return product_time + 3e4 + self.width * (4e3 + size * (5 + held / 12)) + 5 * held**2
+        return product_time + 1.5e4 + self.width * (2e3 + size * (5 + held / 12)) + 5 * held**2
 
 
 def top_eigenpairs(

@@ -17,7 +17,7 @@ from comoment.shapes import Matrix, Vector
 # A tile this size stays in a core's cache from its product to its transpose's.
 _SIDE, _DEVICE_SIDE = 256, 2048
 # Up to this size, BLAS multiplies the whole matrix faster than the kernel does half of it.
-_LARGEST_WHOLE = 500
+_LARGEST_WHOLE, _LARGEST_UNCOPIED = 500, 700
 _LARGEST_CACHED = 2500
 _CELLS_WORTH_A_THREAD = 1 << 21
 _Tile = tuple[slice, slice, Matrix]
@@ -36,6 +36,13 @@ def leading_time(size: int, k: int) -> float:
     if effort := tiled_effort(size, k, Effort()):
         return decomposition_time(size, k) * effort.usual_products(k) / effort.budget
     return decomposition_time(size, k)
+
+
+def formed_operator(matrix: Matrix, unit: float) -> Callable[[Matrix], Matrix]:
+    """Products with matrix / unit. It is copied into tiles only if a few products repay that."""
+    if len(matrix) <= _LARGEST_UNCOPIED:
+        return lambda block: block @ matrix / unit
+    return TiledSymmetric(len(matrix), lambda i, j, out: np.divide(matrix[i, j], unit, out)).times
 
 
 def _product_time(size: int, effort: Effort) -> float:

@@ -11,8 +11,9 @@ import numpy as np
 
 from comoment.linalg.krylov import Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.symmetric import Reduced, worth_reducing
-from comoment.linalg.tiles import TiledSymmetric
+from comoment.linalg.tiles import formed_operator
 from comoment.linalg.truncated import remaining_powers
+from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.spectrum import TRUSTED, descending
 
@@ -53,8 +54,7 @@ class Square:
         if k == len(self._top):
             values, vectors = self._with_top(np.empty(0), rest[:, :0])
             return Eigenpairs(values, vectors, float(np.linalg.norm(rest @ vectors / values)))
-        tiles = TiledSymmetric(len(rest), lambda i, j, out: np.divide(rest[i, j], trace, out=out))
-        found = top_eigenpairs(tiles.times, len(rest), k - len(self._top), effort)
+        found = top_eigenpairs(formed_operator(rest, trace), len(rest), k - len(self._top), effort)
         if found is None:
             return None
         self._iterated = values, vectors = self._with_top(found.values * trace, found.vectors)
@@ -77,7 +77,8 @@ class Square:
         return np.vstack([self._top, (vectors * np.sqrt(np.maximum(values, 0.0))).T])
 
     def remaining_powers(self, vectors: Matrix) -> Vector:
-        return remaining_powers(lambda block: block @ self._rest / self._trace, vectors)
+        with one_blas_thread():
+            return remaining_powers(lambda block: block @ self._rest / self._trace, vectors)
 
     def _dominant(self) -> Matrix:
         matrix, trace = self.matrix, self._trace
