@@ -12,7 +12,7 @@ LARGEST_SPARSE_SQUARE = 2048
 # So few columns are summarised however few the rows are.
 _ALWAYS_SUMMARISED = 64
 # From this width, and up to so many rows for each column, one lasso first tries a working set.
-_TRIED_COLUMNS, _TRIED_TALLNESS = 640, 4
+_TRIED_COLUMNS, _TRIED_SPARSE_COLUMNS, _TRIED_TALLNESS = 400, 700, 4
 
 
 class Plan(NamedTuple):
@@ -49,7 +49,9 @@ def choose_route(n_rows: int, n_columns: int, *, sparse: bool = False) -> Plan:
     return Plan("dual", f"{shape}: the rows' inner products are smaller than the co-moments")
 
 
-def may_keep_few(n_rows: int, n_columns: int) -> bool:
-    """Whether a dense table's co-moments cost many times what one sparse fit might."""
-    wide = _TRIED_COLUMNS <= n_columns <= LARGEST_SQUARE
-    return wide and n_columns <= n_rows <= _TRIED_TALLNESS * n_columns
+def may_keep_few(n_rows: int, n_columns: int, *, sparse: bool) -> bool:
+    """Whether a table's co-moments cost many times what one fit that keeps few columns might."""
+    # With more sparse rows, a working set would be solved by descent, which is not exact.
+    tallest = min(_TRIED_TALLNESS * n_columns, LARGEST_SPARSE_SQUARE if sparse else n_rows)
+    narrowest = _TRIED_SPARSE_COLUMNS if sparse else _TRIED_COLUMNS
+    return narrowest <= n_columns <= LARGEST_SQUARE and n_columns <= n_rows <= tallest

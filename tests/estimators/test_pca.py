@@ -422,7 +422,7 @@ def under_one_direction(rng, shape, k):
 
 @pytest.mark.parametrize(
     ("shape", "k"),
-    [((500, 16), 6), ((900, 60), 20), ((900, 90), 8), ((70, 400), 9), ((1500, 700), 4)],
+    [((500, 16), 6), ((900, 60), 20), ((900, 90), 8), ((70, 400), 9), ((1500, 500), 4)],
 )
 def test_dominant_direction_hides_nothing_from_one_pass(rng, monkeypatch, shape, k):
     X, variances, axes = under_one_direction(rng, shape, k)

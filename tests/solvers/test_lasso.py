@@ -272,6 +272,23 @@ def test_sparse_table_that_descent_cannot_finish_is_solved_exactly(alpha, method
     assert worst_violation(X.toarray(), y, model.coef_[:, None], np.array([alpha])) < 1e-10
 
 
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(
+    ("shape", "alpha", "route"),
+    [((900, 800), 0.02, "operator"), ((900, 800), 0.003, "summary"), ((300, 500), 0.002, "dual")],
+)
+def test_one_sparse_fit_equals_its_dense_twin(shape, alpha, route, fit_intercept, rng):
+    X = rng.normal(2, 1, shape) * (rng.random(shape) < 0.03)
+    X[:, 0], X[:, 1] = rng.normal(30, 1, len(X)), 7.0
+    y, weights = X[:, 2:7].sum(axis=1) + rng.normal(0, 0.5, len(X)), rng.uniform(0.5, 2, len(X))
+    stored, dense = (
+        cm.Lasso(alpha, fit_intercept=fit_intercept).fit(table, y, weights)
+        for table in (sparse.csr_array(X), X)
+    )
+    assert stored.diagnostics_.route == route
+    assert_allclose(stored.coef_, dense.coef_, atol=1e-10)
+
+
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
 @pytest.mark.parametrize(("alpha", "route"), [(0.5, "operator"), (0.005, "summary")])
 def test_one_fit_on_many_columns_forms_the_comoments_only_if_it_keeps_many(

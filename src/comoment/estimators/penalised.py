@@ -15,8 +15,9 @@ from comoment.estimators.linear import IncrementalModel
 from comoment.functions.paths import enet_path
 from comoment.functions.settings import read_stopping
 from comoment.plan import FEW_KEPT, may_keep_few
+from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Sparse
-from comoment.solvers.lasso.working_set import OutgrownError
+from comoment.solvers.lasso.trial import OutgrownError
 from comoment.solvers.linear import fit_linear, fit_penalised
 from comoment.solvers.problem import Fit, Problem, pose
 from comoment.sources import arguments
@@ -127,8 +128,8 @@ class ElasticNet(IncrementalModel):
     def _fit_source(self, source: AnyRows | Summary, y: Any) -> Self:
         if (
             isinstance(source, ArrayRows)
-            and isinstance(source.X, np.ndarray)
-            and may_keep_few(source.count, source.n_features)
+            and not isinstance(source.X, DeviceArray)
+            and may_keep_few(source.count, source.n_features, sparse=source.sparse)
             and source.y.shape[1] == 1
             and all(self._penalty())
         ):

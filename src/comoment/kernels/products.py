@@ -52,8 +52,7 @@ def centred_products(
     else:
         products, bounds = _upper_products(X, y, scaling, origin, n_shares, run)
     weight, sums = products[size, size], products[:size, size].copy()
-    comoments = np.empty((size, size))
-    _about_the_mean(products, sums * weight**-0.5, comoments)
+    comoments = mirrored(products, size, sums * weight**-0.5)
     return Products(weight, sums, comoments, bounds[1, :size], bounds[2, :size])
 
 
@@ -90,10 +89,10 @@ def _in_panels(directions: Matrix) -> Matrix:
     return padded.transpose(1, 0, 2).copy()
 
 
-def mirrored(upper: Matrix, size: int) -> Matrix:
-    """The symmetric matrix that has the first `size` rows and columns of this upper triangle."""
+def mirrored(upper: Matrix, size: int, excess: Vector | None = None) -> Matrix:
+    """The symmetric matrix from `size` rows of an upper triangle, less excess · excessᵀ."""
     whole = np.empty((size, size))
-    _about_the_mean(np.ascontiguousarray(upper), np.zeros(size), whole)
+    _mirror(np.ascontiguousarray(upper), np.zeros(size) if excess is None else excess, whole)
     return whole
 
 
@@ -222,8 +221,7 @@ def _add_tile(
 
 
 @kernel()
-def _about_the_mean(products: Matrix, excess: Vector, comoments: Matrix) -> None:
-    """The whole symmetric matrix, from the upper triangle of products less excess · excessᵀ."""
+def _mirror(products: Matrix, excess: Vector, comoments: Matrix) -> None:
     size = len(excess)
     for top in range(0, size, _MIRRORED_ROWS):
         bottom = min(top + _MIRRORED_ROWS, size)

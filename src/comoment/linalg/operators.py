@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
-from comoment.linalg.sparse import row_runs, sparse_times, stored_products
+from comoment.linalg.sparse import dense_columns, row_runs, sparse_times, stored_products
 from comoment.runtime.devices import DENSE, fetch, piece_factor
 from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
@@ -44,6 +44,17 @@ class Standardized:
     def divided_by(self, scale: Vector) -> "Standardized":
         """The same table with another scale."""
         return Standardized(self.stored, self.centre, scale, self.root_weights)
+
+    def only(self, columns: Indices) -> "Standardized":
+        """Some columns of a sparse table."""
+        X = self.by_columns[:, columns].tocsr()
+        return Standardized(X, self.centre[columns], self.scale[columns], self.root_weights)
+
+    def column_products(self) -> Matrix:
+        """AᵀA, for a sparse table whose centre is its mean or zero."""
+        X, excess = self.stored, self.centre / self.scale * self.weights.sum() ** 0.5
+        scaled = type(X)((X.data / self.scale[X.indices], X.indices, X.indptr), shape=X.shape)
+        return stored_products(scaled, self.weights, excess)
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""
@@ -89,7 +100,7 @@ class Standardized:
         return fetch(self._columns(which))
 
     def _columns(self, which: slice | Indices) -> Matrix:
-        block = self.by_columns[:, which].toarray() if self.sparse else self.stored[:, which]
+        block = dense_columns(self.by_columns, which) if self.sparse else self.stored[:, which]
         block = block - self.centre[which]
         if self._scaled:
             block /= self.scale[which]
@@ -131,6 +142,11 @@ class Standardized:
     @functools.cached_property
     def by_columns(self) -> Sparse:
         return self.stored.tocsc()
+
+    @functools.cached_property
+    def transposed(self) -> Sparse:
+        """Xᵀ as CSR."""
+        return self.by_columns.T
 
     @property
     def _compiled(self) -> bool:
@@ -184,7 +200,7 @@ class Standardized:
 
     def _sparse_row_products(self) -> Matrix:
         factors = self.scale**-2
-        products = stored_products(self.by_columns.T, factors)
+        products = stored_products(self.transposed, factors)
         towards_centre = self.stored @ (self.centre * factors) - self.centre**2 @ factors / 2
         products -= towards_centre
         products -= towards_centre[:, None]

@@ -5,7 +5,7 @@ import numpy as np
 from comoment.kernels.sparse import score_rows, upper_products
 from comoment.kernels.worth import worth_compiling
 from comoment.runtime.threads import map_threads, thread_count
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.shapes import Indices, Matrix, Sparse, Vector
 
 _ENTRIES_WORTH_A_THREAD = 1 << 17
 _MOST_VECTORS = 64  # The kernel visits each entry once for every register's width of them.
@@ -47,16 +47,17 @@ def _times_block(X: Sparse, V: Matrix, levels: Vector | float) -> Matrix:
     return product
 
 
-def stored_products(X: Sparse, weights: Vector) -> Matrix:
-    """XᵀWX, dense, for a float64 CSR X."""
-    if not worth_compiling(8 * X.nnz**2 / X.shape[0]):
+def stored_products(X: Sparse, weights: Vector, excess: Vector | None = None) -> Matrix:
+    """XᵀWX − excess · excessᵀ, dense, for a float64 CSR X."""
+    excess = np.zeros(X.shape[1]) if excess is None else excess
+    if not worth_compiling(8 * X.nnz**2 / X.shape[0] + X.shape[1] ** 2 / 2):
         upper = np.triu((X.T @ X.multiply(weights[:, None])).toarray())
-        return upper + np.triu(upper, 1).T
+        return upper + np.triu(upper, 1).T - excess[:, None] * excess
     from comoment.kernels.products import mirrored
 
     X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)
     upper_products(X.data, X.indices, X.indptr, weights, upper)
-    return mirrored(upper, len(upper))
+    return mirrored(upper, len(upper), excess)
 
 
 def with_columns(X: Sparse, dense: Matrix) -> Sparse:
@@ -71,6 +72,16 @@ def with_columns(X: Sparse, dense: Matrix) -> Sparse:
     old[added], values[added], columns[added] = False, dense, np.arange(d, d + k)
     values[old], columns[old] = X.data[: X.nnz], X.indices[: X.nnz]
     return type(X)((values, columns, starts), shape=(n_rows, d + k))
+
+
+def dense_columns(X: Sparse, which: slice | Indices) -> Matrix:
+    """Some columns of a CSC array that has no repeated entries, without SciPy's checks."""
+    starts, stops = X.indptr[:-1][which], X.indptr[1:][which]
+    counts, block = stops - starts, np.zeros((len(starts), X.shape[0]))
+    owners = np.repeat(np.arange(len(starts)), counts)
+    entries = np.arange(len(owners)) + (stops - np.cumsum(counts))[owners]
+    block[owners, X.indices[entries]] = X.data[entries]
+    return block.T
 
 
 def row_run(X: Sparse, rows: slice) -> Sparse:

@@ -85,9 +85,8 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
     origin = moments.far_origin()
     shifted = shift_sparse(columns, origin)
     weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-    products = stored_products(shifted, weights)
     weight, sums = weights.sum(), shifted.T @ weights
-    comoments = _about_the_mean(products, sums, weight)
+    comoments = stored_products(shifted, weights, sums * weight**-0.5)
     return _summary(piece, weight, origin, sums, comoments, moments.minimum, moments.maximum)
 
 

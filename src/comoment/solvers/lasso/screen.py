@@ -9,6 +9,10 @@ from comoment.runtime.devices import fetch
 from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.solvers.lasso.certificate import reach_of
 
+_NEAR = 0.8
+# Beyond this share of the columns, leaving some out saves less than another round would cost.
+_NEARLY_ALL = 0.7
+
 
 class Screen:
     """A column's pull is its correlation with a residual, left in the table's stored units."""
@@ -27,18 +31,19 @@ class Screen:
         weighted = residuals * root_weights
         if not table.sparse:
             return fetch(weighted @ table.X)
-        return sparse_times(table.by_columns.T, weighted.T).T
+        return sparse_times(table.transposed, weighted.T).T
 
     def choose(
-        self, support: Mask, pulls: Vector, suspects: Indices, alpha: float, fewest: int
+        self, support: Mask, pulls: Vector, suspects: Indices, alpha: float, fewest: int, most: int
     ) -> Indices:
-        """The support, and at least the `fewest` nearest to joining it at α, suspects first."""
+        """The support, and so many more that are nearest to joining it at α, suspects first."""
         kept = support | self._forced
         entries = self._entries(pulls)
         entries[suspects] += entries.max() + alpha
         entries[kept | ~self.live] = -1.0
-        wanted = min(np.count_nonzero(entries > 0.9 * alpha), np.count_nonzero(support))
-        n_new = min(max(int(wanted), fewest), len(kept))
+        n_new = max(min(int(np.count_nonzero(entries > _NEAR * alpha)), most), fewest)
+        if n_new + np.count_nonzero(kept) > _NEARLY_ALL * len(kept):
+            return self.live.nonzero()[0]
         kept[np.argpartition(entries, -n_new)[-n_new:]] = True
         return (kept & self.live).nonzero()[0]
 

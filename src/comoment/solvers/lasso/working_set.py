@@ -1,5 +1,6 @@
 """Wide and sparse tables: solve on the columns likely to matter, then check all the others."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from comoment.solvers.lasso.descent import descend
 from comoment.solvers.lasso.dual import dual_path
 from comoment.solvers.lasso.quadratic import PathSolver, Penalty, Quadratic
 from comoment.solvers.lasso.screen import Screen
+from comoment.solvers.lasso.trial import Allowance
 
 Method = Literal["active set", "dual", "descent", "trial descent"]
 
@@ -22,13 +24,11 @@ _LARGEST_EXACT_SET = 2000
 _LEAST_DUAL_SUPPORT, _TALLEST_SPARSE_DUAL = 150, 256
 # On a sparse table, so many sweeps are worth trying before a Gram matrix of so many products.
 _TRIAL_SWEEPS, _COSTLY_GRAM = 300, 50_000_000
+# With under this share of its cells stored, so many products are faster from the entries alone.
+_THIN, _DENSE_GRAM = 0.1, 8_000_000
 _MOST_ROUNDS = 100
-# A trial may keep one column in so many, and take a round for every so many.
-_TRIAL_SHARE, _COLUMNS_PER_ROUND = 10, 200
-
-
-class OutgrownError(Exception):
-    """The working set has cost, or is about to cost, more than it was allowed."""
+# When a fit keeps this share of its working set, it will keep most of those that were missed too.
+_FILLED = 0.6
 
 
 class Solved(NamedTuple):
@@ -57,8 +57,10 @@ class WorkingSet:
     ) -> None:
         self.screen, self.table, self.positive = screen, screen.table, screen.positive
         self.target, self.penalty, self.aim, self.most_sweeps = target, penalty, aim, most_sweeps
-        self.solve, self.sweeps, self.descended, self._on_trial = solve, 0, False, on_trial
+        self.solve, self.sweeps, self.descended = solve, 0, False
         n, d = self.table.shape
+        self._allowance = Allowance(self.table) if on_trial else None
+        self._thin = self.table.sparse and self.table.stored.size < _THIN * n * d
         self._always_descend = self.table.sparse and n > LARGEST_SPARSE_SQUARE
         too_tall = self.table.sparse and n > _TALLEST_SPARSE_DUAL
         self._dual_serves = bool(penalty.l2.all()) and not too_tall
@@ -77,12 +79,11 @@ class WorkingSet:
             pulls = self.screen.pulls(self.target - self.table.times(start[:, None]).T)[0]
         done, rounds, growing, suspects = 0, 0, len(alphas) == 1, np.zeros(0, dtype=np.intp)
         while done < len(alphas):
-            if self._on_trial and len(weights) < max(
-                _TRIAL_SHARE * int(np.count_nonzero(weights)), _COLUMNS_PER_ROUND * rounds
-            ):
-                raise OutgrownError
             batch, budget = alphas[done : done + self._per_check], self.most_sweeps * (done + 1)
-            columns = self.screen.choose(weights != 0, pulls, suspects, batch[-1], self._n_new)
+            limits = self._new_columns(len(alphas), int(np.count_nonzero(weights)))
+            columns = self.screen.choose(weights != 0, pulls, suspects, batch[-1], *limits)
+            if self._allowance:
+                self._allowance.spend(len(columns))
             method, rounds = self._method(alphas, weights, len(columns)), rounds + 1
             if method in ("active set", "dual"):
                 tried, residuals = self._solve_exactly(method, columns, batch, weights[columns])
@@ -107,6 +108,18 @@ class WorkingSet:
             last = min(count, len(tried) - 1)
             weights, suspects = np.zeros(len(start)), missed[last].nonzero()[0]
             weights[columns], growing = tried[last], 10 * len(suspects) > len(columns)
+            filled = np.count_nonzero(tried[last]) > _FILLED * len(columns)
+            if self._allowance and filled and not count:
+                self._allowance.require(len(columns) + 2 * len(suspects))
+
+    def _new_columns(self, n_alphas: int, support: int) -> tuple[int, int]:
+        """The fewest and the most that a round adds. A path's must serve later penalties too."""
+        if n_alphas > 1 or self._always_descend:
+            return self._n_new, support
+        n, d = self.table.shape
+        # Their products take about as long as the rest of the round.
+        cheap = min(int(math.sqrt(3 * d + 1e6 / n)), self._n_new)
+        return cheap, max(support, self._n_new) if support else 0
 
     def _method(self, alphas: Vector, weights: Vector, n_columns: int) -> Method:
         n = len(self.target)
@@ -122,7 +135,14 @@ class WorkingSet:
         self, method: Method, columns: Indices, alphas: Vector, start: Vector
     ) -> tuple[Matrix, Matrix]:
         """The weights and the residuals."""
-        block, penalty = self.table.columns(columns), self.penalty.on(columns)
+        table, penalty = self.table, self.penalty.on(columns)
+        if self._thin and method != "dual" and len(self.target) * len(columns) ** 2 > _DENSE_GRAM:
+            own = table.only(columns)
+            cross = own.transposed_times(self.target[:, None])[:, 0]
+            problem = Quadratic(own.column_products(), cross, self.positive)
+            found = self.solve(problem, penalty, alphas, start)
+            return found, self.target - own.times(found.T).T
+        block = table.columns(columns)
         if method == "dual":
             found = dual_path(block, self.target, self.positive, penalty, alphas, start)
         else:
