@@ -311,3 +311,11 @@ def test_wide_ridge_with_forced_columns_keeps_its_digits(decades, rng):
         exact = np.append(found[26:28], found[:26] @ held).astype(float)
     model = cm.Ridge(1e-6, penalty_factor=factors).fit(X, y)
     assert_allclose(model.coef_, exact, rtol=0, atol=1e-9 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize(("shape", "decades"), [((200, 8), 7), ((200, 8), 10), ((5000, 60), 6)])
+def test_singular_values_have_the_digits_of_the_second_pass(shape, decades, rng):
+    noise, planted = rng.standard_normal(shape), np.logspace(0, -decades, shape[1])
+    left, right = np.linalg.qr(noise - noise.mean(axis=0)).Q, np.linalg.qr(noise[: shape[1]]).Q
+    model = cm.LinearRegression().fit(left * planted @ right, rng.standard_normal(len(noise)))
+    assert_allclose(model.singular_, planted, rtol=1e-10, atol=1e-15)

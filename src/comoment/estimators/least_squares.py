@@ -52,7 +52,9 @@ class LinearRegression(IncrementalModel):
         """The singular values of the centred X, worked out when first asked for."""
         self._require_fitted()
         values = self._found_eigenvalues()
-        if self._seen is not None:
+        if self._found is not None and self._found.balanced is not None:
+            values = self._found.balanced.in_units().values  # It may have read the rows again.
+        elif self._seen is not None:
             values = feature_spectrum(self._seen, centred=self.fit_intercept).values
         if values is None:
             raise AttributeError("singular_ is not computed on this route.")

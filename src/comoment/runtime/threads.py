@@ -13,6 +13,9 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# A square matrix up to this side is decomposed about as fast on one thread.
+LARGEST_ONE_THREAD_SIDE = 256
+
 
 @cache
 def thread_count() -> int:
@@ -25,7 +28,7 @@ def thread_count() -> int:
 def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]` on all cores, each with a one-thread BLAS."""
     n_threads = min(thread_count(), len(items))
-    if n_threads <= 1 or in_thread():
+    if n_threads <= 1 or in_thread() or getattr(_this_thread, "left_to_blas", False):
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = list(reversed(range(len(items))))
@@ -76,6 +79,21 @@ def one_blas_thread() -> Iterator[None]:
             _guard.holders -= 1
             if _guard.holders == 0:
                 _guard.release()
+
+
+@contextmanager
+def after_decomposing(side: int, length: int) -> Iterator[None]:
+    """For a pass of matrix products over a table whose square matrix has just been decomposed.
+
+    BLAS's threads spin for a while after such work, on the cores that ours would need. So a pass
+    that ends within about that time is left to them.
+    """
+    before = getattr(_this_thread, "left_to_blas", False)
+    _this_thread.left_to_blas = side > LARGEST_ONE_THREAD_SIDE and length < 16 * side
+    try:
+        yield
+    finally:
+        _this_thread.left_to_blas = before
 
 
 class _Guard:

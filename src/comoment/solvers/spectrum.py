@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.linalg.svd import graded_svd, svd_from_products
+from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 from comoment.sources.rows import Rows
 from comoment.summary.comoments import Summary, in_units, safe_scale
@@ -71,6 +72,13 @@ class Balanced:
             self.spectrum.vectors[:, :rank] * np.sqrt(self.spectrum.values[:rank])
         ).T * self.lengths
 
+    def in_units(self, units: Vector | float = 1.0) -> Spectrum:
+        """The spectrum of X / units."""
+        singular, vectors = graded_svd(self.root() / units)
+        singular[self.spectrum.rank :] = 0.0
+        method = f"SVD after {self.spectrum.method}"
+        return Spectrum(singular**2, vectors, method, self.spectrum.resolved)
+
     def whitener(self) -> Matrix:
         """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
         rank = self.spectrum.rank
@@ -116,11 +124,7 @@ def feature_spectrum(
         return Spectrum(np.maximum(values, 0.0), vectors, "eigendecomposition of the co-moments")
     if rows is not None and are_even(gram.diagonal() / units**2):
         return reread(values, vectors, units, summary, rows, centred).spectrum
-    balanced = balanced_spectrum(summary, rows, centred=centred)
-    singular, vectors = graded_svd(balanced.root() / units)
-    singular[balanced.spectrum.rank :] = 0.0
-    method = f"SVD after {balanced.spectrum.method}"
-    return Spectrum(singular**2, vectors, method, balanced.spectrum.resolved)
+    return balanced_spectrum(summary, rows, centred=centred).in_units(units)
 
 
 def by_size(sizes: Vector) -> list[Indices]:
@@ -183,7 +187,9 @@ def reread(
     strong, weak = vectors[:, :n_strong], vectors[:, n_strong:n_live]
     directions = weak / lengths[:, None]
     along = ProductsAlong(directions, summary.origin * centred, summary.offset * centred)
-    with_x, with_y, own = np.split(rows.reduce(along, operator.add).T, [d, len(summary.origin)])
+    with after_decomposing(d, summary.count):
+        found = rows.reduce(along, operator.add)
+    with_x, with_y, own = np.split(found.T, [d, len(summary.origin)])
     if penalty is not None:
         pull = penalty[:, None] * directions
         with_x, own = with_x + pull, own + directions.T @ pull
