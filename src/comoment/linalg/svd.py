@@ -9,7 +9,7 @@ _RESOLVED = 1e-6
 _WORTH_NUDGING = 24
 # Up to this angle, three terms of a rotation's series are orthogonal to within rounding.
 _SLIGHT_ANGLE = 2e-4
-_UNCOUPLED = 1e-14
+_UNCOUPLED, _MOST_NUDGES = 1e-15, 3
 
 
 def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
@@ -56,20 +56,24 @@ def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix
 
 @np.errstate(all="ignore")
 def _nudged(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix] | None:
-    """Jacobi's rotations all at once, in a third of an SVD's time. None unless all are slight."""
+    """Jacobi's rotations all at once, in a fifth of an SVD's time. None unless all are slight."""
     turn = None
-    for _ in range(2):
-        squares = products.diagonal()
-        angles = (products + products.T) / (2 * (squares - squares[:, None]))
+    for _ in range(_MOST_NUDGES):
+        squares, angles = products.diagonal(), (products + products.T) / 2
         np.fill_diagonal(angles, 0.0)
-        if not np.linalg.norm(angles) < _SLIGHT_ANGLE:
+        couplings = angles / lengths / lengths[:, None]
+        # Equal values need no turning apart, and would ask for any angle.
+        angles /= np.where(np.abs(couplings) < _UNCOUPLED, np.inf, squares - squares[:, None])
+        if not (size := np.linalg.norm(angles)) < _SLIGHT_ANGLE:
             return None
-        step = np.eye(len(angles)) + angles + angles @ angles / 2
-        products, turn = step.T @ products @ step, step if turn is None else turn @ step
-        couplings = products / lengths / lengths[:, None]
-        np.fill_diagonal(couplings, 0.0)
-        if np.abs(couplings).max() < _UNCOUPLED:
-            singular = np.sqrt(np.maximum(products.diagonal(), 0.0))
+        # What a step leaves is of the second order.
+        last = max(size, np.linalg.norm(couplings)) ** 2 < _UNCOUPLED
+        step = angles if last else angles - angles.T @ angles / 2
+        np.fill_diagonal(step, 1 + step.diagonal())
+        turn = step if turn is None else turn @ step
+        if last:
+            singular = np.sqrt(np.maximum(squares, 0.0))
             order = np.argsort(-singular)
             return singular[order], turn[:, order]
+        products = step.T @ products @ step
     return None

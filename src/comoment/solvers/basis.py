@@ -11,6 +11,16 @@ from comoment.summary.comoments import safe_scale
 
 
 @dataclass(frozen=True, slots=True)
+class ByMatrix:
+    """A lift that is one product."""
+
+    matrix: Matrix
+
+    def __call__(self, coordinates: Matrix) -> Matrix:
+        return self.matrix @ coordinates
+
+
+@dataclass(frozen=True, slots=True)
 class Basis:
     """Orthonormal directions U among the rows, in which the penalty is diagonal.
 
@@ -23,6 +33,11 @@ class Basis:
     lift: Callable[[Matrix], Matrix]  # From coordinates in U to coefficients of X.
     method: str
     left: Matrix | None = None  # U itself, on the dual route.
+
+    def whitener(self) -> Matrix:
+        """B such that X B = U."""
+        lift = self.lift
+        return lift.matrix if isinstance(lift, ByMatrix) else lift(np.eye(len(self.values)))
 
     def kept(self, alphas: Vector) -> Matrix:
         """One row per α."""
@@ -61,7 +76,7 @@ def basis_of_root(root: Matrix, targets: Matrix, scale: Vector, free: Mask, held
     left = np.hstack([spanned, rest @ whitener])
     values = np.concatenate([np.full(len(explained), np.inf), singular[real] ** 2])
     method = "SVD of a root of the co-moments"
-    return Basis(values, left.T @ targets, lift.__matmul__, method, left)
+    return Basis(values, left.T @ targets, ByMatrix(lift), method, left)
 
 
 def span(columns: Matrix) -> tuple[Matrix, Matrix]:

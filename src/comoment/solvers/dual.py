@@ -4,6 +4,7 @@ import numpy as np
 
 from comoment.linalg.operators import Standardized
 from comoment.linalg.svd import svd_from_products
+from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix
 from comoment.solvers.spectrum import TRUSTED, Spectrum
 
@@ -46,7 +47,8 @@ def row_spectrum(
     if not resolved and values[last] + shift <= TRUSTED * largest:
         resolved = True
         # In this basis no small row leans on a large one, so squaring loses nothing.
-        turned = table.row_products(cleared(vectors))
+        with after_decomposing(n_rows, n_columns):
+            turned = table.row_products(cleared(vectors))
         singular, turn = svd_from_products(turned, np.sqrt(turned.diagonal()))
         vectors = vectors @ turn
         floor = 4 * EPSILON * (n_rows * largest) ** 0.5

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from comoment.runtime.devices import allocate, fetch
+from comoment.runtime.threads import after_decomposing
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem
@@ -32,7 +33,8 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
         return total
 
     assert rows is not None
-    total = rows.reduce(sums, operator.add) if basis.left is None else sums(problem.arrays)
+    with after_decomposing(problem.n_features, problem.count):
+        total = rows.reduce(sums, operator.add) if basis.left is None else sums(problem.arrays)
     return total[0], total[1]
 
 
@@ -78,7 +80,7 @@ def _coordinates(
     d, rank = problem.n_features, len(basis.values)
     origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
     whitener = np.zeros((rank + 1, d))
-    whitener[:rank] = basis.lift(np.eye(rank)).T
+    whitener[:rank] = basis.whitener().T
     left_offset = whitener @ offset[:d, None]
     for piece in rows.pieces(cells, least_rows=256):
         left = whitener @ ((piece.X.toarray() if piece.sparse else piece.X) - origin[:d]).T

@@ -13,7 +13,7 @@ from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.plan import PARTITIONED, Diagnostics, Plan, choose_route
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import one_blas_thread
+from comoment.runtime.threads import LARGEST_ONE_THREAD_SIDE, one_blas_thread
 from comoment.shapes import Mask, Matrix, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
@@ -95,6 +95,8 @@ class Problem:
     @cached_property
     def penalised(self) -> Standardized:
         """`table` in the units of ridge's penalty, and zero in the columns that have none."""
+        if self.settings.factors is None and not self.settings.standardize:
+            return self.table
         weights = self.l2_weights
         return self.table.divided_by(np.sqrt(np.where(weights > 0, weights, np.inf)))
 
@@ -182,7 +184,7 @@ class Problem:
         """
         n, d = self.count, self.n_features
         if self.summary is not None:
-            small = 16 < d <= 256 and n * d > 1 << 19
+            small = 16 < d <= LARGEST_ONE_THREAD_SIDE and n * d > 1 << 19
         else:
             small = not screens and n <= 200 and n * d > 1 << 17
         return one_blas_thread() if small else nullcontext()

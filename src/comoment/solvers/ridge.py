@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from comoment.shapes import EPSILON, Mask, Vector
-from comoment.solvers.basis import Basis, basis_of_root
+from comoment.solvers.basis import Basis, ByMatrix, basis_of_root
 from comoment.solvers.dual_basis import dual_basis
 from comoment.solvers.problem import UNEVEN, Problem, pose
 from comoment.solvers.spectrum import (
@@ -56,7 +56,7 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
         if rank == 0 or values[rank - 1] > TRUSTED * values[0]:
             whitener = vectors[:, :rank] / np.sqrt(values[:rank]) * (live / scale)[:, None]
             method = "eigendecomposition of the co-moments"
-            return Basis(values[:rank], whitener.T @ problem.cross, whitener.__matmul__, method)
+            return Basis(values[:rank], whitener.T @ problem.cross, ByMatrix(whitener), method)
         if (
             problem.rows is not None
             and values[rank - 1] < _SEARCHED * values[0]
@@ -64,7 +64,7 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
         ):
             found = reread(values, vectors, scale, problem.summary, problem.rows, centred)
             values, method = found.spectrum.values[: found.spectrum.rank], found.spectrum.method
-            return Basis(values, found.targets, found.whitener().__matmul__, method)
+            return Basis(values, found.targets, ByMatrix(found.whitener()), method)
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=_SEARCHED)
     forced, held = free & live, ~free & live
     if balanced.spectrum.rank < np.count_nonzero(live) and sizes.max() > UNEVEN * sizes.min():
@@ -80,7 +80,7 @@ def _mended(problem: Problem, basis: Basis) -> Basis:
         return basis
     if not (unexplained < 1e-13 * basis.condition_number(0.0) ** 2 * total).any():
         return basis
-    whitener = basis.lift(np.eye(len(basis.values)))
+    whitener = basis.whitener()
     contraction = min(1.0, 8 * EPSILON * len(whitener) * basis.condition_number(0.0) ** 2)
     for _ in range(_MOST_CORRECTIONS):
         slopes, rss = problem.reread_residuals((whitener @ basis.targets).T)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.shapes import Indices, Mask, Matrix, Vector
-from comoment.solvers.basis import Basis, basis_of_root, span
+from comoment.solvers.basis import Basis, ByMatrix, basis_of_root, span
 from comoment.solvers.dual_basis import corrected, rounding_directions
 from comoment.solvers.problem import Problem, Settings, pose
 from comoment.solvers.spectrum import LEAST_SHARE, Balanced, by_size
@@ -64,7 +64,7 @@ def tiered_summary_basis(balanced: Balanced, scale: Vector, forced: Mask, held: 
     penalised = np.arange(turn.shape[1]) >= np.count_nonzero(forced)
     root, ones = balanced.root() @ turn, np.ones(len(penalised))
     found = basis_of_root(root, balanced.targets, ones, ~penalised, penalised)
-    return replace(found, lift=lambda coordinates: turn @ found.lift(coordinates), left=None)
+    return replace(found, lift=ByMatrix(turn @ found.whitener()), left=None)
 
 
 def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Basis]) -> _Tier:

@@ -34,7 +34,7 @@ class ProductsAlong:
         cached = self.directions.size <= CACHED_DIRECTIONS
         if cached and worth_compiling(work) and not isinstance(part.X, DeviceArray):
             return sum(map(self._by_kernel, part.pieces(_COMPILED_CELLS, least_rows=1024)), total)
-        for piece in part.pieces(_PIECE_CELLS, least_rows=256):
+        for piece in part.pieces(_PIECE_CELLS, least_rows=max(256, 2 * self.directions.shape[1])):
             total = total + self.of_centred(piece.centred(self.origin, self.offset))
         return total
 
