@@ -9,6 +9,10 @@ from benchmarks.problems import regression
 from comoment.datasets import load_example
 
 _EXAMPLES = ("diabetes", "digits", "faces", "housing", "iris", "mnist")
+_CONTENTS = {
+    **{"correlated": 0.2, "independent": 0.15, "decaying": 0.15},
+    **{"mixed units": 0.2, "ill-conditioned": 0.15, "real": 0.15},
+}
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,7 @@ class Case:
 
 def draw_case(seed: int, needs: Needs) -> Case:
     rng = np.random.default_rng(seed)
-    content = rng.choice(
-        ["plain", "mixed units", "ill-conditioned", "real"], p=[0.5, 0.2, 0.15, 0.15]
-    )
+    content = rng.choice(list(_CONTENTS), p=list(_CONTENTS.values()))
     if content == "real":
         content, X, y = _real(rng, needs)
     else:
@@ -85,6 +87,10 @@ def _synthetic(rng: np.random.Generator, needs: Needs, content: str) -> tuple[An
     while not _allowed(n, d, needs):
         n, d = int(10 ** rng.uniform(1, 7)), int(10 ** rng.uniform(0, 5))
     X, y = regression(n, d, informative=min(d, 20), seed=int(rng.integers(1 << 30)))
+    if content in ("independent", "decaying"):  # Iterative peers are at their best on these.
+        X = np.random.default_rng([n, d]).standard_normal((n, d))
+        X /= np.arange(1, d + 1) ** (0.5 if content == "decaying" else 0.0)
+        y = X[:, :20] @ np.cos(np.arange(min(d, 20))) + rng.standard_normal(n)
     if content == "mixed units":
         X *= 10 ** rng.uniform(-2, 2, d)
     if content == "ill-conditioned":  # Each column differs ever less from the one before.
