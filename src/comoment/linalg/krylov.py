@@ -16,7 +16,7 @@ from comoment.shapes import EPSILON, Matrix, Vector
 TOLERANCE = 1e-9
 # An eigenvalue below this share of the largest is only asked for that share's accuracy.
 RESOLVED = 1e-6
-_BLOCKS_HELD = 16
+_BLOCKS_HELD, _FEW = 16, 7
 _FLAT = 1.8  # A flat spectrum takes so many times the usual products.
 
 
@@ -39,7 +39,7 @@ class Effort:
 
     `budget` is what another method would cost, in products: iteration gives way if it needs more.
     `pace` is the time of one step in nanoseconds, if it is known. `ease` is the share of the
-    usual products that this kind of operator is expected to take.
+    usual products that a few pairs are hoped to take, as real spectra fall fast at the top.
     """
 
     width: int = 8
@@ -49,12 +49,12 @@ class Effort:
     budget: float = math.inf
     pace: float = math.inf
     with_scipy: bool = False
-    ease: float = 1.0
+    ease: float = 0.6
 
     def against(self, rival_time: float, product_time: float, size: int, k: int) -> "Effort | None":
         """With a rival's time as its budget, or None if the rival wins on a usual spectrum."""
-        pace = self.step_time(product_time, size, k)
-        if (budget := rival_time / pace) < self.ease * self.usual_products(k):
+        pace, ease = self.step_time(product_time, size, k), self.ease if k <= _FEW else 1.0
+        if (budget := rival_time / pace) < ease * self.usual_products(k):
             return None
         return replace(self, budget=budget, max_products=int(3 * budget), pace=pace)
 
@@ -157,7 +157,7 @@ class _Forecast:
         wait = max(min(left, step) / 2, min(left + 1, spacing)) if self._step else spacing
         self.next_check, self._step, self._distance = step + int(wait), step, distance
         # The residual can stall until just before the end, so that alone is no reason to give way.
-        return min(left, max(_FLAT * self._usual - step, step / 2))
+        return min(distance / rate / 2, left, max(_FLAT * self._usual - step, step / 2))
 
     def _spacing(self, step: int, filled: int) -> float:
         """The steps between checks at which they cost as much as overshooting the end does."""

@@ -34,7 +34,7 @@ def tiled_effort(size: int, k: int, effort: Effort) -> Effort | None:
 def leading_time(size: int, k: int) -> float:
     """Roughly what k eigenpairs of such a matrix take by the better method, in nanoseconds."""
     if effort := tiled_effort(size, k, Effort()):
-        return decomposition_time(size, k) * effort.usual_products(k) / effort.budget
+        return decomposition_time(size, k) * min(1.0, effort.usual_products(k) / effort.budget)
     return decomposition_time(size, k)
 
 

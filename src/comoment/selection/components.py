@@ -104,7 +104,7 @@ def _from_square(
     k = _count(route, request)
     if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
         # Products with the square matrix are cheap, so it is solved almost to its rounding error.
-        strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON, ease=0.6)
+        strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON)
         effort = tiled_effort(route.side, k, strict)
         if effort and (found := route.iterated(k, plan, effort)):
             return found, route.history()
@@ -166,7 +166,7 @@ def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan
         return None
     if request.method == "iterative":
         return Plan("operator", "an iterative solver was asked for"), effort
-    affordable = table_effort(rows.X, k, replace(effort, ease=0.7))
+    affordable = table_effort(rows.X, k, effort)
     reason = f"{k:,} of {side:,} components cost less by iteration than a square matrix does"
     return (Plan("operator", reason), affordable) if affordable else None
 
