@@ -7,7 +7,7 @@ import numpy as np
 from comoment.kernels.rows import project
 from comoment.linalg.sparse import sparse_times
 from comoment.runtime.devices import DENSE, allocate, piece_factor
-from comoment.runtime.threads import even_runs, map_threads, thread_count
+from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.arrays import as_matrix
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
@@ -16,7 +16,7 @@ from comoment.summary.kernel_input import kernel_streams
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
 _FEW_CELLS, _FEW_ROWS, _LARGE = 1 << 10, 64, 1 << 20
-_LEAST_WIDTH = 1024
+_LEAST_WIDTH, _WIDENED = 1024, 2
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
@@ -44,17 +44,17 @@ def project_rows(
     elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
     elif centre is None and X.dtype == matrix.dtype and 1 < d >= k and not _many_short_rows(X, k):
-        result = _product(X, matrix)
+        if _worth_threads(X):
+            return _project_pieces(X, matrix, None, levels).astype(dtype, copy=False)
+        result = X @ matrix if _best_by_rows(X) else (matrix.T @ X.T).T
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
-    elif k > d:
+    elif k > _WIDENED * d or (k > d and not _worth_threads(X)):
         return _widen(X, matrix, centre, levels).astype(dtype, copy=False)
     else:
-        result = _project_pieces(X, matrix, centre)
-    if not np.isfinite(np.add.reduce(result, None)):
+        return _project_pieces(X, matrix, centre, levels).astype(dtype, copy=False)
+    if not _finished(result, levels):
         ArrayRows.of(X).require_finite()
-    if levels is not None:
-        result += levels if result.dtype == np.float64 else np.float32(levels)
     return result.astype(dtype, copy=False)
 
 
@@ -78,17 +78,23 @@ def _many_short_rows(X: Matrix, k: int) -> bool:
     return k <= _FEW_DIRECTIONS and X.shape[1] <= 4 * k and X.size >= _LARGE and kernel_streams(X)
 
 
-def _product(X: Matrix, matrix: Matrix) -> Matrix:
+def _finished(result: Matrix, levels: Vector | float | None) -> bool:
+    """Add the levels. False unless the products were finite."""
+    finite = bool(np.isfinite(np.add.reduce(result, None)))
+    if levels is not None:
+        result += levels if result.dtype == np.float64 else np.float32(levels)
+    return finite
+
+
+def _best_by_rows(X: Matrix) -> bool:
     """BLAS is faster with the long side last, except on long rows that are float32 or few."""
     long_rows = type(X) is np.ndarray and X.flags.c_contiguous and X.shape[1] >= 2 * _SHORT_ROW
-    by_rows = long_rows and (X.dtype == np.float32 or len(X) < _FEW_ROWS)
-    if X.size < 2 * _LARGE or type(X) is not np.ndarray or len(X) < _FEW_ROWS * thread_count():
-        return X @ matrix if by_rows else (matrix.T @ X.T).T
-    # BLAS's own threads would spin afterwards, on the cores that the next fit needs.
-    result = np.empty((len(X), *matrix.shape[1:]), X.dtype, order="C" if by_rows else "F")
-    runs = even_runs(slice(0, len(X)), thread_count())
-    map_threads(np.errstate(all="ignore")(lambda at: np.matmul(X[at], matrix, result[at])), runs)
-    return result
+    return long_rows and (X.dtype == np.float32 or len(X) < _FEW_ROWS)
+
+
+def _worth_threads(X: Matrix) -> bool:
+    """Ours, that is. BLAS's own would spin afterwards, on the cores that the next fit needs."""
+    return X.size >= 2 * _LARGE and type(X) is np.ndarray and len(X) >= _FEW_ROWS * thread_count()
 
 
 def _project_compiled(
@@ -104,26 +110,36 @@ def _project_compiled(
     return result[0] if matrix.ndim == 1 else result.T
 
 
-def _project_pieces(X: Matrix, matrix: Matrix, centre: Vector | None) -> Matrix:
-    """Each piece is converted, centred and multiplied while it is in the cache."""
-    result, rows = allocate((*matrix.shape[1:], len(X)), X, matrix.dtype), ArrayRows.of(X)
+def _project_pieces(
+    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None
+) -> Matrix:
+    """Each piece is converted, centred, multiplied and checked while it is in the cache."""
+    as_stored, rows = centre is None and X.dtype == matrix.dtype, ArrayRows.of(X)
+    order = "C" if as_stored and _best_by_rows(X) else "F"
+    result = allocate((len(X), *matrix.shape[1:]), X, matrix.dtype, order=order)
+    # With no copy to make, only the result has to stay in the cache.
+    cells = 4 * PIECE_CELLS * X.shape[1] // matrix[0].size if as_stored else 2 * PIECE_CELLS
 
     @np.errstate(all="ignore")
-    def project_part(part: slice) -> None:
-        for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=128):
-            width = max(_LEAST_WIDTH, 2 * PIECE_CELLS * piece_factor(X) // (at.stop - at.start))
+    def project_part(part: slice) -> bool:
+        finite = True
+        for at in rows.runs(part, cells, least_rows=128):
+            width = max(_LEAST_WIDTH, cells * piece_factor(X) // (at.stop - at.start))
             for start in range(0, X.shape[1], width):
                 columns = slice(start, start + width)
-                piece = converted(X[at, columns], matrix.dtype)
+                piece = X[at, columns] if as_stored else converted(X[at, columns], matrix.dtype)
                 if centre is not None:
                     piece -= centre[columns]
                 if start:
-                    result[..., at] += matrix[columns].T @ piece.T
+                    result[at] += piece @ matrix[columns]
                 else:
-                    np.matmul(matrix[columns].T, piece.T, out=result[..., at])
+                    np.matmul(piece, matrix[columns], out=result[at])
+            finite &= _finished(result[at], levels)
+        return finite
 
-    map_threads(project_part, rows.parts())
-    return result.T
+    if not all(map_threads(project_part, rows.parts())):
+        rows.require_finite()
+    return result
 
 
 def _widen(
@@ -131,7 +147,7 @@ def _widen(
 ) -> Matrix:
     """The result is the larger table, so the centring, the check and the levels all go into X."""
     d, k = matrix.shape
-    joined = allocate((len(X), d + 1), X, matrix.dtype, order="F")
+    joined = allocate((len(X), d + 1), X, matrix.dtype, order="C" if _best_by_rows(X) else "F")
     joined[:, :d], joined[:, d] = X if centre is None else X - centre, 1.0
     if not np.isfinite(np.add.reduce(joined, None)):
         ArrayRows.of(X).require_finite()
