@@ -60,20 +60,6 @@ def stored_products(X: Sparse, weights: Vector, excess: Vector | None = None) ->
     return mirrored(upper, len(upper), excess)
 
 
-def with_columns(X: Sparse, dense: Matrix) -> Sparse:
-    """[X, dense] in float64, for a CSR X."""
-    n_rows, (d, k) = len(dense), (X.shape[1], dense.shape[1])
-    if not k:
-        return X.astype(np.float64, copy=False)
-    kind = X.indptr.dtype if X.nnz + dense.size < 2**31 else np.int64
-    starts = X.indptr + np.arange(0, k * n_rows + 1, k, dtype=kind)
-    added, old = starts[1:, None] + np.arange(-k, 0), np.ones(starts[-1], bool)
-    values, columns = np.empty(len(old)), np.empty(len(old), kind)
-    old[added], values[added], columns[added] = False, dense, np.arange(d, d + k)
-    values[old], columns[old] = X.data[: X.nnz], X.indices[: X.nnz]
-    return type(X)((values, columns, starts), shape=(n_rows, d + k))
-
-
 def dense_columns(X: Sparse, which: slice | Indices) -> Matrix:
     """Some columns of a CSC array that has no repeated entries, without SciPy's checks."""
     starts, stops = X.indptr[:-1][which], X.indptr[1:][which]

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from comoment.linalg.sparse import stored_products, with_columns
+from comoment.kernels.worth import worth_compiling
+from comoment.linalg.sparse import stored_products
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import in_thread, map_threads, thread_count
@@ -80,14 +81,22 @@ def shared_by_columns(rows: ArrayRows) -> bool:
 
 
 def _by_sparse_products(piece: ArrayRows) -> Summary:
-    columns = with_columns(piece.X, piece.y)
-    moments = column_moments(ArrayRows.of(columns, piece.weights), checked=False)
-    origin = moments.far_origin()
-    shifted = shift_sparse(columns, origin)
+    own, d = column_moments(ArrayRows.of(piece.X, piece.weights), checked=False), piece.n_features
     weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-    weight, sums = weights.sum(), shifted.T @ weights
-    comoments = stored_products(shifted, weights, sums * weight**-0.5)
-    return _summary(piece, weight, origin, sums, comoments, moments.minimum, moments.maximum)
+    weight, origin, least, greatest = weights.sum(), own.far_origin(), own.minimum, own.maximum
+    X = shift_sparse(piece.X.astype(np.float64, copy=False), origin)
+    sums = X.T @ weights
+    # The targets are dense, so they stand as empty columns until their own products are made.
+    padded = type(X)((X.data, X.indices, X.indptr), shape=(len(piece), piece.n_columns))
+    comoments = stored_products(padded, weights, np.pad(sums, (0, piece.y.shape[1])) * weight**-0.5)
+    if piece.y.size:
+        y = summarize_part(ArrayRows.of(piece.y, piece.weights), worth_compiling(4 * piece.y.size))
+        weighted = (piece.y - y.origin - y.offset) * weights[:, None]
+        cross = X.T @ weighted - np.outer(sums / weight, weighted.sum(axis=0))
+        comoments[:d, d:], comoments[d:, :d], comoments[d:, d:] = cross, cross.T, y.comoments
+        origin, sums = np.append(origin, y.origin), np.append(sums, y.offset * weight)
+        least, greatest = np.append(least, y.minimum), np.append(greatest, y.maximum)
+    return _summary(piece, weight, origin, sums, comoments, least, greatest)
 
 
 def _about_the_mean(products: Matrix, sums: Vector, weight: float) -> Matrix:
