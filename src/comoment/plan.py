@@ -13,6 +13,7 @@ LARGEST_SPARSE_SQUARE = 2048
 _ALWAYS_SUMMARISED = 64
 # From this width, and up to so many rows for each column, one lasso first tries a working set.
 _TRIED_COLUMNS, _TRIED_SPARSE_COLUMNS, _TRIED_TALLNESS = 400, 700, 4
+_FEWEST_STEPS = 30
 
 
 class Plan(NamedTuple):
@@ -21,7 +22,13 @@ class Plan(NamedTuple):
 
 
 PARTITIONED = Plan("summary", "the rows are in partitions, and only their summaries travel")
+# These two are trials, whose solver gives way once the usual route would be faster.
 FEW_KEPT = Plan("operator", "the penalty keeps so few columns that their own products suffice")
+QUICK_TO_CONVERGE = Plan("operator", "iteration took less time than a square matrix would")
+
+
+class OutgrownError(Exception):
+    """A trial is about to cost more than it was allowed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,3 +62,23 @@ def may_keep_few(n_rows: int, n_columns: int, *, sparse: bool) -> bool:
     tallest = min(_TRIED_TALLNESS * n_columns, LARGEST_SPARSE_SQUARE if sparse else n_rows)
     narrowest = _TRIED_SPARSE_COLUMNS if sparse else _TRIED_COLUMNS
     return narrowest <= n_columns <= LARGEST_SQUARE and n_columns <= n_rows <= tallest
+
+
+def may_converge_quickly(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> bool:
+    """Whether a sparse table's square matrix costs more than iteration does for a usual ridge."""
+    if min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE or n_rows > _TRIED_TALLNESS * n_columns:
+        return False
+    return affordable_steps(n_rows, n_columns, n_entries, n_targets) >= _FEWEST_STEPS
+
+
+def affordable_steps(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> int:
+    """The conjugate gradient steps that take as long as factoring a sparse table's products."""
+    side, length = sorted((n_rows, n_columns))
+    factoring = side**2 * (8 + side / 500) + n_entries**2 / length / 2
+    vectors = n_columns * (0.3 if is_very_wide(n_rows, n_columns) else 8)
+    return int(factoring / (3e4 + n_targets * (n_entries + vectors)))
+
+
+def is_very_wide(n_rows: int, n_columns: int) -> bool:
+    """Whether iterating among the rows takes fewer steps than among the columns, as a rule."""
+    return n_columns >= 2 * n_rows

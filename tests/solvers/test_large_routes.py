@@ -254,3 +254,49 @@ def test_iterating_on_a_wide_table_sees_past_a_column_of_timestamps(alpha, rng):
     problem = pose(as_rows(sparse.csr_array(X), y), plan=Plan("operator", "for the test"))
     found, exact = fit_linear(problem, alpha).coefficients[0], exact_wide_ridge(X, y, alpha)[0]
     assert_allclose(found * X.std(axis=0), exact * X.std(axis=0), atol=1e-8)
+
+
+def bag_of_words(rng, n, d):
+    """Counts with common and rare columns, a repeated row, an empty one, and two full columns."""
+    shares = 1 / np.arange(5, d + 5)
+    X = rng.multinomial(20, shares / shares.sum(), n) / 4
+    X[1], X[2], X[:, -1], X[:, -2] = X[0], 0.0, 3.0, rng.normal(1000, 1, n)
+    return X
+
+
+def ridge_by_svd(X, y, weights, penalties, centred):
+    roots, scale = np.sqrt(weights)[:, None], np.sqrt(penalties)
+    X, y = ((part - centred * np.average(part, 0, weights)) * roots for part in (X, y))
+    left, singular, right = np.linalg.svd(X / scale, full_matrices=False)
+    return (y.T @ left * (singular / (singular**2 + 1))) @ right / scale
+
+
+@pytest.mark.parametrize("shape", [(900, 2500), (1000, 1100), (1500, 1000)])
+@pytest.mark.parametrize(("centred", "n_targets"), [(True, 1), (True, 2), (False, 1)])
+def test_sparse_ridge_by_iteration_has_the_digits_of_an_svd(shape, centred, n_targets, rng):
+    X, weights = bag_of_words(rng, *shape), rng.uniform(0.5, 2, shape[0])
+    X[:, -2] -= 1000 * (not centred)
+    y, factors = rng.normal(5, 1, (len(X), n_targets)), rng.uniform(0.5, 2, shape[1])
+    model = comoment.Ridge(10, fit_intercept=centred, penalty_factor=factors)
+    model.fit(sparse.csr_array(X), y, weights)
+    exact = ridge_by_svd(X, y, weights, 10 * factors, centred)
+    assert model.diagnostics_.method == "conjugate gradients"
+    assert np.linalg.norm(model.coef_ - exact) < 1e-10 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize(("shape", "route"), [((700, 2000), "dual"), ((900, 800), "summary")])
+@pytest.mark.parametrize("alpha", [1e-2, 1e-7])
+def test_sparse_ridge_that_is_slow_to_converge_is_factored(shape, route, alpha, rng):
+    X, y = bag_of_words(rng, *shape) * rng.lognormal(0, 1, shape[1]), rng.normal(size=(shape[0], 1))
+    model = comoment.Ridge(alpha).fit(sparse.csr_array(X), y)
+    exact = ridge_by_svd(X, y, np.ones(len(X)), np.full(shape[1], alpha), True)
+    assert model.diagnostics_.route == route
+    assert np.linalg.norm(model.coef_ - exact) < 1e-7 * np.linalg.norm(exact)
+
+
+def test_very_wide_ridge_takes_the_steps_that_its_rows_need(rng):
+    X = sparse.random(2100, 20_000, 0.003, "csr", random_state=rng, data_rvs=rng.standard_normal)
+    y = rng.normal(size=2100)
+    model = comoment.Ridge(0.1).fit(X, y)
+    assert model.n_iter_[0] < 40  # Among the columns, it takes about 400.
+    assert_allclose(X.T @ (y - model.predict(X)), 0.1 * model.coef_, atol=1e-9)

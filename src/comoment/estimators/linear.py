@@ -1,6 +1,7 @@
 """What the linear models share: their settings, attributes, predictions and `partial_fit`."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,11 @@ from comoment.estimators.base import Estimator
 from comoment.estimators.coefficient_table import CoefficientTable
 from comoment.estimators.rowwise import rowwise
 from comoment.functions.settings import read_settings
+from comoment.plan import OutgrownError, Plan
 from comoment.shapes import Matrix
 from comoment.solvers.problem import Fit, Problem, Settings, pose
 from comoment.sources.inputs import AnyRows, densified, read_rows
+from comoment.sources.rows import ArrayRows
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
 from comoment.summary.scan import scan
@@ -118,7 +121,11 @@ class IncrementalModel(LinearModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to an array, a sparse matrix or a frame, or to a Summary alone."""
         source = self._read(X, y, sample_weight, self._solves_by_column)
-        return self._fit_source(source, y)
+        settings = self._settings(source)
+        if isinstance(source, ArrayRows) and (trial := self._trial(source)):
+            with suppress(OutgrownError):
+                return self._fit(pose(source, settings, plan=trial), y)
+        return self._fit(pose(source, settings), y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The model is then the one that `fit` gives on all the rows so far."""
@@ -134,8 +141,9 @@ class IncrementalModel(LinearModel):
             summary = self._seen + summary
         return self._fit(pose(summary, self._settings(summary)), y)
 
-    def _fit_source(self, source: AnyRows | Summary, y: Any) -> Self:
-        return self._fit(pose(source, self._settings(source)), y)
+    def _trial(self, rows: ArrayRows) -> Plan | None:
+        """A plan that may be much faster than the usual one for these rows."""
+        return None
 
     def _fit(self, problem: Problem, y: Any) -> Self:
         with problem.between_passes(screens=self._solves_by_column):

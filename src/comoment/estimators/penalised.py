@@ -4,7 +4,6 @@ All three take `standardize` (penalise each coefficient times its column's stand
 `penalty_factor` (one multiplier per feature; 0 forces it in). `coef_` is in X's own units.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,17 +13,14 @@ from sklearn.utils import metadata_routing
 from comoment.estimators.linear import IncrementalModel
 from comoment.functions.paths import enet_path
 from comoment.functions.settings import read_stopping
-from comoment.plan import FEW_KEPT, may_keep_few
+from comoment.plan import FEW_KEPT, QUICK_TO_CONVERGE, Plan, may_converge_quickly, may_keep_few
 from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Sparse
-from comoment.solvers.lasso.trial import OutgrownError
 from comoment.solvers.linear import fit_linear, fit_penalised
-from comoment.solvers.problem import Fit, Problem, pose
+from comoment.solvers.problem import Fit, Problem
 from comoment.sources import arguments
 from comoment.sources.arrays import as_non_negative
-from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
-from comoment.summary.comoments import Summary
 
 _SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 
@@ -56,6 +52,12 @@ class Ridge(IncrementalModel):
         self.random_state = random_state
         self.standardize = standardize
         self.penalty_factor = penalty_factor
+
+    def _trial(self, rows: ArrayRows) -> Plan | None:
+        if not rows.sparse or self.positive or np.size(self.alpha) > 1:
+            return None
+        tried = may_converge_quickly(rows.count, rows.n_features, rows.X.size, rows.y.shape[1])
+        return QUICK_TO_CONVERGE if tried else None
 
     def _solve(self, problem: Problem) -> Fit:
         arguments.choice("solver", self.solver, _SOLVERS)
@@ -125,17 +127,11 @@ class ElasticNet(IncrementalModel):
 
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
-    def _fit_source(self, source: AnyRows | Summary, y: Any) -> Self:
-        if (
-            isinstance(source, ArrayRows)
-            and not isinstance(source.X, DeviceArray)
-            and may_keep_few(source.count, source.n_features, sparse=source.sparse)
-            and source.y.shape[1] == 1
-            and all(self._penalty())
-        ):
-            with suppress(OutgrownError):
-                return self._fit(pose(source, self._settings(source), plan=FEW_KEPT), y)
-        return super()._fit_source(source, y)
+    def _trial(self, rows: ArrayRows) -> Plan | None:
+        if isinstance(rows.X, DeviceArray) or rows.y.shape[1] > 1:
+            return None
+        tried = may_keep_few(rows.count, rows.n_features, sparse=rows.sparse)
+        return FEW_KEPT if tried and all(self._penalty()) else None
 
     def _penalty(self) -> tuple[float, float]:
         alpha = arguments.number("alpha", self.alpha)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment.shapes import Matrix
+from comoment.shapes import EPSILON, Mask, Matrix
 
 
 class Iterated(NamedTuple):
@@ -14,37 +14,60 @@ class Iterated(NamedTuple):
     residual: float  # The worst column's, relative to its right-hand side.
 
 
+class Limits(NamedTuple):
+    """If `paced`, iteration stops as soon as the residual falls too slowly to finish in time."""
+
+    tolerance: float
+    most_iterations: int
+    paced: bool = False
+
+
 def conjugate_gradient(
     apply: Callable[[Matrix], Matrix],
     right: Matrix,
     diagonal: Matrix,
-    tolerance: float,
-    most_iterations: int,
+    limits: Limits,
     preconditioner: Matrix | None = None,
+    doubtful: Callable[[Matrix, Matrix], Mask] | None = None,
 ) -> Iterated:
-    """Solve apply(x) = right. `diagonal` weighs the residual, and is the default preconditioner."""
+    """Solve apply(x) = right. `diagonal` weighs the residual, and is the default preconditioner.
+
+    Columns that `doubtful(solution, residual)` marks go on beyond the tolerance.
+    """
     solution, residual = np.zeros_like(right), right.copy()
+    tolerance, most, paced = limits
 
     def measured() -> tuple[Matrix, Matrix, Matrix]:
         scaled = residual / (diagonal if preconditioner is None else preconditioner)
-        size = _dots(residual, scaled)
-        error = size if preconditioner is None else _dots(residual, residual / diagonal)
+        size = dots(residual, scaled)
+        error = size if preconditioner is None else dots(residual, residual / diagonal)
         return scaled, size, error
+
+    def unfinished(error: Matrix) -> Mask:
+        going = error > tolerance**2 * first_error
+        if doubtful is None or going.all():
+            return going
+        return going | (doubtful(solution, residual) & (error > EPSILON**2 * first_error))
 
     direction, size, error = measured()
     first_error, iterations = error, 0
-    while (going := error > tolerance**2 * first_error).any() and iterations < most_iterations:
+    while (going := unfinished(error)).any() and iterations < most:
         image = apply(direction)
-        step = _ratio(size * going, _dots(direction, image))
+        step = _ratio(size * going, dots(direction, image))
         solution += step * direction
         residual -= step * image
         last_size, (scaled, size, error) = size, measured()
         direction = scaled + _ratio(size, last_size) * direction
         iterations += 1
+        # The first quarter of the steps is free, as the residual may rise at first.
+        due = (4 * iterations / most - 1) / 3
+        if paced and due > 0 and (error > tolerance ** (2 * due) * first_error).any():
+            break
     return Iterated(solution, iterations, float(_ratio(error, first_error).max()) ** 0.5)
 
 
-def _dots(a: Matrix, b: Matrix) -> Matrix:
+def dots(a: Matrix, b: Matrix) -> Matrix:
+    """Of each column of a with that of b."""
     return np.einsum("ij,ij->j", a, b)
 
 

@@ -2,20 +2,16 @@
 
 import numpy as np
 
-from comoment.linalg.conjugate_gradient import Iterated, conjugate_gradient
-from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Matrix
 from comoment.solvers.basis import Basis
+from comoment.solvers.iterative import fit_by_iteration
 from comoment.solvers.lasso.path import Stopping, fit_elastic_net
 from comoment.solvers.least_squares import LeastSquares, least_squares
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
 from comoment.solvers.wide_ridge import fit_wide_ridge
 
-_ITERATIVE_TOLERANCE = 1e-10
-_MOST_ITERATIONS = 10_000
 _REUSABLE_CONDITION = 1e5
-_VAST = 1e8
 
 
 def fit_linear(
@@ -33,7 +29,7 @@ def fit_linear(
     if problem.summary is not None:
         return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
     if not has_basis(problem):
-        return _iterate(problem, alpha, stopping)
+        return fit_by_iteration(problem, alpha, stopping)
     if basis is not None and basis.condition_number(0.0) > _REUSABLE_CONDITION:
         basis = None  # Resolving directions that this penalty crushes would cost it digits.
     if basis is None and (fit := fit_wide_ridge(problem, alpha)):
@@ -76,41 +72,3 @@ def _from_basis(problem: Problem, basis: Basis, coefficients: Matrix, alpha: flo
     return Fit(
         coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=basis.values
     )
-
-
-def _iterate(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
-    found = _solve_normal_equations(problem, alpha, stopping)
-    coefficients, shortfall = found.solution.T, None
-    if found.residual > max(min(stopping.tolerance, 1e-8), _ITERATIVE_TOLERANCE):
-        shortfall = (
-            f"conjugate gradients stopped after {found.iterations:,} steps with a relative "
-            f"residual of {found.residual:.0e}. Raise max_iter or the penalty."
-        )
-    diagnostics = problem.diagnostics("conjugate gradients", residual=found.residual)
-    intercepts = problem.intercepts(coefficients)
-    return Fit(coefficients, intercepts, diagnostics, found.iterations, shortfall=shortfall)
-
-
-def _solve_normal_equations(problem: Problem, alpha: float, stopping: Stopping) -> Iterated:
-    table, penalty = problem.table, alpha * problem.l2_weights[:, None]
-    live = problem.squares[:, None] > 0
-    diagonal = np.where(live, problem.squares[:, None] + penalty, np.inf)
-    preconditioner = None
-    if problem.count <= problem.n_features and problem.l2_weights.all():
-        sizes = problem.squares / problem.l2_weights
-        # Columns this far beyond as many others as there are rows are as good as unpenalised.
-        vast = _VAST * (np.sort(sizes[sizes > 0])[-problem.count :].min(initial=np.inf))
-        if alpha < 1e-4 * sizes.max(where=sizes <= vast, initial=0.0):
-            # Many w fit almost exactly. Only in the penalty's own scale do steps keep to the best.
-            scale = problem.l2_weights * np.maximum(sizes / vast, 1.0)
-            preconditioner = np.where(live, scale[:, None], np.inf)
-
-    def apply(V: Matrix) -> Matrix:
-        return problem.gram_times(V) + penalty * V
-
-    tolerance = max(min(stopping.tolerance, _ITERATIVE_TOLERANCE), 1e-15)
-    limits = tolerance, stopping.most_iterations or _MOST_ITERATIONS
-    if not table.sparse:
-        return conjugate_gradient(apply, problem.cross, diagonal, *limits, preconditioner)
-    with one_blas_thread():  # Its idle threads would spin on the cores that the products need.
-        return conjugate_gradient(apply, problem.cross, diagonal, *limits, preconditioner)

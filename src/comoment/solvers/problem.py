@@ -11,7 +11,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.plan import PARTITIONED, Diagnostics, Plan, choose_route
+from comoment.plan import LARGEST_SPARSE_SQUARE, PARTITIONED, Diagnostics, Plan, choose_route
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import LARGEST_ONE_THREAD_SIDE, one_blas_thread
 from comoment.shapes import Mask, Matrix, Vector
@@ -185,6 +185,8 @@ class Problem:
         n, d = self.count, self.n_features
         if self.summary is not None:
             small = 16 < d <= LARGEST_ONE_THREAD_SIDE and n * d > 1 << 19
+        elif self.arrays.sparse and n > LARGEST_SPARSE_SQUARE:
+            small = True  # Even a dot product of two long vectors wakes them.
         else:
             small = not screens and n <= 200 and n * d > 1 << 17
         return one_blas_thread() if small else nullcontext()
@@ -264,7 +266,8 @@ def pose(
     if not np.isfinite(source.y).all():
         source.require_finite()
     targets = ArrayRows.of(source.y, source.weights)
-    moments = column_moments(source), column_moments(targets)
+    with one_blas_thread() if len(source) > LARGEST_SPARSE_SQUARE else nullcontext():
+        moments = column_moments(source), column_moments(targets)
     return Problem(plan, settings, None, source, moments)
 
 

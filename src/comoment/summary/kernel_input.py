@@ -51,7 +51,7 @@ def sampled_origin(X: Matrix) -> Vector:
     """Near the mean, and exactly the value of a constant column."""
     sample = X[:: max(1 + len(X) // _ORIGIN_SAMPLE, 4)].astype(np.float64, order="C")
     sample[1:] -= sample[0]
-    return sample[0] + np.full(len(sample) - 1, 1 / len(sample)) @ sample[1:]
+    return sample[0] + np.add.reduce(sample[1:]) / len(sample)
 
 
 def recentred(

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from comoment.linalg.conjugate_gradient import conjugate_gradient
+from comoment.linalg.conjugate_gradient import Limits, conjugate_gradient
 from comoment.shapes import Indices, Mask, Matrix, Vector
 from comoment.solvers.spectrum import balanced_spectrum
 from comoment.summary.categories import LevelTotals
@@ -130,8 +130,7 @@ def _eliminate(
         lambda V: levels.gram_times(V) + penalties[:, None] * V,
         right,
         (levels.weights + penalties)[:, None],
-        tolerance,
-        1000,
+        Limits(tolerance, 1000),
     ).solution
     taken = right.T @ solved
     taken = (taken + taken.T) / 2

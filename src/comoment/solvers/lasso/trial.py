@@ -1,17 +1,15 @@
 """The time that a working set may take, where the co-moments of all the columns could serve."""
 
 from comoment.linalg.operators import Standardized
-
-
-class OutgrownError(Exception):
-    """The working set is about to cost more than it was allowed."""
+from comoment.plan import OutgrownError
 
 
 class Allowance:
     """Rough times, in nanoseconds."""
 
-    def __init__(self, table: Standardized) -> None:
-        (self._n_rows, d), self._cells = table.shape, table.stored.size
+    def __init__(self, table: Standardized, thin: bool) -> None:
+        """A `thin` table's products are formed from its entries alone."""
+        (self._n_rows, d), self._cells, self._thin = table.shape, table.stored.size, thin
         self._left = d * (3 * d + self._cells / 170)
 
     def require(self, n_columns: int) -> None:
@@ -24,4 +22,7 @@ class Allowance:
         self._left -= self._round_time(n_columns)
 
     def _round_time(self, n_columns: int) -> float:
-        return 1.2e5 + self._cells / 5 + self._n_rows * n_columns * (1.5 + n_columns / 70)
+        products = self._n_rows * n_columns * (1.5 + n_columns / 70)
+        if self._thin:
+            products = min(products, 2e5 + 4 * n_columns**2)
+        return 1.2e5 + self._cells / 5 + products

@@ -59,8 +59,8 @@ class WorkingSet:
         self.target, self.penalty, self.aim, self.most_sweeps = target, penalty, aim, most_sweeps
         self.solve, self.sweeps, self.descended = solve, 0, False
         n, d = self.table.shape
-        self._allowance = Allowance(self.table) if on_trial else None
         self._thin = self.table.sparse and self.table.stored.size < _THIN * n * d
+        self._allowance = Allowance(self.table, self._thin) if on_trial else None
         self._always_descend = self.table.sparse and n > LARGEST_SPARSE_SQUARE
         too_tall = self.table.sparse and n > _TALLEST_SPARSE_DUAL
         self._dual_serves = bool(penalty.l2.all()) and not too_tall

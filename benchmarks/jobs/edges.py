@@ -1,0 +1,78 @@
+"""Jobs beside the planner's boundaries, on tables that suit scikit-learn's iterative solvers.
+
+Their goal is not to be slower, and they have no floor.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import comoment as cm
+from benchmarks.problems import relative_error
+from benchmarks.race import Race
+
+_DIGITS = 1e-6
+
+
+def words(n_rows: int, n_columns: int) -> tuple[Any, Any]:
+    """The tf-idf weights of 100 words a row, drawn by Zipf's law, and a noisy target."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng, shares = np.random.default_rng(0), 1 / np.arange(5, n_columns + 5)
+    drawn = rng.choice(n_columns, 100 * n_rows, p=shares / shares.sum()).astype(np.int32)
+    layout = np.ones(len(drawn)), drawn, np.arange(0, len(drawn) + 1, 100, dtype=np.int32)
+    counts = sparse.csr_matrix(layout, shape=(n_rows, n_columns))
+    counts.sum_duplicates()
+    X = TfidfTransformer().fit_transform(counts)
+    return X, X @ rng.standard_normal(n_columns) + rng.standard_normal(n_rows)
+
+
+def independent(n_rows: int, n_columns: int) -> tuple[Any, Any]:
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, n_columns))
+    return X, X[:, :20].sum(axis=1) + rng.standard_normal(n_rows)
+
+
+def _race(name: str, ours: Callable[[], Any], peer: Callable[[float], Any]) -> Race:
+    """The peer runs at the loosest tolerance that agrees with us."""
+    error = partial(relative_error, exact=ours())
+    tol = next((tol for tol in 0.1 ** np.arange(4, 12) if error(peer(tol)) <= _DIGITS), 1e-12)
+    return Race(name, ours, {f"sk, tol={tol:.0e}": partial(peer, tol)}, error, _DIGITS, 0, 1)
+
+
+def _linear(name: str, kind: str, table: tuple[Any, Any], *alpha: float, **options: Any) -> Race:
+    from sklearn import linear_model as sk
+
+    return _race(
+        f"{kind}, {table[0].shape[0]:,} × {table[0].shape[1]:,}, {name}",
+        lambda: getattr(cm, kind)(*alpha).fit(*table).coef_,
+        lambda tol: getattr(sk, kind)(*alpha, tol=tol, **options).fit(*table).coef_,
+    )
+
+
+def _leading(n_rows: int, n_columns: int, k: int) -> Race:
+    from sklearn.decomposition import PCA
+
+    X = independent(n_rows, n_columns)[0] / np.arange(1, n_columns + 1) ** 0.5
+    return _race(
+        f"PCA, {n_rows:,} × {n_columns:,}, k = {k}, variances that fall as 1/i",
+        lambda: np.abs(cm.PCA(k).fit(X).components_),
+        lambda tol: np.abs(PCA(k, svd_solver="arpack", tol=tol).fit(X).components_),
+    )
+
+
+def edges() -> Iterator[Race]:
+    for shape in (2000, 30_000), (5000, 50_000), (20_000, 1000):
+        yield _linear("words", "Ridge", words(*shape), 1.0)
+    yield _linear("words", "LinearRegression", words(2000, 30_000))
+    yield _linear("independent", "Ridge", independent(8000, 2500), 1.0, solver="sparse_cg")
+    for alpha in 0.3, 0.02:
+        yield _linear(f"independent, α = {alpha}", "Lasso", independent(600, 500), alpha)
+    for shape in (200, 250), (400, 500), (1500, 400):
+        yield _leading(*shape, 1)
+
+
+ROWS = {"edges": edges}

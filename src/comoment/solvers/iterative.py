@@ -1,0 +1,114 @@
+"""Least squares and ridge by conjugate gradients, from products with the table alone."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+
+import numpy as np
+
+from comoment.linalg.conjugate_gradient import Iterated, Limits, conjugate_gradient, dots
+from comoment.linalg.row_products import RowProducts
+from comoment.plan import QUICK_TO_CONVERGE, OutgrownError, affordable_steps, is_very_wide
+from comoment.runtime.threads import one_blas_thread
+from comoment.shapes import Mask, Matrix
+from comoment.solvers.lasso.path import Stopping
+from comoment.solvers.problem import Fit, Problem
+
+_TOLERANCE, _LEAST_TOLERANCE = 1e-10, 1e-15
+_MOST_ITERATIONS = 10_000
+_VAST = 1e8
+# Below this share of the mean eigenvalue, a penalty bounds the error too loosely to prove it small.
+_SLIGHT_PENALTY = {False: 4e-5, True: 1e-7}  # By whether the steps are among the rows.
+# Steps among the rows cannot rescale the columns, which no column this near the median needs.
+_EVEN = 10
+
+
+def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
+    """On trial, it gives the ten digits of a factorisation in less time, or raises."""
+    table, on_trial = problem.table, problem.plan == QUICK_TO_CONVERGE
+    steps = stopping.most_iterations or _MOST_ITERATIONS
+    if on_trial:
+        steps = affordable_steps(*table.shape, table.stored.size, problem.n_targets)
+    limits = Limits(max(min(stopping.tolerance, _TOLERANCE), _LEAST_TOLERANCE), steps, on_trial)
+    # BLAS's idle threads would spin on the cores that sparse products need.
+    with one_blas_thread() if table.sparse else nullcontext():
+        found = _proven(problem, alpha, limits) if table.sparse else None
+        if found is None and on_trial:
+            raise OutgrownError
+        found = found or _among_columns(problem, alpha, limits)
+    coefficients, shortfall = found.solution.T, None
+    if found.residual > max(min(stopping.tolerance, 1e-8), _TOLERANCE):
+        shortfall = (
+            f"conjugate gradients stopped after {found.iterations:,} steps with a relative "
+            f"residual of {found.residual:.0e}. Raise max_iter or the penalty."
+        )
+    diagnostics = problem.diagnostics("conjugate gradients", residual=found.residual)
+    intercepts = problem.intercepts(coefficients)
+    return Fit(coefficients, intercepts, diagnostics, found.iterations, shortfall=shortfall)
+
+
+def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
+    """An answer whose residual proves ten digits, since no eigenvalue is below α."""
+    live = problem.squares[:, None] > 0
+    if not (live.any() and (weights := problem.l2_weights[:, None]).all()):
+        return None
+    sizes = problem.squares[live[:, 0]] / weights[live]
+    wide = is_very_wide(problem.count, len(sizes)) or (
+        len(sizes) > problem.count and sizes.max() < _EVEN * np.median(sizes)
+    )
+    least_alpha = _SLIGHT_PENALTY[wide] * sizes.sum() / min(problem.table.shape)
+    if not ((wide or limits.paced) and alpha > least_alpha):
+        return None
+    if wide:
+        return _among_rows(problem, alpha, limits)
+
+    def doubtful(w: Matrix, residual: Matrix) -> Mask:
+        return dots(residual, residual / weights) > (_TOLERANCE * alpha) ** 2 * dots(w, w * weights)
+
+    found = _among_columns(problem, alpha, limits, lambda w, residual: doubtful(w, 2 * residual))
+    w = found.solution
+    residual = problem.cross - problem.gram_times(w) * live - alpha * weights * w
+    return None if doubtful(w, residual).any() else found
+
+
+def _among_rows(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
+    """w = Aᵀc, where (A Aᵀ + αI) c = y. A residual r moves w by at most ‖r‖ / 2√α."""
+    table, y = problem.penalised, problem.targets
+    products = RowProducts(table, centred=problem.settings.centred)
+
+    def apply(c: Matrix) -> Matrix:
+        return products.times(c) + alpha * c
+
+    def doubtful(c: Matrix, residual: Matrix) -> Mask:
+        return dots(residual, residual) > _TOLERANCE**2 * alpha * dots(c, y - alpha * c)
+
+    diagonal = products.diagonal[:, None] + alpha
+    found = conjugate_gradient(apply, y, diagonal, limits, doubtful=doubtful)
+    w = table.transposed_times(found.solution) * (problem.squares > 0)[:, None]
+    residual = y - apply(found.solution)
+    if (dots(residual, residual) > 4 * _TOLERANCE**2 * alpha * dots(w, w)).any():
+        return None
+    return found._replace(solution=w / table.scale[:, None])
+
+
+def _among_columns(
+    problem: Problem,
+    alpha: float,
+    limits: Limits,
+    doubtful: Callable[[Matrix, Matrix], Mask] | None = None,
+) -> Iterated:
+    """(AᵀA + αI) w = Aᵀy."""
+    penalty, live = alpha * problem.l2_weights[:, None], problem.squares[:, None] > 0
+    diagonal, preconditioner = np.where(live, problem.squares[:, None] + penalty, np.inf), None
+    if problem.count <= problem.n_features and problem.l2_weights.all():
+        sizes = problem.squares / problem.l2_weights
+        # Columns this far beyond as many others as there are rows are as good as unpenalised.
+        vast = _VAST * (np.sort(sizes[sizes > 0])[-problem.count :].min(initial=np.inf))
+        if alpha < 1e-4 * sizes.max(where=sizes <= vast, initial=0.0):
+            # Many w fit almost exactly. Only in the penalty's own scale do steps keep to the best.
+            scale = problem.l2_weights * np.maximum(sizes / vast, 1.0)
+            preconditioner = np.where(live, scale[:, None], np.inf)
+
+    def apply(V: Matrix) -> Matrix:
+        return problem.gram_times(V) + penalty * V
+
+    return conjugate_gradient(apply, problem.cross, diagonal, limits, preconditioner, doubtful)
