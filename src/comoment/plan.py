@@ -56,19 +56,21 @@ def choose_route(n_rows: int, n_columns: int, *, sparse: bool = False) -> Plan:
     return Plan("dual", f"{shape}: the rows' inner products are smaller than the co-moments")
 
 
-def may_keep_few(n_rows: int, n_columns: int, *, sparse: bool) -> bool:
-    """Whether a table's co-moments cost many times what one fit that keeps few columns might."""
+def working_set_trial(n_rows: int, n_columns: int, *, sparse: bool) -> Plan | None:
+    """For a table whose co-moments cost many times what one fit that keeps few columns might."""
     # With more sparse rows, a working set would be solved by descent, which is not exact.
     tallest = min(_TRIED_TALLNESS * n_columns, LARGEST_SPARSE_SQUARE if sparse else n_rows)
     narrowest = _TRIED_SPARSE_COLUMNS if sparse else _TRIED_COLUMNS
-    return narrowest <= n_columns <= LARGEST_SQUARE and n_columns <= n_rows <= tallest
+    tried = narrowest <= n_columns <= LARGEST_SQUARE and n_columns <= n_rows <= tallest
+    return FEW_KEPT if tried else None
 
 
-def may_converge_quickly(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> bool:
-    """Whether a sparse table's square matrix costs more than iteration does for a usual ridge."""
+def iteration_trial(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> Plan | None:
+    """For a sparse table whose square matrix costs more than a usual run of conjugate gradients."""
     if min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE or n_rows > _TRIED_TALLNESS * n_columns:
-        return False
-    return affordable_steps(n_rows, n_columns, n_entries, n_targets) >= _FEWEST_STEPS
+        return None
+    steps = affordable_steps(n_rows, n_columns, n_entries, n_targets)
+    return QUICK_TO_CONVERGE if steps >= _FEWEST_STEPS else None
 
 
 def affordable_steps(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> int:

@@ -256,10 +256,10 @@ def test_iterating_on_a_wide_table_sees_past_a_column_of_timestamps(alpha, rng):
     assert_allclose(found * X.std(axis=0), exact * X.std(axis=0), atol=1e-8)
 
 
-def bag_of_words(rng, n, d):
+def bag_of_words(rng, n, d, length=20):
     """Counts with common and rare columns, a repeated row, an empty one, and two full columns."""
     shares = 1 / np.arange(5, d + 5)
-    X = rng.multinomial(20, shares / shares.sum(), n) / 4
+    X = rng.multinomial(length, shares / shares.sum(), n) / 4
     X[1], X[2], X[:, -1], X[:, -2] = X[0], 0.0, 3.0, rng.normal(1000, 1, n)
     return X
 
@@ -292,6 +292,17 @@ def test_sparse_ridge_that_is_slow_to_converge_is_factored(shape, route, alpha, 
     exact = ridge_by_svd(X, y, np.ones(len(X)), np.full(shape[1], alpha), True)
     assert model.diagnostics_.route == route
     assert np.linalg.norm(model.coef_ - exact) < 1e-7 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize(("gap", "route"), [(0.0, "operator"), (1e-9, "dual"), (1.0, "dual")])
+def test_sparse_least_squares_is_iterated_only_if_it_fits_every_row(gap, route, rng):
+    X, y = bag_of_words(rng, 1400, 9000, 60), rng.normal(size=1400)
+    y[1] = y[0] + gap  # These two rows are equal.
+    X[2, 5000] = 2.0
+    model = comoment.LinearRegression().fit(sparse.csr_array(X), y)
+    exact = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    assert model.diagnostics_.route == route
+    assert np.linalg.norm(model.coef_ - exact) < 1e-10 * np.linalg.norm(exact)
 
 
 def test_very_wide_ridge_takes_the_steps_that_its_rows_need(rng):

@@ -9,6 +9,7 @@ from comoment.errors import InputError
 from comoment.estimators.coefficient_table import CoefficientTable, inference_table
 from comoment.estimators.linear import IncrementalModel
 from comoment.functions.settings import read_stopping
+from comoment.plan import Plan, is_very_wide, iteration_trial
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.inference import CovarianceType, Inference, Influence, t_quantile
 from comoment.solvers.least_squares import least_squares
@@ -107,6 +108,11 @@ class LinearRegression(IncrementalModel):
         reach = t_quantile(arguments.number("level", level, most=1), inference.residual_df)
         margins = reach * np.sqrt(inference.noise_variance * variances)
         return np.column_stack([fitted - margins, fitted + margins])
+
+    def _trial(self, rows: ArrayRows) -> Plan | None:
+        if not rows.sparse or self.positive or not is_very_wide(rows.count, rows.n_features):
+            return None
+        return iteration_trial(rows.count, rows.n_features, rows.X.size, rows.y.shape[1])
 
     def _solve(self, problem: Problem) -> Fit:
         stopping = read_stopping(self.tol, None)

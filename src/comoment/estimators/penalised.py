@@ -13,7 +13,7 @@ from sklearn.utils import metadata_routing
 from comoment.estimators.linear import IncrementalModel
 from comoment.functions.paths import enet_path
 from comoment.functions.settings import read_stopping
-from comoment.plan import FEW_KEPT, QUICK_TO_CONVERGE, Plan, may_converge_quickly, may_keep_few
+from comoment.plan import Plan, iteration_trial, working_set_trial
 from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Sparse
 from comoment.solvers.linear import fit_linear, fit_penalised
@@ -56,8 +56,7 @@ class Ridge(IncrementalModel):
     def _trial(self, rows: ArrayRows) -> Plan | None:
         if not rows.sparse or self.positive or np.size(self.alpha) > 1:
             return None
-        tried = may_converge_quickly(rows.count, rows.n_features, rows.X.size, rows.y.shape[1])
-        return QUICK_TO_CONVERGE if tried else None
+        return iteration_trial(rows.count, rows.n_features, rows.X.size, rows.y.shape[1])
 
     def _solve(self, problem: Problem) -> Fit:
         arguments.choice("solver", self.solver, _SOLVERS)
@@ -130,8 +129,8 @@ class ElasticNet(IncrementalModel):
     def _trial(self, rows: ArrayRows) -> Plan | None:
         if isinstance(rows.X, DeviceArray) or rows.y.shape[1] > 1:
             return None
-        tried = may_keep_few(rows.count, rows.n_features, sparse=rows.sparse)
-        return FEW_KEPT if tried and all(self._penalty()) else None
+        trial = working_set_trial(rows.count, rows.n_features, sparse=rows.sparse)
+        return trial if trial and all(self._penalty()) else None
 
     def _penalty(self) -> tuple[float, float]:
         alpha = arguments.number("alpha", self.alpha)

@@ -56,10 +56,11 @@ def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
         len(sizes) > problem.count and sizes.max() < _EVEN * np.median(sizes)
     )
     least_alpha = _SLIGHT_PENALTY[wide] * sizes.sum() / min(problem.table.shape)
-    if not ((wide or limits.paced) and alpha > least_alpha):
+    if wide and (alpha > least_alpha or (limits.paced and alpha == 0)):
+        # With no penalty, the residual falls this far only if y has no part in a weaker direction.
+        return _among_rows(problem, alpha, alpha or least_alpha, limits)
+    if not (limits.paced and alpha > least_alpha):
         return None
-    if wide:
-        return _among_rows(problem, alpha, limits)
 
     def doubtful(w: Matrix, residual: Matrix) -> Mask:
         return dots(residual, residual / weights) > (_TOLERANCE * alpha) ** 2 * dots(w, w * weights)
@@ -70,8 +71,8 @@ def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
     return None if doubtful(w, residual).any() else found
 
 
-def _among_rows(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
-    """w = Aᵀc, where (A Aᵀ + αI) c = y. A residual r moves w by at most ‖r‖ / 2√α."""
+def _among_rows(problem: Problem, alpha: float, floor: float, limits: Limits) -> Iterated | None:
+    """w = Aᵀc, where (A Aᵀ + αI) c = y. A residual r moves w by at most ‖r‖ / 2√floor."""
     table, y = problem.penalised, problem.targets
     products = RowProducts(table, centred=problem.settings.centred)
 
@@ -79,13 +80,13 @@ def _among_rows(problem: Problem, alpha: float, limits: Limits) -> Iterated | No
         return products.times(c) + alpha * c
 
     def doubtful(c: Matrix, residual: Matrix) -> Mask:
-        return dots(residual, residual) > _TOLERANCE**2 * alpha * dots(c, y - alpha * c)
+        return dots(residual, residual) > _TOLERANCE**2 * floor * dots(c, y - alpha * c)
 
-    diagonal = products.diagonal[:, None] + alpha
+    diagonal = products.diagonal[:, None] + floor
     found = conjugate_gradient(apply, y, diagonal, limits, doubtful=doubtful)
     w = table.transposed_times(found.solution) * (problem.squares > 0)[:, None]
     residual = y - apply(found.solution)
-    if (dots(residual, residual) > 4 * _TOLERANCE**2 * alpha * dots(w, w)).any():
+    if not (dots(residual, residual) <= 4 * _TOLERANCE**2 * floor * dots(w, w)).all():
         return None
     return found._replace(solution=w / table.scale[:, None])
 
