@@ -256,10 +256,10 @@ def test_iterating_on_a_wide_table_sees_past_a_column_of_timestamps(alpha, rng):
     assert_allclose(found * X.std(axis=0), exact * X.std(axis=0), atol=1e-8)
 
 
-def bag_of_words(rng, n, d, length=20):
+def bag_of_words(rng, n, d, skipped=5):
     """Counts with common and rare columns, a repeated row, an empty one, and two full columns."""
-    shares = 1 / np.arange(5, d + 5)
-    X = rng.multinomial(length, shares / shares.sum(), n) / 4
+    shares = 1 / np.arange(skipped, d + skipped)
+    X = rng.multinomial(20, shares / shares.sum(), n) / 4
     X[1], X[2], X[:, -1], X[:, -2] = X[0], 0.0, 3.0, rng.normal(1000, 1, n)
     return X
 
@@ -296,7 +296,7 @@ def test_sparse_ridge_that_is_slow_to_converge_is_factored(shape, route, alpha, 
 
 @pytest.mark.parametrize(("gap", "route"), [(0.0, "operator"), (1e-9, "dual"), (1.0, "dual")])
 def test_sparse_least_squares_is_iterated_only_if_it_fits_every_row(gap, route, rng):
-    X, y = bag_of_words(rng, 1400, 9000, 60), rng.normal(size=1400)
+    X, y = bag_of_words(rng, 1000, 6000, 500), rng.normal(size=1000)
     y[1] = y[0] + gap  # These two rows are equal.
     X[2, 5000] = 2.0
     model = comoment.LinearRegression().fit(sparse.csr_array(X), y)
