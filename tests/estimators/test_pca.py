@@ -459,3 +459,22 @@ def test_rank_never_counts_rounding(rng):
     assert PCA(2).fit(X).diagnostics_.rank is None
     assert PCA().fit(X).diagnostics_.rank == 100
     assert PCA(2).fit(X[:, :60]).diagnostics_.rank == 60
+
+
+@pytest.mark.parametrize("shape", [(900, 260), (1300, 900)])
+@pytest.mark.parametrize(("fall", "error"), [(0.3, 1e-5), (0.7, 0.02), (0.98, 0.02)])
+def test_q_limit_after_iteration_is_near_that_of_the_whole_spectrum(shape, fall, error, rng):
+    turn = np.linalg.qr(rng.standard_normal((shape[1], shape[1]))).Q
+    spreads = np.maximum(fall ** np.arange(shape[1]), 1e-5) * np.r_[3, np.ones(shape[1] - 1)]
+    X = rng.standard_normal(shape) * spreads @ turn
+    found, whole = PCA(1).fit(X), PCA(1, svd_solver="full").fit(X)
+    assert "Krylov" in found.diagnostics_.method
+    assert found.control_limits().q == pytest.approx(whole.control_limits().q, rel=error)
+
+
+@pytest.mark.parametrize("vast", [1e4, 1e6])
+def test_noise_variance_beside_a_vast_direction_keeps_its_digits(vast, rng):
+    X = rng.standard_normal((1300, 520)) / np.arange(1, 521)
+    X += vast * np.outer(rng.standard_normal(1300), rng.standard_normal(520) / 23)
+    pca = PCA(5, svd_solver="arpack").fit(X)
+    assert pca.noise_variance_ == pytest.approx(centred_svd(X)[0][5:].mean(), rel=1e-9)

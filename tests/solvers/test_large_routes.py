@@ -260,7 +260,8 @@ def bag_of_words(rng, n, d, skipped=5):
     """Counts with common and rare columns, a repeated row, an empty one, and two full columns."""
     shares = 1 / np.arange(skipped, d + skipped)
     X = rng.multinomial(20, shares / shares.sum(), n) / 4
-    X[1], X[2], X[:, -1], X[:, -2] = X[0], 0.0, 3.0, rng.normal(1000, 1, n)
+    X[2], X[:, -1], X[:, -2] = 0.0, 3.0, rng.normal(1000, 1, n)
+    X[1] = X[0]
     return X
 
 
@@ -298,7 +299,6 @@ def test_sparse_ridge_that_is_slow_to_converge_is_factored(shape, route, alpha, 
 def test_sparse_least_squares_is_iterated_only_if_it_fits_every_row(gap, route, rng):
     X, y = bag_of_words(rng, 1000, 6000, 500), rng.normal(size=1000)
     y[1] = y[0] + gap  # These two rows are equal.
-    X[2, 5000] = 2.0
     model = comoment.LinearRegression().fit(sparse.csr_array(X), y)
     exact = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
     assert model.diagnostics_.route == route
@@ -311,3 +311,18 @@ def test_very_wide_ridge_takes_the_steps_that_its_rows_need(rng):
     model = comoment.Ridge(0.1).fit(X, y)
     assert model.n_iter_[0] < 40  # Among the columns, it takes about 400.
     assert_allclose(X.T @ (y - model.predict(X)), 0.1 * model.coef_, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(900, 2500), (1500, 1000)])
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e100, 1.0), (1e-80, 1e100), (1e-60, 1e-100)])
+def test_units_change_nothing_in_a_sparse_ridge_by_iteration(shape, x_unit, y_unit, rng):
+    X, y = sparse.csr_array(bag_of_words(rng, *shape)), rng.normal(size=shape[0])
+    plain = comoment.Ridge(10).fit(X, y)
+    scaled = comoment.Ridge(10 * x_unit**2).fit(X * x_unit, y * y_unit)
+    assert abs(scaled.n_iter_[0] - plain.n_iter_[0]) <= 2
+    assert_allclose(scaled.coef_ * x_unit / y_unit, plain.coef_, rtol=0, atol=1e-10)
+
+
+def test_a_target_out_of_range_is_named_off_the_summary_route(rng):
+    with pytest.raises(comoment.InputError, match=r"^y: the values must be finite"):
+        comoment.Ridge().fit(rng.normal(size=(20, 100)), rng.normal(size=20) * 1e-155)

@@ -140,7 +140,8 @@ class LinearRegression(IncrementalModel):
     def _inference(self, target: int) -> Inference:
         self._require_fitted()
         if self._found is None or self._seen is None:
-            cause = "positive=True" if self._seen else self.diagnostics_.reason
+            shape = f"{self._count:,} rows by {self.n_features_in_:,} columns"
+            cause = "positive=True" if self._seen else f"{shape}: it formed no co-moments"
             raise InputError(f"standard errors are not estimable for this fit ({cause}).")
         arguments.choice("target", target, range(self._seen.n_targets))
         return Inference.of(self._seen, self._found, bool(self.fit_intercept), target)

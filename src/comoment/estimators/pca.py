@@ -92,8 +92,8 @@ class PCA(Reducer):
         seen = self.__dict__.get("_seen")
         if seen is None and self.__sklearn_is_fitted__():
             raise InputError(
-                "fit kept no summary of this wide or large table, so partial_fit cannot add to "
-                "it. Give the first batch to partial_fit too."
+                f"fit took the {self.diagnostics_.route} route, which kept no summary for "
+                "partial_fit to add to. Give the first batch to partial_fit too."
             )
         source, rows = with_batch(seen, batch)
         if varies(source):

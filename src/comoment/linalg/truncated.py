@@ -12,9 +12,8 @@ from comoment.linalg.operators import Standardized
 from comoment.linalg.svd import svd_from_products
 from comoment.linalg.tiles import leading_time
 from comoment.runtime.devices import DENSE
-from comoment.shapes import EPSILON, DenseOrSparse, Matrix, Vector
+from comoment.shapes import EPSILON, DenseOrSparse, Matrix
 
-_PROBES = 8
 # Down to this share of the largest value, AᵀA finds a pair to five digits, and can then polish it.
 POLISHABLE = 1e-10
 
@@ -112,16 +111,30 @@ def leading_directions(
     return Eigenpairs(values, completed(vectors[:, :rank], k), residual)
 
 
-def remaining_powers(apply: Callable[[Matrix], Matrix], vectors: Matrix) -> Vector:
-    """Estimates of Σλ, Σλ² and Σλ³ for `apply` outside `vectors`, from seeded random probes."""
+def remaining_powers(apply: Callable[[Matrix], Matrix], vectors: Matrix, n_probes: int) -> Matrix:
+    """Estimates of Σλ, Σλ² and Σλ³ for `apply` outside `vectors`, from seeded random probes.
+
+    A few large values would make the estimates noisy, so as many more probes find their span,
+    whose part is then exact. The first row is that part, and the second estimates the rest.
+    """
 
     def outside(block: Matrix) -> Matrix:
         return block - block @ vectors @ vectors.T
 
-    probes = outside(np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(vectors))))
+    signs = np.random.default_rng(0).random((2 * n_probes, len(vectors))) < 0.5
+    scouts, probes = np.split(outside(2.0 * signs - 1.0), 2)
+    span = np.linalg.qr(outside(apply(scouts)).T).Q.T
+    probes = outside(np.vstack([span, (probes - probes @ span.T @ span) / n_probes**0.5]))
     once = outside(apply(probes))
-    twice = apply(once)
-    return np.abs([np.vdot(probes, once), np.vdot(once, once), np.vdot(once, twice)]) / _PROBES
+    terms = np.array([np.vecdot(probes, once), np.vecdot(once, once), np.vecdot(once, apply(once))])
+    return np.abs(terms.T.reshape(2, n_probes, 3).sum(axis=1))
+
+
+def remaining_squares(table: Standardized, vectors: Matrix) -> float:
+    """‖A − A V Vᵀ‖², cell by cell."""
+    scores = table.times(vectors)
+    blocks = (table.columns(at) - scores @ vectors[at].T for at in table.column_blocks(16))
+    return float(sum(np.vdot(block, block) for block in blocks))
 
 
 def _resolved(found: Eigenpairs) -> Matrix:

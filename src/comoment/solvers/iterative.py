@@ -12,12 +12,13 @@ from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Mask, Matrix
 from comoment.solvers.lasso.path import Stopping
 from comoment.solvers.problem import Fit, Problem
+from comoment.summary.comoments import safe_scale
 
 _TOLERANCE, _LEAST_TOLERANCE = 1e-10, 1e-15
 _MOST_ITERATIONS = 10_000
 _VAST = 1e8
 # Below this share of the mean eigenvalue, a penalty bounds the error too loosely to prove it small.
-_SLIGHT_PENALTY = {False: 4e-5, True: 1e-7}  # By whether the steps are among the rows.
+_SLIGHT_PENALTY, _SLIGHT_AMONG_ROWS = 4e-5, 1e-7
 # Steps among the rows cannot rescale the columns, which no column this near the median needs.
 _EVEN = 10
 
@@ -27,7 +28,7 @@ def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
     table, on_trial = problem.table, problem.plan == QUICK_TO_CONVERGE
     steps = stopping.most_iterations or _MOST_ITERATIONS
     if on_trial:
-        steps = affordable_steps(*table.shape, table.stored.size, problem.n_targets)
+        steps = min(steps, affordable_steps(*table.shape, table.stored.size, problem.n_targets))
     limits = Limits(max(min(stopping.tolerance, _TOLERANCE), _LEAST_TOLERANCE), steps, on_trial)
     # BLAS's idle threads would spin on the cores that sparse products need.
     with one_blas_thread() if table.sparse else nullcontext():
@@ -55,15 +56,19 @@ def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
     wide = is_very_wide(problem.count, len(sizes)) or (
         len(sizes) > problem.count and sizes.max() < _EVEN * np.median(sizes)
     )
-    least_alpha = _SLIGHT_PENALTY[wide] * sizes.sum() / min(problem.table.shape)
-    if wide and (alpha > least_alpha or (limits.paced and alpha == 0)):
-        # With no penalty, the residual falls this far only if y has no part in a weaker direction.
-        return _among_rows(problem, alpha, alpha or least_alpha, limits)
-    if not (limits.paced and alpha > least_alpha):
+    typical = sizes.sum() / min(problem.table.shape)
+    if wide and alpha > _SLIGHT_AMONG_ROWS * typical:
+        return _among_rows(problem, alpha, alpha, limits)
+    if wide and limits.paced and alpha == 0:
+        # The residual falls this far only if y has no part in a weaker direction.
+        return _among_rows(problem, alpha, _SLIGHT_PENALTY * typical, limits)
+    if not (limits.paced and alpha > _SLIGHT_PENALTY * typical):
         return None
 
+    roots = np.sqrt(alpha * weights)  # They bring both sides to the units of y.
+
     def doubtful(w: Matrix, residual: Matrix) -> Mask:
-        return dots(residual, residual / weights) > (_TOLERANCE * alpha) ** 2 * dots(w, w * weights)
+        return _exceeds(residual / roots, w * roots)
 
     found = _among_columns(problem, alpha, limits, lambda w, residual: doubtful(w, 2 * residual))
     w = found.solution
@@ -73,22 +78,27 @@ def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
 
 def _among_rows(problem: Problem, alpha: float, floor: float, limits: Limits) -> Iterated | None:
     """w = Aᵀc, where (A Aᵀ + αI) c = y. A residual r moves w by at most ‖r‖ / 2√floor."""
-    table, y = problem.penalised, problem.targets
+    # c is in the units of y over those of A squared, and its own square could overflow.
+    table, lengths = problem.penalised, safe_scale(problem.target_squares)
+    y = problem.targets / lengths
     products = RowProducts(table, centred=problem.settings.centred)
 
     def apply(c: Matrix) -> Matrix:
         return products.times(c) + alpha * c
 
     def doubtful(c: Matrix, residual: Matrix) -> Mask:
-        return dots(residual, residual) > _TOLERANCE**2 * floor * dots(c, y - alpha * c)
+        return dots(residual, residual) > _TOLERANCE**2 * dots(floor * c, y - alpha * c)
 
     diagonal = products.diagonal[:, None] + floor
     found = conjugate_gradient(apply, y, diagonal, limits, doubtful=doubtful)
     w = table.transposed_times(found.solution) * (problem.squares > 0)[:, None]
-    residual = y - apply(found.solution)
-    if not (dots(residual, residual) <= 4 * _TOLERANCE**2 * floor * dots(w, w)).all():
+    if _exceeds(y - apply(found.solution), 2 * floor**0.5 * w).any():
         return None
-    return found._replace(solution=w / table.scale[:, None])
+    return found._replace(solution=w / table.scale[:, None] * lengths)
+
+
+def _exceeds(errors: Matrix, sizes: Matrix) -> Mask:
+    return ~(dots(errors, errors) <= _TOLERANCE**2 * dots(sizes, sizes))
 
 
 def _among_columns(

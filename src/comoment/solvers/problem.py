@@ -20,7 +20,7 @@ from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 from comoment.summary.directions import ProductsAlong
-from comoment.summary.moments import Moments, column_moments
+from comoment.summary.moments import Moments, check_spread, column_moments
 from comoment.summary.operators import standardized
 from comoment.summary.scan import scan
 
@@ -263,12 +263,11 @@ def pose(
         return Problem(plan, settings, scan(source), source)
     source = source.gathered()
     source = replace(source, y=fetch(source.y))
-    if not np.isfinite(source.y).all():
-        source.require_finite()
     targets = ArrayRows.of(source.y, source.weights)
     with one_blas_thread() if len(source) > LARGEST_SPARSE_SQUARE else nullcontext():
-        moments = column_moments(source), column_moments(targets)
-    return Problem(plan, settings, None, source, moments)
+        of_x, of_y = column_moments(source), column_moments(targets, checked=False)
+    check_spread(of_y.squares, of_y.minimum, of_y.maximum, source, first=source.n_features)
+    return Problem(plan, settings, None, source, (of_x, of_y))
 
 
 def plan_for(rows: AnyRows) -> Plan:

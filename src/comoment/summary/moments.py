@@ -103,16 +103,25 @@ def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True)
 
 
 def check_spread(
-    squares: Vector, least: Vector, greatest: Vector, rows: Rows, *, allow_nan: bool = False
+    squares: Vector,
+    least: Vector,
+    greatest: Vector,
+    rows: Rows,
+    *,
+    allow_nan: bool = False,
+    first: int = 0,
 ) -> None:
-    """Explain sums of squares that are not finite, or that lost a column to underflow."""
+    """Explain sums of squares that are not finite, or that lost a column to underflow.
+
+    They are those of the columns of [X, y] from `first` on.
+    """
     smallest, largest = squares[squares.argmin()], squares[squares.argmax()]  # Quicker than min.
     if smallest > _SMALLEST_SQUARES and largest < _LARGEST_SQUARES:
         return
     bad = ~(squares < _LARGEST_SQUARES) | ((squares <= _SMALLEST_SQUARES) & (least < greatest))
     if not bad.any():
         return
-    column = int(bad.argmax())
+    column = first + int(bad.argmax())
     place = f"column {column}"
     if isinstance(rows, AnyRows):
         rows.require_finite(allow_nan=allow_nan)

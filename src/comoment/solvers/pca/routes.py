@@ -1,5 +1,6 @@
 """The three routes to a table's spectrum. Each can give its first k axes."""
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -12,7 +13,12 @@ from comoment.linalg.bases import completed, leading_signs, orthonormalized
 from comoment.linalg.krylov import Effort, Eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.linalg.truncated import POLISHABLE, leading_directions, remaining_powers
+from comoment.linalg.truncated import (
+    POLISHABLE,
+    leading_directions,
+    remaining_powers,
+    remaining_squares,
+)
 from comoment.plan import Diagnostics, Plan
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.dual import row_spectrum
@@ -27,6 +33,9 @@ from comoment.summary.operators import standardized
 
 # Down to this share, what the values leave of the trace is known better than probes estimate it.
 _LEAST_BY_DIFFERENCE = 1e-12
+# Below this share, the difference lacks ten digits, and up to so many sparse cells are summed.
+_CANCELLED, _FILLED = 1e-5, 1 << 27
+_PROBES = 4  # With as many scouts, they fill one product with a dense table.
 # A smaller matrix is not worth reducing, and no direction can dominate it.
 _SMALLEST_SHORTCUT = 9
 
@@ -79,11 +88,11 @@ class Route(ABC):
         # What is left over is found as a difference, and must keep six digits.
         if min(values[-1], (trace - values.sum()) / 100) <= POLISHABLE * trace:
             return None
-        guess = self._axes(vectors, values).T
-        if (found := leading_directions(self._operator(), k, trace, effort, guess)) is None:
+        guess, table = self._axes(vectors, values).T, self._operator()
+        if (found := leading_directions(table, k, trace, effort, guess)) is None:
             return None
         powers = self._square.remaining_powers(vectors)
-        return self._truncated(found, powers, plan, f"block Krylov from {self.matrix_name}")
+        return self._truncated(found, powers, plan, f"block Krylov from {self.matrix_name}", table)
 
     def history(self) -> History | None:
         """What more batches would need, if the route keeps it."""
@@ -123,15 +132,28 @@ class Route(ABC):
         variances = squares / self.columns.divisor
         return Components(self.columns, axes * leading_signs(axes), variances, diagnostics)
 
-    def _truncated(self, found: Eigenpairs, powers: Vector, plan: Plan, method: str) -> Components:
+    def _truncated(
+        self,
+        found: Eigenpairs,
+        powers: Matrix,
+        plan: Plan,
+        method: str,
+        table: Standardized | None = None,
+    ) -> Components:
         """`powers` are those of the shares of variance that `found` leaves out."""
         components = self._finished(found.vectors, len(found.values), found.values, plan, method)
-        if (rest := 1 - found.values.sum() / self.columns.total_squares) > _LEAST_BY_DIFFERENCE:
-            powers[0] = rest
+        (exact, probed), total = powers, self.columns.total_squares
+        rest = 1 - found.values.sum() / total
+        if rest < _CANCELLED and table and not (table.sparse and math.prod(table.shape) > _FILLED):
+            rest = remaining_squares(table, found.vectors) / total
+        elif rest <= _LEAST_BY_DIFFERENCE:
+            rest = exact[0] + probed[0]
+        # Probes that overstate the sum overstate the higher powers about as much.
+        higher = exact[1:] + probed[1:] * np.clip((rest - exact[0]) / (probed[0] or 1.0), 0, 4)
         return replace(
             components,
             diagnostics=replace(components.diagnostics, rank=None, residual=found.residual),
-            beyond=tuple(powers * (found.values[-1] > 0)),
+            beyond=tuple(np.append(rest, higher) * (found.values[-1] > 0)),
         )
 
 
@@ -187,8 +209,10 @@ class TableRoute(Route):
         table, trace = self.table, self.columns.total_squares
         if (found := leading_directions(table, k, trace, effort)) is None:
             return None
-        powers = remaining_powers(lambda block: normal_product(table, block) / trace, found.vectors)
-        return self._truncated(found, powers, plan, "block Krylov")
+        powers = remaining_powers(
+            lambda block: normal_product(table, block) / trace, found.vectors, _PROBES
+        )
+        return self._truncated(found, powers, plan, "block Krylov", table)
 
     def _operator(self) -> Standardized:
         return self.table

@@ -19,6 +19,7 @@ from comoment.solvers.spectrum import TRUSTED, descending
 
 # A direction with this share of the trace is found by a few steps of the power method.
 _DOMINANT = 0.9
+_PROBES = 8
 
 
 class Square:
@@ -76,9 +77,11 @@ class Square:
         values, vectors = descending(self._rest)
         return np.vstack([self._top, (vectors * np.sqrt(np.maximum(values, 0.0))).T])
 
-    def remaining_powers(self, vectors: Matrix) -> Vector:
+    def remaining_powers(self, vectors: Matrix) -> Matrix:
         with one_blas_thread():
-            return remaining_powers(lambda block: block @ self._rest / self._trace, vectors)
+            return remaining_powers(
+                lambda block: block @ self._rest / self._trace, vectors, _PROBES
+            )
 
     def _dominant(self) -> Matrix:
         matrix, trace = self.matrix, self._trace
