@@ -53,7 +53,7 @@ class Effort:
 
     def against(self, rival_time: float, product_time: float, size: int, k: int) -> "Effort | None":
         """With a rival's time as its budget, or None if the rival wins on a usual spectrum."""
-        pace, ease = self.step_time(product_time, size, k), self.ease if k <= _FEW else 1.0
+        pace, ease = self.step_time(product_time, size, k), self.ease * (1 if k <= _FEW else 5 / 3)
         if (budget := rival_time / pace) < ease * self.usual_products(k):
             return None
         return replace(self, budget=budget, max_products=int(3 * budget), pace=pace)

@@ -44,12 +44,12 @@ def project_rows(
     elif len(X) * (d + k) <= PIECE_CELLS:
         result = (X if centre is None else X - centre) @ matrix
     elif centre is None and X.dtype == matrix.dtype and 1 < d >= k and not _many_short_rows(X, k):
-        if _worth_threads(X):
+        if _worth_threads(X, d):
             return _project_pieces(X, matrix, None, levels).astype(dtype, copy=False)
         result = X @ matrix if _best_by_rows(X) else (matrix.T @ X.T).T
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
-    elif k > _WIDENED * d or (k > d and not _worth_threads(X)):
+    elif k > _WIDENED * d or (k > d and not _worth_threads(X, k)):
         return _widen(X, matrix, centre, levels).astype(dtype, copy=False)
     else:
         return _project_pieces(X, matrix, centre, levels).astype(dtype, copy=False)
@@ -92,9 +92,10 @@ def _best_by_rows(X: Matrix) -> bool:
     return long_rows and (X.dtype == np.float32 or len(X) < _FEW_ROWS)
 
 
-def _worth_threads(X: Matrix) -> bool:
+def _worth_threads(X: Matrix, width: int) -> bool:
     """Ours, that is. BLAS's own would spin afterwards, on the cores that the next fit needs."""
-    return X.size >= 2 * _LARGE and type(X) is np.ndarray and len(X) >= _FEW_ROWS * thread_count()
+    large = len(X) * width >= 2 * _LARGE
+    return large and type(X) is np.ndarray and len(X) >= _FEW_ROWS * thread_count()
 
 
 def _project_compiled(

@@ -20,7 +20,7 @@ from comoment.solvers.kernel.components import (
 )
 from comoment.solvers.kernel.functions import Kernel, own_blocks, require_finite_kernel
 
-_SMALLEST_ITERATED = 160
+_SMALLEST_ITERATED = 220
 
 
 def require_exact_fits(n_rows: int, k: int | None, option: str) -> None:
@@ -92,7 +92,7 @@ def _iteration(
     if not k or n_rows < _SMALLEST_ITERATED:
         return None
     # A kernel's eigenvalues usually fall much faster than a table's do, the first few most of all.
-    ease = 0.3 if k < 4 else 0.6
+    ease = 0.3 if k < 4 else 0.42
     effort = Effort(tolerance=tolerance, noise=EPSILON, with_scipy=with_scipy, ease=ease)
     return tiled_effort(n_rows, k, effort)
 
