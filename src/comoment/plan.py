@@ -13,7 +13,8 @@ LARGEST_SPARSE_SQUARE = 2048
 _ALWAYS_SUMMARISED = 64
 # From this width, and up to so many rows for each column, one lasso first tries a working set.
 _TRIED_COLUMNS, _TRIED_SPARSE_COLUMNS, _TRIED_TALLNESS = 400, 700, 4
-_FEWEST_STEPS = 30
+# Iteration is tried where so many steps are affordable, up to so many rows for each column.
+_FEWEST_STEPS, _ITERATED_TALLNESS = 30, 16
 
 
 class Plan(NamedTuple):
@@ -67,7 +68,7 @@ def working_set_trial(n_rows: int, n_columns: int, *, sparse: bool) -> Plan | No
 
 def iteration_trial(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> Plan | None:
     """For a sparse table whose square matrix costs more than a usual run of conjugate gradients."""
-    if min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE or n_rows > _TRIED_TALLNESS * n_columns:
+    if min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE or n_rows > _ITERATED_TALLNESS * n_columns:
         return None
     steps = affordable_steps(n_rows, n_columns, n_entries, n_targets)
     return QUICK_TO_CONVERGE if steps >= _FEWEST_STEPS else None
