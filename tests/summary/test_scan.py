@@ -225,3 +225,11 @@ def test_a_million_equal_weights_do_not_pile_up_rounding(order, rng):
     X = np.array(rng.random((1_000_000, 8)) < 0.3, float, order=order)
     moments, share = column_moments(as_rows(X, None, 0.1)), X.sum(axis=0) / len(X)
     assert_allclose([moments.mean, moments.variance(0)], [share, share * (1 - share)], rtol=5e-14)
+
+
+def test_a_sparse_tables_column_that_varies_in_its_last_digit_is_constant(rng):
+    X = rng.normal(size=(3000, 300)) * (rng.random((3000, 300)) < 0.01)
+    X[:, 0], y = np.where(rng.random((2, 3000)) < 0.5, 0.3, 0.1 + 0.2)
+    summary = summarize(sparse.csr_array(X), y)
+    assert not summary.comoments[[0, -1]].any()
+    assert not summary.comoments[:, [0, -1]].any()

@@ -96,6 +96,9 @@ def _by_sparse_products(piece: ArrayRows) -> Summary:
         comoments[:d, d:], comoments[d:, :d], comoments[d:, d:] = cross, cross.T, y.comoments
         origin, sums = np.append(origin, y.origin), np.append(sums, y.offset * weight)
         least, greatest = np.append(least, y.minimum), np.append(greatest, y.maximum)
+    # The extremes already count a column that varies only by rounding as constant.
+    flat = (least == greatest) & (least != 0) & np.isfinite(comoments.diagonal())
+    comoments[flat] = comoments[:, flat] = 0.0
     return _summary(piece, weight, origin, sums, comoments, least, greatest)
 
 
