@@ -12,7 +12,7 @@ from comoment.shapes import Matrix, Vector
 _SMALLEST_REDUCED = 32
 # From this size, the gain repays importing SciPy, and its threads repay waiting for NumPy's.
 _LARGE = 1200
-_PANEL, _GRADED = 16, 1e-5
+_PANEL, _GRADED = 16, 1e-3
 
 
 def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
