@@ -422,12 +422,14 @@ def under_one_direction(rng, shape, k):
 
 @pytest.mark.parametrize(
     ("shape", "k"),
-    [((500, 16), 6), ((900, 60), 20), ((900, 90), 8), ((70, 400), 9), ((1500, 500), 4)],
+    [((500, 16), 6), ((900, 60), 20), ((900, 90), 8), ((70, 400), 9), ((1500, 700), 4)],
 )
 def test_dominant_direction_hides_nothing_from_one_pass(rng, monkeypatch, shape, k):
     X, variances, axes = under_one_direction(rng, shape, k)
     for module, name in ("pca.routes", "leading_directions"), ("spectrum", "ProductsAlong"):
         monkeypatch.setattr(f"comoment.solvers.{module}.{name}", None)
+    # The planner would iterate on the largest table itself, and form no matrix to test.
+    monkeypatch.setattr("comoment.selection.components.table_effort", lambda *_: None)
     pca = PCA(k, whiten=True).fit(X)
     assert "second pass" not in pca.diagnostics_.method
     assert_allclose(pca.explained_variance_, variances[:k], rtol=1e-10)
