@@ -10,8 +10,12 @@ from comoment.datasets import load_example
 
 _EXAMPLES = ("diabetes", "digits", "faces", "housing", "iris", "mnist")
 _CONTENTS = {
-    **{"correlated": 0.2, "independent": 0.15, "decaying": 0.15},
-    **{"mixed units": 0.2, "ill-conditioned": 0.15, "real": 0.15},
+    "correlated": 0.2,
+    "independent": 0.15,
+    "decaying": 0.15,
+    "mixed units": 0.2,
+    "ill-conditioned": 0.15,
+    "real": 0.15,
 }
 
 

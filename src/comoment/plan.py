@@ -59,7 +59,7 @@ def choose_route(n_rows: int, n_columns: int, *, sparse: bool = False) -> Plan:
 
 def working_set_trial(n_rows: int, n_columns: int, *, sparse: bool) -> Plan | None:
     """For a table whose co-moments cost many times what one fit that keeps few columns might."""
-    # With more sparse rows, a working set would be solved by descent, which is not exact.
+    # With more sparse rows, a working set has no exact method to fall back on.
     tallest = min(_TRIED_TALLNESS * n_columns, LARGEST_SPARSE_SQUARE if sparse else n_rows)
     narrowest = _TRIED_SPARSE_COLUMNS if sparse else _TRIED_COLUMNS
     tried = narrowest <= n_columns <= LARGEST_SQUARE and n_columns <= n_rows <= tallest

@@ -52,9 +52,15 @@ class Standardized:
 
     def column_products(self) -> Matrix:
         """AᵀA, for a sparse table whose centre is its mean or zero."""
-        X, excess = self.stored, self.centre / self.scale * self.weights.sum() ** 0.5
-        scaled = type(X)((X.data / self.scale[X.indices], X.indices, X.indptr), shape=X.shape)
-        return stored_products(scaled, self.weights, excess)
+        excess = self.centre / self.scale * self.weights.sum() ** 0.5
+        return stored_products(self.scaled_entries(), self.weights, excess)
+
+    def scaled_entries(self) -> Sparse:
+        """A sparse X / scale as CSR, neither centred nor weighted."""
+        X = self.stored.tocsr()
+        if not self._scaled:
+            return X
+        return type(X)((X.data / self.scale[X.indices], X.indices, X.indptr), shape=X.shape)
 
     def times(self, V: Matrix) -> Matrix:
         """A V, for a matrix V."""

@@ -21,9 +21,8 @@ class RowProducts:
     """
 
     def __init__(self, table: Standardized, *, centred: bool) -> None:
-        X, centre = table.stored.tocsr(), table.centre / table.scale
-        values = X.data / table.scale[X.indices] if (table.scale != 1).any() else X.data
-        X, squared = (type(X)((v, X.indices, X.indptr), shape=X.shape) for v in (values, values**2))
+        X, centre = table.scaled_entries(), table.centre / table.scale
+        squared = type(X)((X.data**2, X.indices, X.indptr), shape=X.shape)
         runs = row_runs(X) if X.nnz > _ENTRIES_WORTH_THREADS else [(slice(None), X)]
         self._runs = [(at, run, run.T) for at, run in runs]
         lengths = squared @ np.ones(len(centre)) - 2 * (X @ centre) + centre @ centre

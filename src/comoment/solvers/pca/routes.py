@@ -85,7 +85,7 @@ class Route(ABC):
         if (rough := self._square.rough(k)) is None:
             return None
         (values, vectors), trace = rough, self.columns.total_squares
-        # What is left over is found as a difference, and must keep six digits.
+        # What is left over may be found as a difference, and must then keep six digits.
         if min(values[-1], (trace - values.sum()) / 100) <= POLISHABLE * trace:
             return None
         guess, table = self._axes(vectors, values).T, self._operator()
