@@ -13,6 +13,7 @@ import pytest
 from distributed import Client
 
 import comoment
+from comoment.runtime.devices import find_device
 
 
 class Cluster(NamedTuple):
@@ -64,6 +65,21 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 def start_cluster(tmp_path_factory):
     return lambda n_workers: _cluster(tmp_path_factory.mktemp("own"), n_workers)
+
+
+@pytest.fixture
+def usable():
+    """The device of a name. Only a test that needs a GPU may skip."""
+
+    def find(name):
+        try:
+            return find_device(name)
+        except comoment.InputError:
+            if "cuda" not in name:
+                raise
+            pytest.skip("needs a GPU")
+
+    return find
 
 
 @pytest.fixture(scope="session")

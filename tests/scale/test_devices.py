@@ -1,4 +1,4 @@
-"""Every test runs on each library. Only those that need a GPU may skip."""
+"""Every test runs on each library."""
 
 import pickle
 
@@ -12,19 +12,14 @@ from sklearn.model_selection import KFold
 import comoment
 from comoment import InputError
 from comoment.runtime.device_array import DeviceArray
-from comoment.runtime.devices import find_device, on_device
+from comoment.runtime.devices import on_device
 
 
 @pytest.fixture(params=["strict", "torch:cpu", "torch:cuda", "cupy:cuda"])
-def device(request):
+def device(request, usable):
     if request.param == "strict":  # NumPy cannot read an array on this device.
         return on_device(strict.zeros(1, device=strict.Device("device1")))
-    try:
-        return find_device(request.param)
-    except InputError:
-        if "cuda" not in request.param:
-            raise
-        pytest.skip("needs a GPU")
+    return usable(request.param)
 
 
 @pytest.fixture

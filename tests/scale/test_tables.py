@@ -14,6 +14,7 @@ import pytest
 
 import comoment
 from comoment import InputError
+from comoment.runtime import device_array
 from comoment.sources.tables import partitioned
 from comoment.workflow import sample
 
@@ -191,13 +192,13 @@ def test_cluster_without_workers_is_an_error(start_cluster, folder):
         (comoment.reduce, {"method": "autoencoder", "epochs": 1}, 1e-2),
     ],
 )
-def test_blocks_stream_through_a_device(folder, monkeypatch, job, options, tolerance):
-    import torch
-
-    wanted, products, matmul = job(folder, **options), [], torch.Tensor.__matmul__
-    monkeypatch.setattr(torch.Tensor, "__matmul__", lambda a, b: products.append(0) or matmul(a, b))
-    assert_same(job(folder, device="torch:cpu", **options).to_dict(), wanted.to_dict(), tolerance)
-    assert products
+@pytest.mark.parametrize("name", ["torch:cpu", "torch:cuda", "cupy:cuda"])
+def test_blocks_stream_through_a_device(folder, monkeypatch, usable, name, job, options, tolerance):
+    device, wanted = usable(name), job(folder, **options)
+    used, multiply = set(), device_array._product
+    monkeypatch.setattr(device_array, "_product", lambda xp, *a: used.add(xp) or multiply(xp, *a))
+    assert_same(job(folder, device=name, **options).to_dict(), wanted.to_dict(), tolerance)
+    assert used == {device.xp}
 
 
 def test_absent_device_says_what_to_install(folder):
