@@ -1,6 +1,7 @@
 """Every test runs on each library."""
 
 import pickle
+import threading
 
 import array_api_strict as strict
 import numpy as np
@@ -11,12 +12,15 @@ from sklearn.model_selection import KFold
 
 import comoment
 from comoment import InputError
+from comoment.runtime import long_sums
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import on_device
 
 
 @pytest.fixture(params=["strict", "torch:cpu", "torch:cuda", "cupy:cuda"])
-def device(request, usable):
+def device(request, usable, monkeypatch):
+    # So that PyTorch's side of the code is tested without a GPU.
+    monkeypatch.setattr("comoment.runtime.devices.is_host_tensor", lambda values: False)
     if request.param == "strict":  # NumPy cannot read an array on this device.
         return on_device(strict.zeros(1, device=strict.Device("device1")))
     return usable(request.param)
@@ -77,6 +81,59 @@ def test_narrow_types_are_summed_in_double_precision(put, get, rng, assert_close
     for estimator in (comoment.StandardScaler(), comoment.PCA(2)):
         assert_close(get(estimator.fit_transform(tensor)), estimator.transform(X), tolerance=1e-6)
     np.testing.assert_array_equal(get(tensor), before)
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns", "strided"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_runs_of_a_long_table_add_up(put, rng, monkeypatch, layout, weighted):
+    monkeypatch.setattr("comoment.runtime.devices.DEVICE_FACTOR", 1)
+    n = 70_001
+    X = rng.standard_normal((n, 4)) * [1, 1e-3, 0, 1] + [0, 1e9, 0.1, 0]
+    X[0, 3], X[-1, 0], y = 1e7, -9, rng.standard_normal((n, 2)) + 5  # The first row is sampled.
+    weights = rng.random(n) + 0.1 if weighted else None
+    held = {"rows": put(X), "columns": put(X.T.copy()).T, "strided": put(X.repeat(2, 1))[:, ::2]}
+    found = comoment.summarize(held[layout], put(y), sample_weight=weights)
+
+    both, shares = np.hstack([X, y]), np.ones(n) if weights is None else weights
+    shifted = (both - both[1]).astype(np.longdouble)
+    shifted -= np.average(shifted, axis=0, weights=shares.astype(np.longdouble))
+    exact = ((shifted.T * shares) @ shifted).astype(float)
+    lengths = np.sqrt(exact.diagonal())
+    assert (np.abs(found.comoments - exact) <= 1e-13 * np.outer(lengths, lengths)).all()
+    np.testing.assert_array_equal([found.minimum, found.maximum], [both.min(0), both.max(0)])
+    scaler = comoment.StandardScaler().fit(held[layout], sample_weight=weights)
+    np.testing.assert_allclose(scaler.var_, exact.diagonal()[:4] / shares.sum(), rtol=1e-13)
+
+
+@pytest.mark.parametrize("shape", [(900, 300), (300, 900)])
+def test_large_square_matrix_is_decomposed_on_the_device(
+    put, rng, assert_close, monkeypatch, shape
+):
+    X = rng.standard_normal(shape) * 0.99 ** np.arange(shape[1]) + 3
+    X[:, 7] = 2.0
+    _, singular, axes = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    kinds, eigh = [], np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda A: kinds.append(type(A)) or eigh(A))
+    for k in (3, 250):
+        kinds.clear()
+        found = comoment.PCA(k).fit(put(X))
+        np.testing.assert_allclose(found.singular_values_, singular[:k], rtol=1e-10)
+        assert_close(np.abs(found.components_[:3] @ axes[:3].T), np.eye(3), tolerance=1e-10)
+        assert kinds[0] is DeviceArray
+
+
+def test_work_stays_on_the_callers_thread(put, rng, monkeypatch):
+    """Each thread has its own stream, and another's would not wait for the caller's."""
+    monkeypatch.setattr("comoment.runtime.devices.DEVICE_FACTOR", 1)
+    threads, multiply = set(), long_sums.product
+    monkeypatch.setattr(
+        long_sums, "product", lambda *given: threads.add(threading.get_ident()) or multiply(*given)
+    )
+    X = rng.standard_normal((3000, 400))
+    comoment.LassoCV(alphas=2, eps=0.5).fit(put(X), put(X[:, 0]))
+    comoment.Ridge().fit(put(X.T), put(X[0]))
+    comoment.KernelPCA(2, kernel="rbf").fit(put(X[:500])).transform(put(X))
+    assert threads == {threading.get_ident()}
 
 
 def test_ladder_is_climbed_on_the_device(put, assert_close, fetched_shapes):
@@ -156,6 +213,12 @@ def test_gaps_are_skipped_by_the_scaler_and_named_by_the_rest(put, get, table, a
     assert_close(comoment.StandardScaler().fit(put(X)).mean_, np.nanmean(X, axis=0))
     with pytest.raises(InputError, match="X, column 2, row 17: found NaN"):
         comoment.PCA().fit(put(X))
+    scaler = comoment.StandardScaler().fit(X)
+    np.testing.assert_allclose(get(scaler.transform(put(X))), scaler.transform(X), atol=1e-14)
+    X[30, 4] = np.inf
+    for method in (scaler.transform, scaler.fit):
+        with pytest.raises(InputError, match="X, column 4, row 30: found infinity"):
+            method(put(X))
 
 
 def test_partial_fit_adds_batches_from_the_device(put, table, assert_close):
@@ -177,3 +240,17 @@ def test_tensors_with_gradients_or_half_precision_are_read(table, assert_close):
     X = torch.tensor(table[0], dtype=torch.bfloat16, requires_grad=True)
     exact = X.detach().double().numpy()
     assert_close(comoment.PCA(2).fit_transform(X).numpy(), comoment.PCA(2).fit_transform(exact))
+
+
+def test_tensors_in_host_memory_are_read_as_arrays_and_answered_with_tensors(table):
+    X, y = table
+    tensor, target = torch.from_numpy(X.copy()), torch.from_numpy(y.copy())
+    assert np.shares_memory(on_device(tensor), tensor.numpy())
+    for model in (comoment.GradientDescentRegressor("stochastic"), comoment.RidgeCV(scoring="r2")):
+        found = clone(model).fit(tensor, target).predict(tensor)
+        assert torch.equal(found, torch.from_numpy(model.fit(X, y).predict(X)))
+    kernel = comoment.KernelPCA(2, kernel="rbf")
+    for model in (comoment.StandardScaler(), comoment.PCA(2), kernel):
+        found = clone(model).fit_transform(tensor.float())
+        assert torch.equal(found, torch.from_numpy(model.fit_transform(X.astype(np.float32))))
+    np.testing.assert_array_equal(tensor.numpy(), X)

@@ -14,7 +14,7 @@ import pytest
 
 import comoment
 from comoment import InputError
-from comoment.runtime import device_array
+from comoment.runtime import long_sums
 from comoment.sources.tables import partitioned
 from comoment.workflow import sample
 
@@ -195,8 +195,8 @@ def test_cluster_without_workers_is_an_error(start_cluster, folder):
 @pytest.mark.parametrize("name", ["torch:cpu", "torch:cuda", "cupy:cuda"])
 def test_blocks_stream_through_a_device(folder, monkeypatch, usable, name, job, options, tolerance):
     device, wanted = usable(name), job(folder, **options)
-    used, multiply = set(), device_array._product
-    monkeypatch.setattr(device_array, "_product", lambda xp, *a: used.add(xp) or multiply(xp, *a))
+    used, multiply = set(), long_sums.product
+    monkeypatch.setattr(long_sums, "product", lambda xp, *a: used.add(xp) or multiply(xp, *a))
     assert_same(job(folder, device=name, **options).to_dict(), wanted.to_dict(), tolerance)
     assert used == {device.xp}
 

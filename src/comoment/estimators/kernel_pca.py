@@ -91,7 +91,7 @@ class KernelPCA(Reducer):
         rows = _rows(X)
         scores = self._fit(rows)
         scores = self._model.transform(rows.X) if scores is None else scores
-        return native(beside(scores, rows.X).astype(float_type(rows.X), copy=False))
+        return native(beside(scores, rows.X).astype(float_type(rows.X), copy=False), X)
 
     @rowwise
     def transform(self, X: Any) -> Matrix:

@@ -81,10 +81,9 @@ class PCA(Reducer):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Matrix:
         source = self._fit(X, sample_weight)
-        # A frame is converted once, for both steps.
-        return (
-            native(self._scores(source.X)) if isinstance(source, ArrayRows) else self.transform(X)
-        )
+        if not isinstance(source, ArrayRows):
+            return self.transform(X)
+        return native(self._scores(source.X), X)  # A frame is converted once, for both steps.
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of one `fit` to all the rows so far."""

@@ -11,6 +11,7 @@ from comoment.estimators.penalised import Ridge, per_target
 from comoment.estimators.validated import ValidatedModel, is_summaries
 from comoment.functions.settings import read_alphas
 from comoment.runtime.cluster import is_dask
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import on_device
 from comoment.selection.curve import Curve
 from comoment.selection.folds import Fold
@@ -75,7 +76,7 @@ class RidgeCV(ValidatedModel):
         alphas = None if self.alphas is None else read_alphas(self.alphas)
         cv, rows = self.cv, None
         self.__dict__.pop("cv_results_", None)
-        if self.scoring is not None and (is_dask(X) or on_device(X) is not X):
+        if self.scoring is not None and (is_dask(X) or isinstance(on_device(X), DeviceArray)):
             raise InputError("scoring needs X in this machine's memory. Leave it out, or copy X.")
         if cv is None and not is_summaries(X):
             rows = self._rows(X, y, sample_weight)

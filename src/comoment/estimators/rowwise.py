@@ -24,7 +24,7 @@ def rowwise(method: Method) -> Method:
         if type(X) is np.ndarray:
             return method(self, X, *others, **options)
         if not is_dask(X):
-            return native(method(self, on_device(X), *others, **options))
+            return native(method(self, on_device(X), *others, **options), X)
         if method.__name__ == "transform":
             _require_plain_output(self)
         fitted = copy.copy(self)  # A later fit must not change a result that is still lazy.

@@ -8,7 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from comoment.errors import InputError
 from comoment.estimators.base import Estimator
 from comoment.estimators.rowwise import rowwise
-from comoment.runtime.devices import DENSE
+from comoment.runtime.devices import DENSE, native
 from comoment.shapes import Matrix, Sparse
 from comoment.sources import arguments
 from comoment.sources.inputs import AnyRows
@@ -44,7 +44,7 @@ class StandardScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         source = self._read(X, None, sample_weight)
         self._fit(source, None)
         if isinstance(source, ArrayRows) and isinstance(source.X, np.ndarray):
-            return self._rescaled(source.X, undo=False)  # A frame is unwrapped only once.
+            return native(self._rescaled(source.X, undo=False), X)  # A frame is unwrapped once.
         return self.transform(X)
 
     @rowwise

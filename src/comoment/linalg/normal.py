@@ -7,7 +7,7 @@ import numpy as np
 from comoment.kernels.sparse import normal_pair, normal_single
 from comoment.kernels.worth import worth_compiling
 from comoment.linalg.operators import Standardized
-from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import fetch
 from comoment.shapes import Matrix, Sparse, Vector
 
 
@@ -15,7 +15,7 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
     X = table.stored
     uncompiled = table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr")
-    if uncompiled or isinstance(X, DeviceArray):
+    if uncompiled:
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.weights
     shift = scaled @ table.centre
@@ -26,13 +26,18 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
 
 
 def _dense_share(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tuple[Matrix, Vector]:
-    if worth_compiling(X.size) and X.flags.c_contiguous and X.flags.aligned:
+    if (
+        isinstance(X, np.ndarray)
+        and worth_compiling(X.size)
+        and X.flags.c_contiguous
+        and X.flags.aligned
+    ):
         from comoment.kernels.normal import STREAMS, normal_rows
 
         if len(X) >= STREAMS:
             return normal_rows(X, weights, block, shift)
     scores = (block @ X.T - shift[:, None]) * weights
-    return scores @ X, scores.sum(axis=1)
+    return fetch((scores @ X, scores.sum(axis=1)))
 
 
 def _sparse_share(

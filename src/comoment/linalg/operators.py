@@ -9,8 +9,8 @@ import numpy as np
 
 from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
 from comoment.linalg.sparse import dense_columns, row_runs, sparse_times, stored_products
-from comoment.runtime.devices import DENSE, fetch, piece_factor
-from comoment.runtime.threads import even_runs, map_threads, thread_count
+from comoment.runtime.devices import DENSE, fetch, piece_factor, threads_for
+from comoment.runtime.threads import even_runs, map_threads
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
 Result = TypeVar("Result")
@@ -115,7 +115,7 @@ class Standardized:
         return block
 
     def column_blocks(self, least_width: int = 256) -> Iterator[slice]:
-        width = max(least_width, _BLOCK_CELLS * piece_factor(self.stored) // self.shape[0])
+        width = max(least_width, _BLOCK_CELLS // self.shape[0])
         return (slice(start, start + width) for start in range(0, self.shape[1], width))
 
     def row_products(self, turn: Matrix | None = None) -> Matrix:
@@ -134,9 +134,8 @@ class Standardized:
 
         n_rows, n_columns = self.shape
         width = max(n_rows, _CACHED_CELLS * piece_factor(self.stored) // n_rows)
-        count = min(
-            thread_count(), n_columns, 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
-        )
+        most = 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
+        count = min(threads_for(self.stored), n_columns, most)
         return functools.reduce(
             operator.iadd, map_threads(share, even_runs(slice(0, n_columns), count))
         )
@@ -171,8 +170,8 @@ class Standardized:
     def _row_parts(self) -> list[tuple[slice, DenseOrSparse]]:
         if self.sparse:
             return row_runs(self.stored)
-        count = min(thread_count(), self.shape[0], 1 + self.stored.size // _CELLS_WORTH_A_THREAD)
-        if count <= 1 or not isinstance(self.stored, np.ndarray):
+        most = 1 + self.stored.size // _CELLS_WORTH_A_THREAD
+        if (count := min(threads_for(self.stored), self.shape[0], most)) <= 1:
             return [(slice(None), self.stored)]
         return [(run, self.stored[run]) for run in even_runs(slice(0, self.shape[0]), count)]
 

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from comoment.kernels.worth import worth_compiling
+from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.devices import beside, fetch
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Matrix, Vector
 
@@ -13,6 +15,20 @@ _SMALLEST_REDUCED = 32
 # From this size, the gain repays importing SciPy, and its threads repay waiting for NumPy's.
 _LARGE = 1200
 _PANEL, _GRADED = 16, 1e-3
+# A GPU finds every vector sooner than the host does, and up to the second size, sooner than a few.
+_SMALLEST_ON_DEVICE, LARGEST_ON_DEVICE = 200, 2048
+
+
+def is_sent(size: int, near: object) -> bool:
+    """Whether `eigenpairs` decomposes such a matrix on the device of `near`."""
+    return isinstance(near, DeviceArray) and size >= _SMALLEST_ON_DEVICE
+
+
+def eigenpairs(matrix: Matrix, near: object = None) -> tuple[Vector, Matrix]:
+    """As `numpy.linalg.eigh`. `near` is the table that the matrix came from."""
+    if is_sent(len(matrix), near):
+        return fetch(np.linalg.eigh(beside(matrix, near)))
+    return np.linalg.eigh(matrix)
 
 
 def worth_reducing(size: int, count: int, with_scipy: bool) -> bool:
@@ -48,12 +64,12 @@ class Reduced:
 
         self._matrix, self._lapack = matrix, lapack
         with _threads(matrix):
-            self._reflectors, diagonal, beside, self._factors, _ = lapack.dsytrd(
+            self._reflectors, diagonal, next_to, self._factors, _ = lapack.dsytrd(
                 matrix.T, lower=1, lwork=_PANEL * len(matrix)
             )
         # Bisection and inverse iteration square the entries.
-        self._unit = float(max(np.abs(diagonal).max(), np.abs(beside).max(), 1e-300))
-        self._bands = diagonal / self._unit, beside / self._unit
+        self._unit = float(max(np.abs(diagonal).max(), np.abs(next_to).max(), 1e-300))
+        self._bands = diagonal / self._unit, next_to / self._unit
 
     @cached_property
     def values(self) -> Vector:

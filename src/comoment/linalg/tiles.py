@@ -15,7 +15,7 @@ from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Vector
 
 # A tile this size stays in a core's cache from its product to its transpose's.
-_SIDE, _DEVICE_SIDE = 256, 2048
+_SIDE, _DEVICE_SIDE = 256, 4000
 # Up to this size, BLAS multiplies the whole matrix faster than the kernel does half of it.
 _LARGEST_WHOLE, _LARGEST_UNCOPIED = 500, 700
 _LARGEST_CACHED = 2500
@@ -67,7 +67,8 @@ class TiledSymmetric:
         on_device = isinstance(near, DeviceArray)
         self._near, side = near, size
         if size > (_DEVICE_SIDE if on_device else _LARGEST_WHOLE):
-            side = _DEVICE_SIDE if on_device else 8 * math.ceil(size / math.ceil(size / _SIDE) / 8)
+            across = math.ceil(size / (_DEVICE_SIDE if on_device else _SIDE))
+            side = 8 * math.ceil(size / across / 8)
         spans = [slice(start, min(start + side, size)) for start in range(0, size, side)]
         places = [(rows, columns) for i, rows in enumerate(spans) for columns in spans[: i + 1]]
         # One allocation, large enough for the system to back it with huge pages.

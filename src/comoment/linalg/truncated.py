@@ -10,7 +10,9 @@ from comoment.linalg.krylov import RESOLVED, Effort, Eigenpairs, top_eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
 from comoment.linalg.svd import svd_from_products
+from comoment.linalg.symmetric import LARGEST_ON_DEVICE
 from comoment.linalg.tiles import leading_time
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, DenseOrSparse, Matrix
 
@@ -51,9 +53,9 @@ class _Side:
 def _is_flipped(X: DenseOrSparse) -> bool:
     """Whether to iterate on A Aᵀ: for its short vectors, or to read X in the order it is stored."""
     n_rows, n_columns = X.shape
-    if not isinstance(X, DENSE):
+    if not isinstance(X, np.ndarray):
         return n_columns > 2 * n_rows
-    return isinstance(X, np.ndarray) and X.flags.f_contiguous and n_rows <= 4 * n_columns
+    return X.flags.f_contiguous and n_rows <= 4 * n_columns
 
 
 def block_width(X: DenseOrSparse, k: int) -> int:
@@ -65,6 +67,8 @@ def table_effort(X: DenseOrSparse, k: int, effort: Effort) -> Effort | None:
     """How to iterate on X for k directions, or None if forming a square matrix is faster."""
     effort, flipped = replace(effort, width=block_width(X, k)), _is_flipped(X)
     cells, (side, length) = X.size, sorted(X.shape)
+    if isinstance(X, DeviceArray) and side <= LARGEST_ON_DEVICE:
+        return None
     # Rough times, in nanoseconds.
     if isinstance(X, DENSE):
         in_order = flipped or not (isinstance(X, np.ndarray) and np.isfortran(X))

@@ -4,6 +4,7 @@ The solvers are written once, for NumPy. Handed one of these they run on its dev
 operand is sent there, and nothing comes back unless `fetch` or an `out=` on the host asks for it.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from comoment.errors import InputError
+from comoment.runtime import long_sums
 
 _TYPES = ("float64", "float32", "int64", "int32", "int16", "int8", "uint8", "bool")
 # Python's operators take plain numbers in every library, which saves sending each to the device.
@@ -23,13 +25,9 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "divide": operator.truediv,
     "power": operator.pow,
 }
-_IN_PLACE: dict[str, Callable[..., Any]] = {
-    "add": operator.iadd,
-    "subtract": operator.isub,
-    "multiply": operator.imul,
-}
+# CuPy and PyTorch write these straight into `out`. The standard has no such argument.
+_WRITTEN = ("add", "subtract", "multiply", "divide", "square", "exp", "tanh", "maximum")
 _RENAMED = {"absolute": "abs", "invert": "bitwise_invert", "concatenate": "concat"}
-_RUN = 2048
 _REDUCTIONS = {"add": "sum", "minimum": "min", "maximum": "max"}
 
 
@@ -57,10 +55,7 @@ class DeviceArray(NDArrayOperatorsMixin):
     @property
     def dtype(self) -> np.dtype[Any]:
         """A type that only the device has, such as bfloat16, goes by the widest of its kind."""
-        for name in _TYPES:
-            if self.native.dtype == getattr(self.xp, name):
-                return np.dtype(name)
-        return np.dtype(complex if self.xp.isdtype(self.native.dtype, "complex floating") else "g")
+        return _numpy_type(self.xp, self.native.dtype)
 
     @property
     def T(self) -> "DeviceArray":
@@ -85,7 +80,9 @@ class DeviceArray(NDArrayOperatorsMixin):
         """A copy in NumPy."""
         # Older CuPy and PyTorch cannot leave a GPU through DLPack, so each uses its own way.
         own_way = getattr(self.native, "get", None) or getattr(self.native, "cpu", None)
-        values = np.from_dlpack(own_way() if own_way else self.native, device="cpu").copy()
+        found = own_way() if own_way else self.native
+        values = np.from_dlpack(found, device="cpu")
+        values = values.copy() if found is self.native else np.require(values, None, ["C", "W"])
         return values if values.ndim else values[()]
 
     def beside(self, values: Any) -> "DeviceArray":
@@ -119,17 +116,16 @@ class DeviceArray(NDArrayOperatorsMixin):
         self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
     ) -> Any:
         name, xp = ufunc.__name__, self.xp
-        if name in _IN_PLACE and out and out[0] is inputs[0] is self:
-            own, other = self._operands(inputs, plain_numbers=True)
-            if own.dtype == self.native.dtype:
-                _IN_PLACE[name](self.native, other)
-                return self
+        if out and name in _WRITTEN and self._writes(inputs[0], out[0]):
+            operands = self._operands(inputs, plain_numbers=name in _OPERATORS)
+            getattr(xp, name)(*operands, out=out[0].native)
+            return out[0]
         if method == "reduce":
             result = self._reduced(name, options.get("axis", 0))
         elif method == "outer":
             result = ufunc(inputs[0][:, None], inputs[1])
         elif name == "matmul":
-            result = self._own(_product(xp, *self._operands(inputs, plain_numbers=False)))
+            result = self._own(long_sums.product(xp, *self._operands(inputs, plain_numbers=False)))
         elif name in ("fmin", "fmax"):
             a, b = self._operands(inputs, plain_numbers=False)
             result = self._own(xp.where((a < b if name == "fmin" else a > b) | xp.isnan(b), a, b))
@@ -207,7 +203,17 @@ class DeviceArray(NDArrayOperatorsMixin):
     def _native(self, values: Any) -> Any:
         if isinstance(values, DeviceArray):
             return values.native
-        return self.xp.asarray(np.array(values, order="C"), device=self.device)
+        if isinstance(values, int | float):  # Unlike a copy, this does not wait for the device.
+            dtype = getattr(self.xp, np.result_type(values).name)
+            return self.xp.full((), values, dtype=dtype, device=self.device)
+        if isinstance(values, np.ndarray) and values.ndim == 2 and np.isfortran(values):
+            return self._native(values.T).T
+        return self.xp.asarray(np.require(values, None, ["C", "W"]), device=self.device, copy=True)
+
+    def _writes(self, first: Any, out: Any) -> bool:
+        """Whether an operation on `first` can put its result straight into `out`."""
+        alike = isinstance(first, DeviceArray) and isinstance(out, DeviceArray)
+        return alike and first.shape == out.shape and self.xp.__name__ != "array_api_strict"
 
     def _operands(self, inputs: Sequence[Any], *, plain_numbers: bool) -> list[Any]:
         """In one type, by NumPy's rules: the standard does not mix integers with floats."""
@@ -226,8 +232,11 @@ class DeviceArray(NDArrayOperatorsMixin):
             gaps, bound = np.isnan(self), math.inf if name == "fmin" else -math.inf
             found = np.where(gaps, bound, self)._reduced(name[1:] + "imum", axis)  # type: ignore[attr-defined]
             return np.where(self._own(self.xp.all(gaps.native, axis=axis)), math.nan, found)  # type: ignore[attr-defined, return-value]
-        values = self.astype(np.float64) if self.dtype == bool else self
-        return self._own(getattr(self.xp, _REDUCTIONS[name])(values.native, axis=axis))
+        values = self
+        if self.dtype == bool:
+            values = self.astype(np.float64 if name == "add" else np.uint8)
+        reduce = getattr(self.xp, _REDUCTIONS[name])
+        return self._own(long_sums.reduced(self.xp, reduce, values.native, axis))
 
     def _bounded(self, key: tuple[Any, ...]) -> tuple[Any, ...]:
         """The standard wants every axis accounted for, and no slice to reach past its end."""
@@ -238,15 +247,12 @@ class DeviceArray(NDArrayOperatorsMixin):
         return (*bounded, ...)
 
 
-def _product(xp: Any, left: Any, right: Any) -> Any:
-    """A long sum is taken in runs: some libraries add it term by term, and lose four digits."""
-    runs = left.shape[-1] // _RUN
-    if runs < 2 or left.ndim != 2 or right.ndim != 2 or left.shape[0] * right.shape[1] > _RUN**2:
-        return left @ right
-    end = runs * _RUN
-    firsts, seconds = (xp.reshape(one[:end, :], (runs, _RUN, -1)) for one in (left.T, right))
-    total = xp.sum(xp.matrix_transpose(firsts) @ seconds, axis=0)
-    return total + left[:, end:] @ right[end:, :] if end < left.shape[1] else total
+@functools.cache
+def _numpy_type(xp: Any, dtype: Any) -> np.dtype[Any]:
+    for name in _TYPES:
+        if dtype == getattr(xp, name):
+            return np.dtype(name)
+    return np.dtype(complex if xp.isdtype(dtype, "complex floating") else "g")
 
 
 def _within(at: Any, size: int) -> Any:
@@ -261,6 +267,7 @@ def _is_listed(at: Any, kinds: str) -> bool:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "argwhere": lambda mask: np.transpose(np.nonzero(mask)),
     "clip": lambda values, least, greatest: np.minimum(np.maximum(values, least), greatest),
+    "eigh": lambda X: tuple(map(X._own, X.xp.linalg.eigh(X.native))),
     "empty_like": lambda X, dtype=None: np.empty(X.shape, dtype=dtype or X.dtype, like=X),
     "nonzero": lambda mask: tuple(mask._own(at).fetch() for at in mask.xp.nonzero(mask.native)),
     "qr": lambda X, mode: X._own(X.xp.linalg.qr(X.native)[1]),

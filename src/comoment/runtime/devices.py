@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import sys
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -9,36 +10,55 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.runtime.device_array import DeviceArray
+from comoment.runtime.threads import thread_count
 
 Value = TypeVar("Value")
 
 # A device wants pieces this many times larger than a core's cache does.
-DEVICE_FACTOR = 64
+DEVICE_FACTOR = 512
 DENSE: Any = (np.ndarray, DeviceArray)
 _LIBRARIES = ("array_api_strict", "cupy", "torch")
 _INSTALL = 'pip install "comoment[gpu]"'
 
 
 def on_device(values: Any) -> Any:
-    """A CuPy, PyTorch or array-api-strict array as a `DeviceArray`. All else is left as it is."""
+    """A CuPy, PyTorch or array-api-strict array as a `DeviceArray`. All else is left as it is.
+
+    A tensor in the host's memory comes as a NumPy array over that memory, which kernels can read.
+    """
     if type(values).__module__.partition(".")[0] not in _LIBRARIES:
         return values
-    try:
-        array = DeviceArray(values.detach() if hasattr(values, "detach") else values)
-    except ImportError as error:
-        raise InputError(f"arrays on a device need array-api-compat: {_INSTALL}.") from error
     if "sparse" in str(getattr(values, "layout", "")):
         raise InputError(
             "a sparse tensor cannot be read. Pass a SciPy sparse array, or to_dense()."
         )
-    if "float64" not in array.xp.__array_namespace_info__().dtypes(device=array.device):
+    if is_host_tensor(values):
+        narrow = values.is_floating_point() and values.itemsize < 4
+        return (values.double() if narrow else values).numpy(force=True)
+    return _wrapped(values)
+
+
+def is_host_tensor(values: Any) -> bool:
+    return type(values).__module__.partition(".")[0] == "torch" and getattr(values, "is_cpu", False)
+
+
+def _wrapped(values: Any) -> DeviceArray:
+    try:
+        array = DeviceArray(values.detach() if hasattr(values, "detach") else values)
+    except ImportError as error:
+        raise InputError(f"arrays on a device need array-api-compat: {_INSTALL}.") from error
+    # PyTorch lists a device's types by making a tensor of each, which outlasts a small job.
+    known = getattr(values, "is_cuda", False)
+    if not (known or "float64" in array.xp.__array_namespace_info__().dtypes(device=array.device)):
         raise InputError(f"device {array.device} has no float64. Move the array to the CPU.")
     return array
 
 
-def native(values: Any) -> Any:
-    """What a caller gets back: an array of the library that they used."""
-    return values.native if isinstance(values, DeviceArray) else values
+def native(values: Any, given: Any = None) -> Any:
+    """What a caller gets back: an array of the library that they used for `given`."""
+    if isinstance(values, DeviceArray):
+        return values.native
+    return sys.modules["torch"].from_numpy(values) if is_host_tensor(given) else values
 
 
 def beside(values: Any, other: Any) -> Any:
@@ -55,6 +75,11 @@ def allocate(shape: Any, near: Any, dtype: Any = np.float64, order: Any = "C") -
 
 def piece_factor(X: Any) -> int:
     return DEVICE_FACTOR if isinstance(X, DeviceArray) else 1
+
+
+def threads_for(X: Any) -> int:
+    """A device's work stays on the caller's thread, and so on the caller's stream."""
+    return 1 if isinstance(X, DeviceArray) else thread_count()
 
 
 def fetch(value: Value) -> Value:
@@ -88,9 +113,9 @@ def find_device(name: str) -> DeviceArray:
         try:
             module = importlib.import_module(library)
             if library == "torch":
-                return on_device(module.zeros(1, device=name.removeprefix("torch:")))
+                return _wrapped(module.zeros(1, device=name.removeprefix("torch:")))
             module.cuda.Device(int(named[2] or 0)).use()
-            return on_device(module.zeros(1))
+            return _wrapped(module.zeros(1))
         except ImportError:
             causes.append(f"{library} is not installed")
         except (AssertionError, RuntimeError) as error:

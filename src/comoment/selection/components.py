@@ -13,7 +13,7 @@ from comoment.selection import dimension
 from comoment.shapes import EPSILON
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.history import History
-from comoment.solvers.pca.routes import Route, SummaryRoute, TableRoute
+from comoment.solvers.pca.routes import SMALLEST_ITERATED, Route, SummaryRoute, TableRoute
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
@@ -24,8 +24,6 @@ Wanted = int | float | str | None
 # "square" forms a square matrix, and may iterate on it. "direct" decomposes it too.
 Method = Literal["auto", "direct", "square", "iterative"]
 
-# Below this many rows or columns, iteration saves little, and the whole spectrum is worth having.
-_SMALLEST_ITERATED = 256
 _MOST_ITERATED = 2048
 # So few cells take less time than setting up sparse products does.
 _LARGEST_FILLED_IN = 1 << 16
@@ -102,7 +100,7 @@ def _from_square(
     route: Route, request: Request, plan: Plan, may_iterate: bool
 ) -> tuple[Components, History | None]:
     k = _count(route, request)
-    if may_iterate and route.side >= _SMALLEST_ITERATED and _is_partial(request, route.size):
+    if may_iterate and route.worth_iterating and _is_partial(request, route.size):
         # Products with the square matrix are cheap, so it is solved almost to its rounding error.
         strict = replace(request.effort, tolerance=request.tolerance / 1e4, noise=EPSILON)
         effort = tiled_effort(route.side, k, strict)
@@ -152,7 +150,7 @@ def _count(route: Route, request: Request) -> int:
 def _plan_iteration(rows: ArrayRows, plan: Plan, request: Request) -> tuple[Plan, Effort] | None:
     """Iterate where no square matrix fits, or where few components of a large one are wanted."""
     k, side = request.wanted, min(len(rows), rows.n_features)
-    if plan.route != "operator" and request.method == "auto" and side < _SMALLEST_ITERATED:
+    if plan.route != "operator" and request.method == "auto" and side < SMALLEST_ITERATED:
         return None
     effort = request.effort
     if plan.route == "operator":

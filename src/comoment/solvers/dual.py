@@ -4,6 +4,7 @@ import numpy as np
 
 from comoment.linalg.operators import Standardized
 from comoment.linalg.svd import svd_from_products
+from comoment.linalg.symmetric import eigenpairs
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix
 from comoment.solvers.spectrum import TRUSTED, Spectrum
@@ -37,7 +38,7 @@ def row_spectrum(
     empty = empty if without is None else np.hstack([empty, without])
     # Pushed below zero, the empty directions come last, and mix with no small one.
     sunk = cleared(cleared(products).T) - products.diagonal().max() * empty @ empty.T
-    values, vectors = np.linalg.eigh(sunk)
+    values, vectors = eigenpairs(sunk, table.stored)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
     possible = min(n_rows - empty.shape[1], n_columns)
     last = min(needed or n_rows, possible) - 1

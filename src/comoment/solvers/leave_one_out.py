@@ -28,7 +28,7 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
         total = np.zeros((2, problem.n_targets, len(alphas)))
         for residuals in _residuals(problem, basis, alphas, part):
             squares = np.square(residuals, out=residuals)
-            total[0] += squares @ np.ones(squares.shape[2])
+            total[0] += squares @ np.ones(squares.shape[2], like=squares)
             total[1] += np.vecdot(squares, squares)
         return total
 

@@ -88,6 +88,8 @@ def _residuals(rows: Rows, combination: Pair) -> _Residuals:
         on_device = isinstance(part.X, DeviceArray)
         compiled = not on_device and worth_compiling(8 * len(part) * part.n_columns)
         method, cells = (_by_kernel, 1 << 20) if compiled else (_by_slices, 1 << 16)
+        if on_device:  # A longer piece would leave each slice under 17 bits.
+            cells = min(cells, 1000 * part.n_columns)
         found = (
             method(piece, combination)
             for piece in part.pieces(cells, least_rows=1024 if compiled else 64)

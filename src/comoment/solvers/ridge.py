@@ -51,7 +51,7 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
     sizes = (problem.squares / scale**2)[live]
     if not free.any() and sizes.min(initial=np.inf) > TRUSTED * sizes.max(initial=0.0):
         d = problem.n_features
-        values, vectors = descending(in_units(problem.products[:d, :d], scale))
+        values, vectors = descending(in_units(problem.products[:d, :d], scale), problem.rows)
         rank = min(int(live.sum()), problem.count - centred)
         if rank == 0 or values[rank - 1] > TRUSTED * values[0]:
             whitener = vectors[:, :rank] / np.sqrt(values[:rank]) * (live / scale)[:, None]

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from comoment.linalg.svd import graded_svd, svd_from_products
+from comoment.linalg.symmetric import eigenpairs
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
-from comoment.sources.rows import Rows
+from comoment.sources.rows import Rows, held_as
 from comoment.summary.comoments import Summary, in_units, safe_scale
 from comoment.summary.directions import ProductsAlong
 
@@ -116,7 +117,7 @@ def feature_spectrum(
     d = summary.n_features
     gram = summary.products(centred=centred)[:d, :d]
     units = np.ones(d) if scale is None else scale
-    values, vectors = descending(gram if scale is None else in_units(gram, scale))
+    values, vectors = descending(gram if scale is None else in_units(gram, scale), rows)
     possible = _possible_rank(summary, gram, centred)
     values[possible:] = 0.0
     last = min(needed or d, possible) - 1
@@ -151,7 +152,7 @@ def balanced_spectrum(
     products = summary.products(centred=centred)
     gram = products[:d, :d] if penalty is None else products[:d, :d] + np.diag(penalty)
     lengths, live = safe_scale(gram.diagonal()), gram.diagonal() > 0
-    values, vectors = descending(in_units(gram, lengths))
+    values, vectors = descending(in_units(gram, lengths), rows)
     possible = _possible_rank(summary, gram, centred) if penalty is None else d
     values[possible:] = 0.0
     doubtful = possible > 0 and values[possible - 1] <= trusted * values[0]
@@ -218,11 +219,11 @@ def reread(
     return Balanced(lengths, spectrum, targets, live, from_rows=True)
 
 
-def descending(gram: Matrix) -> tuple[Vector, Matrix]:
+def descending(gram: Matrix, rows: Rows | None = None) -> tuple[Vector, Matrix]:
     """Eigenvalues and eigenvectors. Each empty column is a direction of its own, and comes last."""
     live = gram.diagonal() > 0
     whole = np.count_nonzero(live) == len(live)
-    values, vectors = np.linalg.eigh(gram if whole else gram[np.ix_(live, live)])
+    values, vectors = eigenpairs(gram if whole else gram[np.ix_(live, live)], held_as(rows))
     if whole:
         return values[::-1], vectors[:, ::-1]
     count, d = len(values), len(live)

@@ -123,7 +123,7 @@ class ArrayRows:
 
     def runs(self, part: slice, cells: int = PIECE_CELLS, least_rows: int = 1) -> list[slice]:
         """A part of the rows, cut into runs of about so many cells."""
-        step = max(least_rows, cells // self.n_columns) * piece_factor(self.X)
+        step = max(least_rows, cells * piece_factor(self.X) // self.n_columns)
         return [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]
 
     def stacked(self) -> Matrix:
@@ -174,7 +174,7 @@ class ArrayRows:
 
     def require_finite(self, *, allow_nan: bool = False) -> None:
         """Raise at the first NaN or infinity. Slow: call it once a result has come out as one."""
-        rows, step = self, max(1, PIECE_CELLS // self.n_columns) * piece_factor(self.X)
+        rows, step = self, max(1, PIECE_CELLS * piece_factor(self.X) // self.n_columns)
         starts: Iterable[int] = range(0, len(self.y), step)
         if self.sparse:
             rows = self.by_rows()
@@ -198,3 +198,8 @@ class ArrayRows:
         weights = None if self.weights is None else self.weights[rows]
         X = row_run(self.X, rows) if self.sparse and isinstance(rows, slice) else self.X[rows]
         return ArrayRows(X, self.y[rows], weights, self.names, singles=self.singles)
+
+
+def held_as(rows: Rows | None) -> DenseOrSparse | None:
+    """The one array that holds the rows, if there is one."""
+    return rows.X if isinstance(rows, ArrayRows) else None

@@ -10,14 +10,16 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.kernels.sparse import stored_totals
 from comoment.kernels.worth import worth_compiling
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import even_runs, map_threads
-from comoment.shapes import Mask, Sparse, Vector
+from comoment.shapes import Mask, Matrix, Sparse, Vector
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, only_rounding, safe_scale, variance_divisor
 from comoment.summary.kernel_input import kernel_streams, recentred, sampled_origin
+from comoment.summary.on_device import totals_on_device
 
 _SMALLEST_SQUARES, _LARGEST_SQUARES = 1e-290, 1e300
 _PIECE_CELLS = 1 << 17
@@ -93,7 +95,7 @@ def column_moments(rows: Rows, *, allow_nan: bool = False, checked: bool = True)
         moments = _compiled_sparse_moments(rows)
         rows = rows if moments else rows.by_rows()
     elif isinstance(rows, ArrayRows):
-        moments = _compiled_moments(rows)
+        moments = _streamed_moments(rows)
     if moments is None:
         on_workers = isinstance(rows, PartitionedRows)
         moments = rows.reduce(lambda part: _part_moments(part, allow_nan, on_workers), operator.add)
@@ -148,7 +150,7 @@ def shift_sparse(X: Sparse, origin: Vector) -> Sparse:
 
 @np.errstate(all="ignore")
 def _part_moments(rows: ArrayRows, allow_nan: bool, on_worker: bool) -> Moments:
-    if on_worker and (moments := _compiled_moments(rows)):
+    if on_worker and (moments := _streamed_moments(rows)):
         return moments
     cells = len(rows) * rows.n_columns if rows.sparse else _PIECE_CELLS
     method = _sparse_moments if rows.sparse else _dense_moments
@@ -161,34 +163,39 @@ def _part_moments(rows: ArrayRows, allow_nan: bool, on_worker: bool) -> Moments:
 
 
 @np.errstate(all="ignore")
-def _compiled_moments(rows: ArrayRows) -> Moments | None:
-    """None for rows that the kernels do not read, or a NaN."""
-    X = rows.X
-    if rows.sparse or rows.chosen is not None or not kernel_streams(X) or rows.count < len(X):
+def _streamed_moments(rows: ArrayRows) -> Moments | None:
+    """None for rows that neither the kernels nor a device read where they are, or a NaN."""
+    X, on_device = rows.X, isinstance(rows.X, DeviceArray)
+    if rows.chosen is not None or not (on_device or kernel_streams(X)):
         return None
-    from comoment.kernels.columns import FEW_ROWS, column_totals, merge_totals
-
-    count, parts = np.full(X.shape[1], float(len(X))), rows.parts(brief=True)
-
-    weights = np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)
-    total = float(weights.sum()) or len(X)
-    weight = count if rows.weights is None else np.full(len(count), total)
+    if not 0 < rows.count == len(X):
+        return None
+    count = np.full(X.shape[1], float(len(X)))
+    weight = count if rows.weights is None else np.full(len(count), rows.weights.sum())
+    totals = totals_on_device if on_device else _kernel_totals
 
     def about(origin: Vector) -> Moments:
-        if len(X) < FEW_ROWS:  # Merging their totals would take as long as reading them.
-            runs = even_runs(slice(0, len(origin)), len(parts))
-            totals = map_threads(lambda at: column_totals(X[:, at], weights, origin[at]), runs)
-            sums, squares, least, greatest = totals[0] if len(runs) == 1 else np.hstack(totals)
-        else:
-            totals = map_threads(lambda at: column_totals(X[at], weights[at], origin), parts)
-            sums, squares, least, greatest = functools.reduce(merge_totals, totals)
-        offset = sums / total
+        sums, squares, least, greatest = totals(rows, origin)
+        offset = sums / weight[0]
         return Moments(count, weight, origin, offset, squares - sums * offset, least, greatest)
 
-    moments = about(sampled_origin(X))
+    moments = about(fetch(sampled_origin(X)))
     if np.isnan(moments.squares).any():
         return None
     return recentred(moments, about, lambda found: found.squares)
+
+
+def _kernel_totals(rows: ArrayRows, origin: Vector) -> Matrix:
+    from comoment.kernels.columns import FEW_ROWS, column_totals, merge_totals
+
+    X, parts = rows.X, rows.parts(brief=True)
+    weights = np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)
+    if len(X) < FEW_ROWS:  # Merging their totals would take as long as reading them.
+        runs = even_runs(slice(0, len(origin)), len(parts))
+        totals = map_threads(lambda at: column_totals(X[:, at], weights, origin[at]), runs)
+        return totals[0] if len(runs) == 1 else np.hstack(totals)
+    totals = map_threads(lambda at: column_totals(X[at], weights[at], origin), parts)
+    return functools.reduce(merge_totals, totals)
 
 
 @np.errstate(all="ignore")

@@ -1,4 +1,4 @@
-"""One thread's share of the pass, by NumPy, the kernel or sparse products."""
+"""One thread's share of the pass, by NumPy, the kernel, a device or sparse products."""
 
 import functools
 import operator
@@ -17,6 +17,7 @@ from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import Summary
 from comoment.summary.kernel_input import kernel_reads, kernel_table, recentred, sampled_origin
 from comoment.summary.moments import column_moments, shift_sparse
+from comoment.summary.on_device import extremes_on_device, products_on_device
 
 _COPIED_CELLS = _WEIGHED_ROWS = 1 << 17
 
@@ -27,7 +28,11 @@ def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
     cells = _COPIED_CELLS
     if rows.sparse and _faster_sparse(rows):
         method, cells = _by_sparse_products, len(rows) * rows.n_columns
-    elif compiled and not isinstance(rows.X, DeviceArray):
+    elif isinstance(rows.X, DeviceArray):
+        if rows.chosen is None and 0 < rows.count == len(rows):
+            return _by_device(rows)
+        method = _by_device
+    elif compiled:
         method = _by_kernel
         if kernel_reads(rows.X) and rows.chosen is None and rows.count == len(rows):
             cells = rows.n_columns * (len(rows) if rows.weights is None else _WEIGHED_ROWS)
@@ -48,7 +53,7 @@ def _faster_sparse(rows: ArrayRows) -> bool:
 def _by_blas(piece: ArrayRows) -> Summary:
     columns = piece.stacked()
     least, greatest = np.minimum.reduce(columns), np.maximum.reduce(columns)
-    weights = np.ones(len(columns), like=columns) if piece.weights is None else piece.weights
+    weights = np.ones(len(columns)) if piece.weights is None else piece.weights
     weight = len(columns) if piece.weights is None else weights.sum()
     # Held inside the data, a constant column's origin is exact and its co-moments are zero.
     origin = np.minimum(np.maximum(weights @ columns / weight, least), greatest)
@@ -56,8 +61,24 @@ def _by_blas(piece: ArrayRows) -> Summary:
     sums = weights @ columns
     if piece.weights is not None:
         columns *= np.sqrt(weights)[:, None]
-    totals = origin, sums, _about_the_mean(columns.T @ columns, sums, weight), least, greatest
-    return _summary(piece, weight, *(totals if type(origin) is np.ndarray else fetch(totals)))
+    comoments = _about_the_mean(columns.T @ columns, sums, weight)
+    return _summary(piece, weight, origin, sums, comoments, least, greatest)
+
+
+def _by_device(piece: ArrayRows) -> Summary:
+    tables = [piece.X, piece.y] if piece.y.size else [piece.X]
+    extremes = [extremes_on_device(table) for table in tables]
+    sampled = [sampled_origin(table) for table in tables]
+    least, greatest = np.hstack([fetch(found) for found in extremes])
+
+    def about(origin: Vector) -> Summary:
+        products = products_on_device(piece, origin)
+        weight, sums = products[-1, -1], products[-1, :-1]
+        comoments = _about_the_mean(products[:-1, :-1].copy(), sums, weight)
+        return _summary(piece, weight, origin, sums, comoments, least, greatest)
+
+    summary = about(fetch(np.concatenate(sampled)))
+    return recentred(summary, about, lambda found: found.comoments.diagonal())
 
 
 def _by_kernel(piece: ArrayRows) -> Summary:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from comoment.kernels.rows import rescale
+from comoment.runtime.devices import beside
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.arrays import float_type
-from comoment.sources.rows import ArrayRows
+from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.kernel_input import kernel_streams
 
 # Narrow rows are laid side by side up to this width, so that they fill whole vector registers.
@@ -19,13 +20,18 @@ def rescale_rows(X: Matrix, centre: Vector, scale: Vector, *, undo: bool = False
     if kernel_streams(X) and (X.flags.c_contiguous or X.flags.f_contiguous):
         infinite = _rescale_compiled(rows, centre, scale, undo, result)
     else:
+        centre, scale = beside(centre, X), beside(scale, X)
 
+        @np.errstate(invalid="ignore", over="ignore")
         def convert(part: slice) -> bool:
             found = False
-            for at in rows.runs(part, least_rows=16):
+            for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=16):
                 piece = X[at].astype(np.float64, copy=False)
-                found = found or bool(np.isinf(piece).any())
-                result[at] = piece * scale + centre if undo else (piece - centre) / scale
+                found = found or bool(not np.isfinite(piece.sum()) and np.isinf(piece).any())
+                if undo:
+                    np.add(piece * scale, centre, out=result[at])
+                else:
+                    np.divide(piece - centre, scale, out=result[at])
             return found
 
         infinite = any(map_threads(convert, rows.parts()))

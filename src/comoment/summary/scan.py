@@ -9,6 +9,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.kernels.worth import worth_compiling
 from comoment.plan import LARGEST_SQUARE
+from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.threads import map_threads
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows, reduce_together
@@ -54,6 +55,8 @@ def _summarize_on_worker(rows: ArrayRows) -> Summary:
 
 
 def _worth_compiling(rows: ArrayRows) -> bool:
+    if isinstance(rows.X, DeviceArray):
+        return False
     return worth_compiling(max(rows.X.size + rows.y.size, len(rows) * rows.n_columns**2 / 64))
 
 

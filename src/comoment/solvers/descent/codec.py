@@ -93,7 +93,7 @@ class Codec:
         part = slice(self._middle) if encoding else slice(self._middle, None)
         layers = shape.layers(beside(self.parameters, X).astype(np.float64))
         result = allocate((X.shape[0], outputs), X, float_type(X))
-        step = max(64, _CELLS_AT_ONCE // max(shape.widths)) * piece_factor(X)
+        step = max(64, _CELLS_AT_ONCE * piece_factor(X) // max(shape.widths))
         for rows in (slice(start, start + step) for start in range(0, len(result), step)):
             block = self.scaled(X[rows]) if encoding else X[rows]
             if not np.isfinite(block.sum()):

@@ -112,7 +112,7 @@ class BatchTrainer:
         if not isinstance(X, DENSE):
             return X
         scaled = allocate(X.shape, X, np.float32)
-        step = max(1, PIECE_CELLS // X.shape[1]) * piece_factor(X)
+        step = max(1, PIECE_CELLS * piece_factor(X) // X.shape[1])
         for start in range(0, len(X), step):
             scaled[start : start + step] = self.codec.scaled(X[start : start + step])
         return scaled

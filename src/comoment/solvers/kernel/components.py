@@ -9,7 +9,7 @@ import numpy as np
 
 from comoment.errors import InputError, Notice
 from comoment.plan import Diagnostics
-from comoment.runtime.devices import allocate, piece_factor
+from comoment.runtime.devices import allocate, piece_factor, threads_for
 from comoment.runtime.threads import even_runs, map_threads
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
@@ -82,10 +82,11 @@ def kernel_times(of_rows: Against, X: Matrix | Sparse, matrix: Matrix, centre: V
         np.matmul(values, matrix, out=result[rows])
 
     runs = even_runs(slice(0, X.shape[0]), -(-X.shape[0] // step))
-    if of_rows.kernel.function is None:
+    # A user's function may not be safe in threads.
+    if of_rows.kernel.function is None and threads_for(X) > 1:
         map_threads(multiply, runs)
     else:
-        list(map(multiply, runs))  # A user's function may not be safe in threads.
+        list(map(multiply, runs))
     require_finite_kernel(result)
     return result
 

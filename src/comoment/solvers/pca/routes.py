@@ -13,6 +13,7 @@ from comoment.linalg.bases import completed, leading_signs, orthonormalized
 from comoment.linalg.krylov import Effort, Eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
+from comoment.linalg.symmetric import LARGEST_ON_DEVICE, is_sent
 from comoment.linalg.truncated import (
     POLISHABLE,
     leading_directions,
@@ -26,7 +27,7 @@ from comoment.solvers.pca.components import Columns, Components
 from comoment.solvers.pca.history import History
 from comoment.solvers.pca.square import Square
 from comoment.solvers.spectrum import TRUSTED, Spectrum, feature_spectrum
-from comoment.sources.rows import ArrayRows, Rows
+from comoment.sources.rows import ArrayRows, Rows, held_as
 from comoment.summary.comoments import Summary, in_units, safe_scale, variance_divisor
 from comoment.summary.moments import Moments, column_moments
 from comoment.summary.operators import standardized
@@ -38,6 +39,8 @@ _CANCELLED, _FILLED = 1e-5, 1 << 27
 _PROBES = 4  # With as many scouts, they fill one product with a dense table.
 # A smaller matrix is not worth reducing, and no direction can dominate it.
 _SMALLEST_SHORTCUT = 9
+# Below this many rows or columns, iteration saves little, and the whole spectrum is worth having.
+SMALLEST_ITERATED = 256
 
 
 class Route(ABC):
@@ -45,9 +48,17 @@ class Route(ABC):
 
     matrix_name: str
 
-    def __init__(self, columns: Columns, side: int, size: int, with_scipy: bool) -> None:
+    def __init__(
+        self, columns: Columns, side: int, size: int, rows: Rows | None, with_scipy: bool
+    ) -> None:
         self.columns, self.side, self.size, self._with_scipy = columns, side, size, with_scipy
+        self._sent = is_sent(side, held_as(rows))
         self.spectrum: Spectrum | None = None
+
+    @property
+    def worth_iterating(self) -> bool:
+        """Whether a few components may come sooner that way than the whole spectrum does."""
+        return self.side > LARGEST_ON_DEVICE if self._sent else self.side >= SMALLEST_ITERATED
 
     def solve(self, needed: int) -> Spectrum:
         """Every value, the first `needed` to ten digits, and at least their vectors."""
@@ -112,11 +123,17 @@ class Route(ABC):
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix: ...
 
     @cached_property
+    def _products(self) -> Matrix:
+        return self._form()
+
+    @cached_property
     def _square(self) -> Square:
-        return Square(self._form(), self._with_scipy)
+        return Square(self._products, self._with_scipy)
 
     def _few(self, needed: int) -> Spectrum | None:
-        if self.side < _SMALLEST_SHORTCUT or not (found := self._square.decomposed(needed)):
+        if self._sent or self.side < _SMALLEST_SHORTCUT:
+            return None
+        if not (found := self._square.decomposed(needed)):
             return None
         values = np.maximum(found[0], 0.0)
         values[min(np.count_nonzero(self.columns.variances), self.columns.count - 1) :] = 0.0
@@ -170,7 +187,7 @@ class SummaryRoute(Route):
         coarsest = summary.resolution
         coarsest = coarsest if isinstance(coarsest, float) else float(np.max(coarsest))
         columns = _columns(*moments, summary.count, summary.weight, standardize, coarsest)
-        super().__init__(columns, d, min(d, columns.n_samples), with_scipy)
+        super().__init__(columns, d, min(d, columns.n_samples), rows, with_scipy)
 
     def history(self) -> History:
         return History(self.summary, self.spectrum, self.columns.scale)
@@ -202,7 +219,7 @@ class TableRoute(Route):
         coarsest = float(np.max(rows.resolution))
         columns = _columns(moments.mean, moments.squares, *totals, standardize, coarsest)
         self.table = standardized(rows, moments, columns.scale)
-        super().__init__(columns, len(rows), min(self.table.shape), with_scipy)
+        super().__init__(columns, len(rows), min(self.table.shape), rows, with_scipy)
 
     def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components, with no square matrix. None if that takes too many products."""
@@ -221,7 +238,7 @@ class TableRoute(Route):
         return self.table.row_products()
 
     def _whole(self, needed: int) -> Spectrum:
-        return row_spectrum(self.table, needed=needed, products=self._square.matrix)
+        return row_spectrum(self.table, needed=needed, products=self._products)
 
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
         axes = self.table.transposed_times(vectors / np.sqrt(values))
