@@ -1,4 +1,4 @@
-"""PCA and ridge on a Dask cluster against dask-ml, and on a GPU against CuPy and PyTorch alone."""
+"""PCA and ridge on a Dask cluster against dask-ml."""
 
 import logging
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ import numpy as np
 import comoment
 from benchmarks.problems import regression, relative_error
 from benchmarks.race import Race
-from comoment.runtime.devices import fetch, find_device, on_device
 
 _COMPONENTS = 5
 
@@ -72,45 +71,4 @@ def _dask_races(client: Any, n_rows: int, n_columns: int) -> Iterator[Race]:
     )
 
 
-def on_gpu() -> Iterator[Race]:
-    for name in ("cupy:cuda", "torch:cuda"):
-        try:
-            device = find_device(name)
-        except comoment.InputError:
-            print(f"{name}: no GPU, so no race")
-            continue
-        yield from device_races(name, device, 2_000_000, 100)
-
-
-def device_races(name: str, device: Any, n_rows: int, n_columns: int) -> Iterator[Race]:
-    """The peer is the textbook in the library's own calls. Fetching an answer waits for the GPU."""
-    arrays, xp = regression(n_rows, n_columns), device.xp
-    (variances, slopes), (X, y) = _exact(*arrays), (device.beside(one).native for one in arrays)
-
-    def plain_pca() -> Any:
-        centred = X - xp.mean(X, axis=0)
-        values = xp.linalg.eigh(centred.T @ centred / (n_rows - 1))[0]
-        return fetch(on_device(values))[::-1][:_COMPONENTS]
-
-    def plain_ridge() -> Any:
-        centred = X - xp.mean(X, axis=0)
-        gram = centred.T @ centred + device.beside(np.eye(n_columns)).native
-        return fetch(on_device(xp.linalg.solve(gram, centred.T @ (y - xp.mean(y)))))
-
-    jobs = {
-        "PCA": (lambda: comoment.PCA(_COMPONENTS).fit(X).explained_variance_, plain_pca, variances),
-        "ridge": (lambda: comoment.Ridge().fit(X, y).coef_, plain_ridge, slopes),
-    }
-    for job, (ours, plain, exact) in jobs.items():
-        yield Race(
-            f"{job} on {name}, {n_rows:,} × {n_columns}",
-            ours,
-            {"the library alone": plain},
-            lambda answer, exact=exact: relative_error(answer, exact),
-            1e-9,
-            floor=0,  # Nothing has been measured on a GPU to set one by.
-            goal=1,
-        )
-
-
-ROWS = {18: on_dask, "gpu": on_gpu}
+ROWS = {18: on_dask}

@@ -9,7 +9,7 @@ import numpy as np
 
 from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
 from comoment.linalg.sparse import dense_columns, row_runs, sparse_times, stored_products
-from comoment.runtime.devices import DENSE, fetch, piece_factor, threads_for
+from comoment.runtime.devices import DENSE, fetch, piece_cells, threads_for
 from comoment.runtime.threads import even_runs, map_threads
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
@@ -133,7 +133,7 @@ class Standardized:
             return fetch(functools.reduce(operator.iadd, (block @ block.T for block in blocks)))
 
         n_rows, n_columns = self.shape
-        width = max(n_rows, _CACHED_CELLS * piece_factor(self.stored) // n_rows)
+        width = max(n_rows, piece_cells(self.stored, _CACHED_CELLS) // n_rows)
         most = 1 + n_rows**2 * n_columns // _PRODUCTS_WORTH_A_THREAD
         count = min(threads_for(self.stored), n_columns, most)
         return functools.reduce(

@@ -27,7 +27,8 @@ def is_sent(size: int, near: object) -> bool:
 def eigenpairs(matrix: Matrix, near: object = None) -> tuple[Vector, Matrix]:
     """As `numpy.linalg.eigh`. `near` is the table that the matrix came from."""
     if is_sent(len(matrix), near):
-        return fetch(np.linalg.eigh(beside(matrix, near)))
+        values, vectors = np.linalg.eigh(beside(matrix, near))
+        return fetch(values), fetch(vectors.T).T  # They lie by columns.
     return np.linalg.eigh(matrix)
 
 
@@ -44,15 +45,15 @@ def decomposition_time(size: int, count: int) -> float:
 
 
 def largest_eigenpairs(
-    matrix: Matrix, count: int | None, with_scipy: bool
+    matrix: Matrix, count: int | None, with_scipy: bool, near: object = None
 ) -> tuple[Vector, Matrix]:
     """The `count` largest values, or all, descending, and a unit column for each."""
-    if count and worth_reducing(len(matrix), count, with_scipy):
+    if count and worth_reducing(len(matrix), count, with_scipy) and not is_sent(len(matrix), near):
         with _threads(matrix):
             reduced = Reduced(matrix)
             values = reduced.largest(count)
             return values, reduced.vectors(values)
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = eigenpairs(matrix, near)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 

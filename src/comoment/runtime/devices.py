@@ -14,8 +14,8 @@ from comoment.runtime.threads import thread_count
 
 Value = TypeVar("Value")
 
-# A device wants pieces this many times larger than a core's cache does.
-DEVICE_FACTOR = 512
+# A device wants pieces this many times larger than a core's cache does, up to 256 MB.
+DEVICE_FACTOR, _MOST_CELLS = 512, 1 << 25
 DENSE: Any = (np.ndarray, DeviceArray)
 _LIBRARIES = ("array_api_strict", "cupy", "torch")
 _INSTALL = 'pip install "comoment[gpu]"'
@@ -73,8 +73,9 @@ def allocate(shape: Any, near: Any, dtype: Any = np.float64, order: Any = "C") -
     return np.empty(shape, dtype, order)
 
 
-def piece_factor(X: Any) -> int:
-    return DEVICE_FACTOR if isinstance(X, DeviceArray) else 1
+def piece_cells(X: Any, cells: int) -> int:
+    """How many of X's cells to take at once, where so many suit a core."""
+    return min(cells * DEVICE_FACTOR, _MOST_CELLS) if isinstance(X, DeviceArray) else cells
 
 
 def threads_for(X: Any) -> int:

@@ -19,6 +19,8 @@ def product(xp: Any, left: Any, right: Any) -> Any:
 
 def reduced(xp: Any, reduce: Callable[..., Any], values: Any, axis: Any) -> Any:
     """CuPy shares out a reduction by its results, so a few long columns leave the GPU idle."""
+    if values.ndim == 2 and axis is None and values.shape[0] * values.shape[1] >= RUN**2:
+        return reduce(reduced(xp, reduce, values, 0))
     if values.ndim != 2 or axis not in (0, (0,)) or values.shape[0] < 16 * RUN:
         return reduce(values, axis=axis)
     runs, width = values.shape[0] // RUN, values.shape[1]

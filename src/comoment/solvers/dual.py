@@ -37,7 +37,8 @@ def row_spectrum(
     empty = table.root_weights[:, None][:, : int(centred)] / np.linalg.norm(table.root_weights)
     empty = empty if without is None else np.hstack([empty, without])
     # Pushed below zero, the empty directions come last, and mix with no small one.
-    sunk = cleared(cleared(products).T) - products.diagonal().max() * empty @ empty.T
+    sunk = np.dot(-products.diagonal().max() * empty, empty.T)
+    sunk += cleared(cleared(products).T).T
     values, vectors = eigenpairs(sunk, table.stored)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
     possible = min(n_rows - empty.shape[1], n_columns)

@@ -10,7 +10,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.linalg.sparse import row_run
 from comoment.runtime.device_array import DeviceArray
-from comoment.runtime.devices import DENSE, allocate, fetch, piece_factor
+from comoment.runtime.devices import DENSE, allocate, fetch, piece_cells
 from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Mask, Matrix, Vector
 
@@ -123,7 +123,7 @@ class ArrayRows:
 
     def runs(self, part: slice, cells: int = PIECE_CELLS, least_rows: int = 1) -> list[slice]:
         """A part of the rows, cut into runs of about so many cells."""
-        step = max(least_rows, cells * piece_factor(self.X) // self.n_columns)
+        step = max(least_rows, piece_cells(self.X, cells) // self.n_columns)
         return [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]
 
     def stacked(self) -> Matrix:
@@ -174,7 +174,7 @@ class ArrayRows:
 
     def require_finite(self, *, allow_nan: bool = False) -> None:
         """Raise at the first NaN or infinity. Slow: call it once a result has come out as one."""
-        rows, step = self, max(1, PIECE_CELLS * piece_factor(self.X) // self.n_columns)
+        rows, step = self, max(1, piece_cells(self.X, PIECE_CELLS) // self.n_columns)
         starts: Iterable[int] = range(0, len(self.y), step)
         if self.sparse:
             rows = self.by_rows()

@@ -6,7 +6,7 @@ import numpy as np
 
 from comoment.kernels.rows import project
 from comoment.linalg.sparse import sparse_times
-from comoment.runtime.devices import DENSE, allocate, piece_factor
+from comoment.runtime.devices import DENSE, allocate, piece_cells
 from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.arrays import as_matrix
@@ -125,7 +125,7 @@ def _project_pieces(
     def project_part(part: slice) -> bool:
         finite = True
         for at in rows.runs(part, cells, least_rows=128):
-            width = max(_LEAST_WIDTH, cells * piece_factor(X) // (at.stop - at.start))
+            width = max(_LEAST_WIDTH, piece_cells(X, cells) // (at.stop - at.start))
             for start in range(0, X.shape[1], width):
                 columns = slice(start, start + width)
                 piece = X[at, columns] if as_stored else converted(X[at, columns], matrix.dtype)

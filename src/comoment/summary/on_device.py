@@ -12,12 +12,12 @@ _RUN_CELLS = 1 << 16
 
 
 def products_on_device(piece: ArrayRows, origin: Vector) -> Matrix:
-    """ZᵀWZ, for Z = [X, y, 1] with `origin` taken from X and y."""
+    """ZᵀWZ, for Z = [X, y, 1] with `origin` taken from X and y. It is left on the device."""
     total = np.zeros((len(origin) + 1, len(origin) + 1), like=piece.X)
     for columns, roots in _shifted_runs(piece, origin, with_ones=True):
         weighted = columns if roots is None else columns * roots
         total += weighted.T @ weighted
-    return fetch(total)
+    return total
 
 
 def totals_on_device(piece: ArrayRows, origin: Vector) -> tuple[Vector, ...]:

@@ -69,13 +69,14 @@ def _by_device(piece: ArrayRows) -> Summary:
     tables = [piece.X, piece.y] if piece.y.size else [piece.X]
     extremes = [extremes_on_device(table) for table in tables]
     sampled = [sampled_origin(table) for table in tables]
+    weight = len(piece) if piece.weights is None else piece.weights.sum()
     least, greatest = np.hstack([fetch(found) for found in extremes])
 
     def about(origin: Vector) -> Summary:
         products = products_on_device(piece, origin)
-        weight, sums = products[-1, -1], products[-1, :-1]
-        comoments = _about_the_mean(products[:-1, :-1].copy(), sums, weight)
-        return _summary(piece, weight, origin, sums, comoments, least, greatest)
+        sums = products[-1, :-1]
+        comoments = _about_the_mean(products[:-1, :-1], sums, weight)
+        return _summary(piece, weight, origin, *fetch((sums, comoments)), least, greatest)
 
     summary = about(fetch(np.concatenate(sampled)))
     return recentred(summary, about, lambda found: found.comoments.diagonal())

@@ -7,7 +7,7 @@ import numpy as np
 
 from comoment.archive import Archive
 from comoment.errors import InputError
-from comoment.runtime.devices import DENSE, allocate, beside, piece_factor
+from comoment.runtime.devices import DENSE, allocate, beside, piece_cells
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 from comoment.solvers.descent.network import ACTIVATIONS, Architecture
 from comoment.sources.arrays import float_type
@@ -93,7 +93,7 @@ class Codec:
         part = slice(self._middle) if encoding else slice(self._middle, None)
         layers = shape.layers(beside(self.parameters, X).astype(np.float64))
         result = allocate((X.shape[0], outputs), X, float_type(X))
-        step = max(64, _CELLS_AT_ONCE * piece_factor(X) // max(shape.widths))
+        step = max(64, piece_cells(X, _CELLS_AT_ONCE) // max(shape.widths))
         for rows in (slice(start, start + step) for start in range(0, len(result), step)):
             block = self.scaled(X[rows]) if encoding else X[rows]
             if not np.isfinite(block.sum()):

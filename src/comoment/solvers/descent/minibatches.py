@@ -10,7 +10,7 @@ import numpy as np
 
 from comoment.kernels import network as kernel
 from comoment.kernels.worth import worth_compiling
-from comoment.runtime.devices import DENSE, allocate, beside, piece_factor, sent_to
+from comoment.runtime.devices import DENSE, allocate, beside, piece_cells, sent_to
 from comoment.runtime.progress import advance
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Indices, Matrix, Sparse, Vector
@@ -112,7 +112,7 @@ class BatchTrainer:
         if not isinstance(X, DENSE):
             return X
         scaled = allocate(X.shape, X, np.float32)
-        step = max(1, PIECE_CELLS * piece_factor(X) // X.shape[1])
+        step = max(1, piece_cells(X, PIECE_CELLS) // X.shape[1])
         for start in range(0, len(X), step):
             scaled[start : start + step] = self.codec.scaled(X[start : start + step])
         return scaled

@@ -9,7 +9,7 @@ import numpy as np
 
 from comoment.errors import InputError, Notice
 from comoment.plan import Diagnostics
-from comoment.runtime.devices import allocate, piece_factor, threads_for
+from comoment.runtime.devices import allocate, piece_cells, threads_for
 from comoment.runtime.threads import even_runs, map_threads
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
@@ -72,7 +72,7 @@ def require_finite_rows(rows: ArrayRows) -> None:
 def kernel_times(of_rows: Against, X: Matrix | Sparse, matrix: Matrix, centre: Vector) -> Matrix:
     """(of_rows(X) − centre) @ matrix, a few rows at a time."""
     require_finite_rows(ArrayRows.of(X))
-    step = max(32, _PIECE_CELLS * piece_factor(X) // len(matrix))
+    step = max(32, piece_cells(X, _PIECE_CELLS) // len(matrix))
     result = allocate((X.shape[0], matrix.shape[1]), X)
 
     @np.errstate(all="ignore")

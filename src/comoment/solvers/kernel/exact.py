@@ -61,7 +61,7 @@ def exact_kernel_pca(
     size = max(n * np.abs(means).max(), np.abs(diagonal).max())
     found = _leading(matrix, k, size, tiled) if k and tiled else None
     values, vectors, residual = found or (
-        *largest_eigenpairs(_centred(matrix, means), k, with_scipy),
+        *largest_eigenpairs(_centred(matrix, means), k, with_scipy, X),
         None,
     )
     values = positive_part(values, 16 * resolution * size)

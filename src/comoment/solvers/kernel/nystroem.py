@@ -12,8 +12,9 @@ import numpy as np
 
 from comoment.errors import InputError
 from comoment.linalg.bases import leading_signs
+from comoment.linalg.symmetric import eigenpairs
 from comoment.plan import LARGEST_SQUARE, Diagnostics
-from comoment.runtime.devices import fetch
+from comoment.runtime.devices import fetch, piece_cells
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.solvers.kernel.components import (
     KernelComponents,
@@ -21,7 +22,7 @@ from comoment.solvers.kernel.components import (
     positive_part,
 )
 from comoment.solvers.kernel.functions import Against, Kernel, require_finite_kernel
-from comoment.sources.rows import ArrayRows, Rows
+from comoment.sources.rows import PIECE_CELLS, ArrayRows, Rows
 
 # W^(−1/2) magnifies the rounding of the sums, so directions weaker than this are left out.
 _WEAKEST = 1e-9
@@ -43,9 +44,9 @@ def nystroem_kernel_pca(
     against = Against(kernel, landmarks)
     among = fetch(against())
     require_finite_kernel(among)
-    whitener, condition = _whitener(among)
+    whitener, condition = _whitener(among, landmarks)
     n, centre, comoments, own = _comoments(rows, against, among.mean(axis=0))
-    values, vectors = np.linalg.eigh(whitener.T @ comoments @ whitener)
+    values, vectors = eigenpairs(whitener.T @ comoments @ whitener, landmarks)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
     noise = 16 * EPSILON * max(condition * values[0], n * EPSILON * np.abs(among).max())
     # The trace counts the variance outside the landmarks' span too, or shares would flatter.
@@ -62,9 +63,9 @@ def nystroem_kernel_pca(
     return KernelComponents(kernel, landmarks, centre, coefficients, values, trace, n, diagnostics)
 
 
-def _whitener(among: Matrix) -> tuple[Matrix, float]:
+def _whitener(among: Matrix, landmarks: Matrix | Sparse) -> tuple[Matrix, float]:
     """W^(−1/2) over W's strong directions, and the condition number of those."""
-    values, vectors = np.linalg.eigh(among)
+    values, vectors = eigenpairs(among, landmarks)
     strong = values > _WEAKEST * np.abs(values).max()
     if not strong.any():
         positive_part(values[::-1], np.inf)
@@ -90,11 +91,13 @@ def _comoments(rows: Rows, against: Against, origin: Vector) -> tuple[int, Vecto
 
 @np.errstate(all="ignore")
 def _add_up(against: Against, origin: Vector, part: ArrayRows) -> tuple[Any, ...]:
-    sums, products, trace = np.zeros(len(origin)), np.zeros((len(origin), len(origin))), 0.0
-    for piece in part.pieces(cells=0, least_rows=_PIECE_ROWS):
+    size, width = len(origin), max(len(origin), part.n_columns)
+    sums, products, trace = np.zeros(size), np.zeros((size, size)), 0.0
+    step = max(_PIECE_ROWS, piece_cells(part.X, PIECE_CELLS) // width)
+    for piece in part.pieces(cells=0, least_rows=step):
         values = against(piece.X)
         values -= origin
         products += values.T @ values
-        sums += np.ones(len(piece)) @ values
+        sums += np.ones(len(piece), like=values) @ values
         trace += against.trace(piece.X)
     return len(part), sums, products, trace
