@@ -18,11 +18,13 @@ def row_spectrum(
     shift: float = 0.0,
     without: Matrix | None = None,
     products: Matrix | None = None,
+    noise: float = 0.0,
 ) -> Spectrum:
     """A Aᵀ = U diag(λ) Uᵀ, with the first `needed` values of λ + shift to ten digits.
 
     The eigenvectors of AᵀA are the columns of AᵀU / √λ. The orthonormal directions `without`
     are first projected out of A's columns. `products` is A Aᵀ, if it has been formed.
+    If some λ is plainly above zero and within `noise`, they are all left rough.
     """
     n_rows, n_columns = table.shape
 
@@ -41,20 +43,23 @@ def row_spectrum(
     sunk += cleared(cleared(products).T).T
     values, vectors = eigenpairs(sunk, table.stored)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1]
-    possible = min(n_rows - empty.shape[1], n_columns)
+    held = n_rows - empty.shape[1]
+    possible = min(held, n_columns)
     last = min(needed or n_rows, possible) - 1
     method = "eigendecomposition of the rows' inner products"
     largest = max(values[0], products.diagonal().max())
     resolved = last < 0 or values[last] > TRUSTED * largest
-    if not resolved and values[last] + shift <= TRUSTED * largest:
+    noisy = ((values > 64 * EPSILON * largest) & (values <= noise)).any()
+    if not (resolved or noisy) and values[last] + shift <= TRUSTED * largest:
         resolved = True
         # In this basis no small row leans on a large one, so squaring loses nothing.
         with after_decomposing(n_rows, n_columns):
-            turned = table.row_products(cleared(vectors))
+            turned = table.row_products(cleared(vectors[:, :held]))
         singular, turn = svd_from_products(turned, np.sqrt(turned.diagonal()))
-        vectors = vectors @ turn
+        vectors[:, :held] = vectors[:, :held] @ turn
         floor = 4 * EPSILON * (n_rows * largest) ** 0.5
-        values, method = np.where(singular > floor, singular**2, 0.0), "SVD after a second pass"
+        values[:held] = np.where(singular > floor, singular**2, 0.0)
+        method = "SVD after a second pass"
     elif not resolved:  # A value too small to tell from zero still has its share of a ridge fit.
         values = np.maximum(values, EPSILON**2 * largest)
     values[possible:] = 0.0

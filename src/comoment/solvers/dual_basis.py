@@ -23,11 +23,12 @@ def dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) 
         centred=problem.settings.centred,
         products=problem.row_products,
     )
-    spectrum = decompose(without=left_out)
-    doubtful = spectrum.rank and spectrum.values[spectrum.rank - 1] <= problem.noise
-    if doubtful and (noise := rounding_directions(problem, spanned)).size:
-        left_out = np.hstack([spanned, noise])
-        spectrum = decompose(without=left_out)
+    spectrum = decompose(without=left_out, noise=problem.noise)
+    if spectrum.rank and spectrum.values[spectrum.rank - 1] <= problem.noise:
+        noise = rounding_directions(problem, spanned)
+        if noise.size or not spectrum.resolved:
+            left_out = np.hstack([spanned, noise])
+            spectrum = decompose(without=left_out)
     n_free, found = spanned.shape[1], spectrum.values[: spectrum.rank]
     values = np.concatenate([np.full(n_free, np.inf), found])
     vectors = spectrum.vectors[:, : spectrum.rank]
