@@ -125,6 +125,23 @@ def test_a_large_wide_table_gets_the_shortest_exact_fit(order, dtype, rng):
     assert model.rank_ == rank == 20
 
 
+@pytest.mark.parametrize("centred", [False, True])
+def test_an_ill_conditioned_wide_table_keeps_ten_digits_by_cholesky(centred, rng):
+    turn = np.linalg.qr(rng.standard_normal((36, 36))).Q
+    X = turn * np.geomspace(1, 2e-5, 36) @ rng.standard_normal((36, 80)) + 0.1 * centred
+    y = rng.standard_normal(36)
+    model = comoment.LinearRegression(fit_intercept=centred).fit(X, y)
+    assert model.diagnostics_.method.startswith("Cholesky")
+    assert model.diagnostics_.condition_number > 1e4
+    with mpmath.workdps(50):
+        level, A = mpmath.ones(36) / 36 * centred, mpmath.matrix(X.tolist())
+        A -= level * A
+        exact = floats(A.T * mpmath.lu_solve(A * A.T + level, y.tolist()))
+        values = np.sort(floats(mpmath.eigsy(A * A.T, eigvals_only=True)))[::-1][: 36 - centred]
+    assert_allclose(model.coef_, exact, rtol=0, atol=1e-10 * np.abs(exact).max())
+    assert_allclose(pickle.loads(pickle.dumps(model)).singular_[: model.rank_], values**0.5, 1e-10)
+
+
 @pytest.mark.parametrize("size", [1, 33, 300])
 def test_cholesky_solves_and_estimates_the_condition_number(size, rng):
     turn = np.linalg.qr(rng.standard_normal((size, size))).Q

@@ -1,6 +1,6 @@
 """LinearRegression, with the inference that statsmodels' users expect."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -118,22 +118,19 @@ class LinearRegression(IncrementalModel):
         stopping = read_stopping(self.tol, None)
         found = least_squares(problem) if problem.summary and not self.positive else None
         fit = as_fit(found) if found else fit_linear(problem, 0.0, stopping)
-        self._found, self._eigenvalues, self._count = found, fit.eigenvalues, problem.count
-        self.rank_ = fit.diagnostics.rank
-        factored = not problem.summary and fit.eigenvalues is None and self.rank_ is not None
-        self._row_products = problem.row_products if factored else None
+        self._eigenvalues: Callable[[], Vector] | Vector | None = fit.eigenvalues
+        self._found, self._count, self.rank_ = found, problem.count, fit.diagnostics.rank
         return fit
 
     def _found_eigenvalues(self) -> Vector | None:
         """A wide table's take several times as long as its fit, so they wait until needed."""
-        if (products := self._row_products) is not None:
-            self._eigenvalues = np.linalg.eigvalsh(products)[::-1][: self.rank_]
-            self._row_products = None
+        if callable(self._eigenvalues):
+            self._eigenvalues = self._eigenvalues()
         return self._eigenvalues
 
     def __getstate__(self) -> Any:
         """A copy holds nothing about single rows."""
-        if "_row_products" in self.__dict__:
+        if "_eigenvalues" in self.__dict__:
             self._found_eigenvalues()
         return super().__getstate__()
 

@@ -33,13 +33,21 @@ class Cholesky:
         upper, found = self._upper, np.array(right, dtype=np.float64, order="C")
         for at in self._blocks:
             found[at] = upper[at, at] @ (found[at] - upper[: at.start, at].T @ found[: at.start])
-        for at in reversed(self._blocks):
-            found[at] = upper[at, at].T @ (found[at] - upper[at, at.stop :] @ found[at.stop :])
-        return found
+        return self._back_substituted(found)
+
+    def whitener(self) -> Matrix:
+        """L⁻ᵀ, which turns the matrix into the identity but for its rounding."""
+        return self._back_substituted(np.eye(len(self._upper)))
 
     def condition_number(self) -> float:
         """An estimate from below, usually within a factor of two."""
         return self.largest * _largest_eigenvalue(self.solve, _probes(len(self._upper)))
+
+    def _back_substituted(self, found: Matrix) -> Matrix:
+        upper = self._upper
+        for at in reversed(self._blocks):
+            found[at] = upper[at, at].T @ (found[at] - upper[at, at.stop :] @ found[at.stop :])
+        return found
 
 
 def _probes(size: int) -> Matrix:

@@ -70,5 +70,5 @@ def _from_basis(problem: Problem, basis: Basis, coefficients: Matrix, alpha: flo
         basis.method, len(basis.values), basis.condition_number(alpha)
     )
     return Fit(
-        coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=basis.values
+        coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=basis.values.copy
     )

@@ -1,6 +1,7 @@
 """A regression's training data, reduced to what its route needs, and shared by every penalty."""
 
 import operator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -239,7 +240,8 @@ class Fit:
     iterations: int = 1
     gaps: Vector | None = None  # Each target's duality gap, in the units of the objective.
     shortfall: str | None = None  # Set when the answer is less accurate than was asked for.
-    eigenvalues: Vector | None = None  # Of XᵀX, where the method found them on its way.
+    # Gives those of XᵀX, where the method left enough to find them without the rows.
+    eigenvalues: Callable[[], Vector] | None = None
 
 
 def pose(

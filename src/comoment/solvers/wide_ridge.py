@@ -1,14 +1,17 @@
 """Least squares or one ridge penalty on a wide table: w = Aᵀc, where (A Aᵀ + αI) c = y."""
 
+import functools
+
 import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
-from comoment.shapes import EPSILON
+from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.problem import Fit, Problem
 
 _WANTED_ERROR = 1e-10
-# Beyond these, singular values have too few digits, and with a penalty, a correction gains too few.
-_MOST_CONDITION = {False: 1e8, True: 1e11}
+# Beyond the first, the products leave singular values too few digits. Beyond the second, a
+# correction gains too few.
+_RESOLVED_CONDITION, _MOST_CONDITION = 1e8, 1e11
 _MOST_CORRECTIONS = 3
 # A fit may lean this much on how the stored numbers were rounded.
 _MOST_ROUNDING = 1e-4
@@ -21,16 +24,15 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     table, products = problem.penalised, problem.row_products.copy()
     n_rows = len(products)
     total = products.trace()
-    if problem.settings.centred:
-        # Centring leaves one direction empty. y has no part in it, so any value there will do.
-        level = table.root_weights * (total / n_rows / problem.weight) ** 0.5
-        products += level[:, None] * level
+    # Centring leaves one direction empty. y has no part in it, so any value there will do.
+    level = table.root_weights * (total / n_rows / problem.weight) ** 0.5 * problem.settings.centred
+    products += level[:, None] * level
     products.flat[:: n_rows + 1] += alpha
     try:
         factor = Cholesky(products)
     except np.linalg.LinAlgError:
         return None
-    if not (condition := factor.condition_number()) < _MOST_CONDITION[alpha > 0]:
+    if not (condition := factor.condition_number()) < _MOST_CONDITION:
         return None
     if alpha == 0 and not factor.largest / condition > 4 * problem.noise:
         return None
@@ -54,6 +56,22 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
             return None
     coefficients = found.T * ((problem.squares > 0) / table.scale)
     method = "Cholesky factor of the rows' inner products"
-    rank = None if alpha else n_rows - problem.settings.centred
-    diagnostics = problem.diagnostics(method, rank, float(condition) ** 0.5)
-    return Fit(coefficients, problem.intercepts(coefficients), diagnostics)
+    rank = n_rows - problem.settings.centred
+    diagnostics = problem.diagnostics(method, None if alpha else rank, float(condition) ** 0.5)
+    later = None if alpha else functools.partial(_leading_values, problem.row_products, rank)
+    if later and condition >= _RESOLVED_CONDITION:
+        turn = factor.whitener()
+        later = functools.partial(_values_of_turned, turn, table.row_products(turn), level, rank)
+    return Fit(coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=later)
+
+
+def _leading_values(products: Matrix, rank: int) -> Vector:
+    return np.linalg.eigvalsh(products)[::-1][:rank]
+
+
+def _values_of_turned(turn: Matrix, turned: Matrix, level: Vector, rank: int) -> Vector:
+    """Those of A Aᵀ, from the products of turnᵀA. Its rows are alike, so squaring lost nothing."""
+    filler = level @ turn
+    root = np.linalg.solve(turn.T, np.linalg.cholesky(turned + filler[:, None] * filler))
+    root -= np.outer(level, level @ root) / (level @ level or 1.0)
+    return np.linalg.svdvals(root)[:rank] ** 2
