@@ -136,6 +136,14 @@ def test_work_stays_on_the_callers_thread(put, rng, monkeypatch):
     assert threads == {threading.get_ident()}
 
 
+@pytest.mark.parametrize("size", [3e3, 1e12])
+def test_leave_one_out_takes_a_wild_row_apart(put, table, size):
+    X, y = table[0].copy(), table[1]
+    X[500, 2] = size
+    found, wanted = (comoment.RidgeCV([1.0]).fit(rows, y).best_score_ for rows in (put(X), X))
+    assert found == pytest.approx(wanted, rel=1e-9)
+
+
 def test_ladder_is_climbed_on_the_device(put, assert_close, fetched_shapes):
     X = np.vander(np.arange(900.0) % 30, 9, increasing=True)[:, 1:]
     y = X.sum(axis=1) + 1
@@ -254,3 +262,5 @@ def test_tensors_in_host_memory_are_read_as_arrays_and_answered_with_tensors(tab
         found = clone(model).fit_transform(tensor.float())
         assert torch.equal(found, torch.from_numpy(model.fit_transform(X.astype(np.float32))))
     np.testing.assert_array_equal(tensor.numpy(), X)
+    standardized = comoment.standardize(torch.nn.Parameter(tensor))
+    np.testing.assert_array_equal(standardized, comoment.standardize(X))

@@ -82,6 +82,36 @@ def test_scaling_is_learned_inside_each_fold_of_any_splitter(shape, cv, rng):
         assert_allclose(model.fit(X, y, **groups).curve_.by_fold.T, twins[name], rtol=1e-9)
 
 
+def left_out_squares(X, y, alpha, weights):
+    """Each row's, by the closed form in 100 digits."""
+    with mpmath.workdps(100):
+        A, shares = mpmath.matrix(np.c_[X, np.ones(len(X))].tolist()), mpmath.diag(weights.tolist())
+        hat = A * (A.T * shares * A + mpmath.diag([alpha] * X.shape[1] + [0])) ** -1 * A.T * shares
+        residuals = mpmath.matrix(y.tolist()) - hat * mpmath.matrix(y.tolist())
+        return weights * [float(residuals[i] / (1 - hat[i, i])) ** 2 for i in range(len(X))]
+
+
+@pytest.mark.parametrize("size", [1e3, 1e6, 1e9, 1e20])
+@pytest.mark.parametrize("shape", [(20, 1), (20, 4), (6, 9), (6, 65)])
+@pytest.mark.parametrize("cells", [0, slice(None)])
+def test_leave_one_out_is_exact_beside_a_wild_value(size, shape, cells, rng):
+    X, weights, alphas = rng.normal(size=shape), rng.uniform(0.5, 2, shape[0]), [1.0, 1e4]
+    y, X[3, cells], weights[1] = X.sum(axis=1) + rng.normal(size=len(X)), size, 0.0
+    exact = np.column_stack([left_out_squares(X, y, alpha, weights) for alpha in alphas])
+    model = cm.RidgeCV(alphas, store_cv_results=True).fit(X, y, weights)
+    assert_allclose(model.cv_results_[3], exact[3], rtol=1e-8)
+    assert_allclose(model.curve_.mean[::-1], exact.sum(axis=0) / (len(X) - 1), rtol=1e-8)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_leave_one_out_is_exact_for_the_only_rows_of_many_categories(form, rng):
+    X, alphas = np.c_[rng.normal(size=(40, 2)), np.eye(40)[:, :20]], [1e-12, 1e-4, 1.0]
+    y = X[:, 0] + rng.normal(size=40)
+    exact = np.column_stack([left_out_squares(X, y, alpha, np.ones(40)) for alpha in alphas])
+    found = cm.RidgeCV(alphas, store_cv_results=True).fit(form(X), y).cv_results_
+    assert_allclose(found, exact, rtol=1e-8)
+
+
 def test_standardised_leave_one_out_relearns_the_scale(rng):
     X, y = noisy(rng, (20, 3))
     X[0, 0] = 1e3

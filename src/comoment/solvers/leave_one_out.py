@@ -1,93 +1,80 @@
 """Ridge's exact leave-one-out residuals, eᵢ / (1 − hᵢ), for many penalties in one pass."""
 
-import operator
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from comoment.runtime.devices import allocate, fetch
+from comoment.runtime.devices import fetch
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
+from comoment.solvers.lone_rows import lone_residuals
 from comoment.solvers.problem import Problem
+from comoment.solvers.row_coordinates import GivenBack, coordinates
 from comoment.sources.rows import ArrayRows
 
-_PIECE_CELLS = 1 << 16
-# A row with less of itself than this outside the basis lies wholly in it: the rest is rounding.
-_WHOLLY_SPANNED = 1e-10
+# Under this, 1 − h would magnify the rounding of 1 − Σu² too much.
+_LONE = 1e-3
+_Sums = tuple[Matrix, list[Matrix]]
 
 
 def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tuple[Matrix, Matrix]:
     """The sums over rows of the weighted squared residuals and of their squares: (targets, α)."""
 
     # `sums` may be sent to other machines, and must not take the rows along.
-    rows, problem = problem.rows, problem if basis.left is not None else replace(problem, rows=None)
+    rows, sent = problem.rows, problem if basis.left is not None else replace(problem, rows=None)
 
-    def sums(part: ArrayRows) -> Matrix:
-        total = np.zeros((2, problem.n_targets, len(alphas)))
-        for residuals in _residuals(problem, basis, alphas, part):
-            squares = np.square(residuals, out=residuals)
-            total[0] += squares @ np.ones(squares.shape[2], like=squares)
-            total[1] += np.vecdot(squares, squares)
-        return total
+    def sums(part: ArrayRows) -> _Sums:
+        total = np.zeros((2, sent.n_targets, len(alphas)))
+        lone: list[Matrix] = []
+        for residuals in _residuals(sent, basis, alphas, part, lone):
+            _add_powers(total, residuals)
+        return total, lone
 
     assert rows is not None
     with after_decomposing(problem.n_features, problem.count):
-        total = rows.reduce(sums, operator.add) if basis.left is None else sums(problem.arrays)
+        total, lone = rows.reduce(sums, _merged) if basis.left is None else sums(problem.arrays)
+    if lone:
+        _add_powers(total, lone_residuals(problem, basis, alphas, np.hstack(lone))[0])
     return total[0], total[1]
 
 
 def leave_one_out_residuals(problem: Problem, basis: Basis, alphas: Vector) -> Matrix:
     """Shape (rows of non-zero weight, targets, α), each times the root of its row's weight."""
-    pieces = list(map(fetch, _residuals(problem, basis, alphas, problem.arrays)))
-    return np.concatenate(pieces, axis=2).transpose(2, 0, 1)
+    lone: list[Matrix] = []
+    pieces = list(map(fetch, _residuals(problem, basis, alphas, problem.arrays, lone)))
+    residuals = np.concatenate(pieces, axis=2)
+    if lone:
+        found, places = lone_residuals(problem, basis, alphas, np.hstack(lone))
+        residuals[:, :, places] = found
+    return residuals.transpose(2, 0, 1)
 
 
-def _residuals(problem: Problem, basis: Basis, alphas: Vector, rows: ArrayRows) -> Iterator[Matrix]:
-    """Each piece's residuals, of shape (targets, α, rows)."""
-    # Both e and 1 − h are built from what the penalty gives back, so nothing cancels as h → 1.
-    # A last column adds what lies outside the basis within the same product.
-    rank, n_targets = basis.targets.shape
-    returned = np.ones((len(alphas), rank + 1))
-    returned[:, :rank] = alphas[:, None] / (basis.values + alphas[:, None])
-    returned_targets = returned * np.vstack([basis.targets, np.ones(n_targets)]).T[:, None]
-    cells = _PIECE_CELLS * rows.n_columns // max(rows.n_columns, n_targets * len(alphas))
-    for left, targets, weights in _coordinates(problem, basis, rows, cells):
-        unfitted = targets - basis.targets.T @ left[:rank]
+def _add_powers(total: Matrix, residuals: Matrix) -> None:
+    squares = np.square(residuals, out=residuals)
+    total[0] += squares @ np.ones(squares.shape[2], like=squares)
+    total[1] += np.vecdot(squares, squares)
+
+
+def _merged(first: _Sums, second: _Sums) -> _Sums:
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _residuals(
+    problem: Problem, basis: Basis, alphas: Vector, rows: ArrayRows, lone: list[Matrix]
+) -> Iterator[Matrix]:
+    """Each piece's, of shape (targets, α, rows). A lone row's are zero, and it joins `lone`."""
+    given_back, rank, least = GivenBack(basis, alphas), len(basis.values), int(alphas.argmin())
+    spans_all = rank + problem.settings.centred >= problem.count
+    bound = given_back.dwarfed() if spans_all else _LONE
+    for left, unfitted in coordinates(problem, basis, rows, problem.n_targets * len(alphas)):
         squares = np.square(left)
-        outside = 1 - np.ones(rank) @ squares[:rank]
-        if problem.settings.centred:
-            outside -= weights / problem.weight
-        beyond = outside >= _WHOLLY_SPANNED
-        squares[rank, :] = np.where(beyond, outside, 1e-300)
-        residuals = allocate((n_targets, len(alphas), left.shape[1]), left)
-        for target in range(n_targets):
-            left[rank, :] = np.where(beyond, unfitted[target], 0.0)
-            np.matmul(returned_targets[target], left, out=residuals[target])
-        residuals /= returned @ squares
+        outside = 1e-300 if spans_all else 1 - np.ones(rank + 1) @ squares
+        divisors = given_back.divisors(squares, outside)
+        if (apart := divisors[least] < bound).any():
+            lone.append(fetch(left[:, np.flatnonzero(fetch(apart))]))
+            divisors = np.where(apart, np.inf, divisors)
+        residuals = given_back.residuals(left, 0 * unfitted if spans_all else unfitted)
+        residuals /= divisors
         yield residuals
-
-
-def _coordinates(
-    problem: Problem, basis: Basis, rows: ArrayRows, cells: int
-) -> Iterator[tuple[Matrix, Matrix, Vector | float]]:
-    """Each piece's Uᵀ above a spare row, its centred and weighted yᵀ, and its weights."""
-    if basis.left is not None:
-        left = np.vstack([basis.left.T, np.zeros(len(basis.left))])
-        yield left, problem.targets.T, problem.table.weights
-        return
-    d, rank = problem.n_features, len(basis.values)
-    origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
-    whitener = np.zeros((rank + 1, d))
-    whitener[:rank] = basis.whitener().T
-    left_offset = whitener @ offset[:d, None]
-    for piece in rows.pieces(cells, least_rows=256):
-        left = whitener @ ((piece.X.toarray() if piece.sparse else piece.X) - origin[:d]).T
-        left -= left_offset
-        targets = ((piece.y - origin[d:]) - offset[d:]).T
-        if piece.weights is None:
-            yield left, targets, 1.0
-        else:
-            roots = np.sqrt(piece.weights)
-            yield left * roots, targets * roots, piece.weights

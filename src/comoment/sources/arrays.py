@@ -13,7 +13,7 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.runtime.cluster import is_dask
 from comoment.runtime.device_array import DeviceArray
-from comoment.runtime.devices import DENSE, beside, fetch, on_device
+from comoment.runtime.devices import DENSE, beside, fetch, is_host_tensor, on_device
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.frames import Names, Unwrapped, unwrap_frame
 from comoment.sources.rows import ArrayRows
@@ -118,6 +118,8 @@ def _is_sparse(data: Any) -> bool:
 def _unwrap(data: Any, argument: str, order: Sequence[str] | None = None) -> Unwrapped:
     if type(data) is np.ndarray or isinstance(data, DeviceArray):
         return Unwrapped(data)
+    if is_host_tensor(data):
+        return Unwrapped(on_device(data))
     if argument == "X" and is_dask(data):
         raise InputError(
             "this would bring every row of a Dask collection to one machine. Apply it to each "

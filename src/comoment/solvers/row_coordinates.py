@@ -1,0 +1,73 @@
+"""Each row's coordinates in ridge's basis, which leave-one-out is built from."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from comoment.runtime.devices import allocate
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.basis import Basis
+from comoment.solvers.problem import Problem
+from comoment.sources.rows import ArrayRows
+
+_PIECE_CELLS = 1 << 16
+
+
+def coordinates(
+    problem: Problem, basis: Basis, rows: ArrayRows, width: int
+) -> Iterator[tuple[Matrix, Matrix]]:
+    """Each piece's Uᵀ above the intercept's direction, and the part of its yᵀ outside them both.
+
+    The caller will make `width` numbers from each row.
+    """
+    rank, level = len(basis.values), problem.settings.centred * problem.weight**-0.5
+    if basis.left is not None:
+        left = np.vstack([basis.left.T, problem.table.root_weights * level])
+        yield left, problem.targets.T - basis.targets.T @ left[:rank]
+        return
+    d = problem.n_features
+    origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
+    whitener = np.zeros((rank + 1, d))
+    whitener[:rank] = basis.whitener().T
+    left_offset = whitener @ offset[:d, None]
+    left_offset[rank] = -level
+    cells = _PIECE_CELLS * rows.n_columns // max(rows.n_columns, width)
+    for piece in rows.pieces(cells, least_rows=256):
+        left = whitener @ ((piece.X.toarray() if piece.sparse else piece.X) - origin[:d]).T
+        left -= left_offset
+        targets = ((piece.y - origin[d:]) - offset[d:]).T
+        if piece.weights is not None:
+            roots = np.sqrt(piece.weights)
+            left, targets = left * roots, targets * roots
+        yield left, targets - basis.targets.T @ left[:rank]
+
+
+class GivenBack:
+    """A row's residual e and its 1 − h, as what each penalty gives back of each direction.
+
+    Nothing cancels in those sums as h → 1. A last term adds what lies outside the basis.
+    """
+
+    def __init__(self, basis: Basis, alphas: Vector) -> None:
+        rank, n_targets = basis.targets.shape
+        self._shares = np.ones((len(alphas), rank + 1))
+        self._shares[:, :rank] = alphas[:, None] / (basis.values + alphas[:, None])
+        self._targets = self._shares * np.vstack([basis.targets, np.ones(n_targets)]).T[:, None]
+
+    def dwarfed(self) -> float:
+        """A 1 − h under this, at the least penalty, marks a row far larger than the others."""
+        shares = np.sort(self._shares.min(axis=0))
+        return max(1e-24, 1e-6 * shares[len(shares) // 2])
+
+    def divisors(self, squares: Matrix, outside: Vector | float) -> Matrix:
+        """Shape (α, rows). `squares` are those of the coordinates, and lose their last row."""
+        squares[-1, :] = outside
+        return self._shares @ squares
+
+    def residuals(self, left: Matrix, unfitted: Matrix) -> Matrix:
+        """Shape (targets, α, rows). `left` loses its last row."""
+        found = allocate((*self._targets.shape[:2], left.shape[1]), left)
+        for target, weights in enumerate(self._targets):
+            left[-1, :] = unfitted[target]
+            np.matmul(weights, left, out=found[target])
+        return found
