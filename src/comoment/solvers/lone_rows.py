@@ -18,8 +18,9 @@ from comoment.solvers.row_coordinates import GivenBack, coordinates
 from comoment.solvers.spectrum import TRUSTED
 from comoment.sources.rows import ArrayRows
 
-# A wild row whose residual may be rounded by more than this is refitted, up to so many rows.
-_WANTED_ERROR, _MOST_REFITS = 1e-10, 16
+# A wild row is refitted if its residual may be rounded by more than this.
+_WANTED_ERROR = 1e-10
+# A row with a real part outside the basis is wild if its 1 − h is under this.
 _SLIGHT = 1e-10
 
 
@@ -35,9 +36,8 @@ def lone_residuals(
     if isinstance(problem.rows, ArrayRows):
         least = divisors.min(axis=0)
         wild = least < np.maximum(given_back.dwarfed(), beyond * _SLIGHT)
-        for row in np.argsort(least)[:_MOST_REFITS]:
-            if wild[row] and rounding > _WANTED_ERROR * least[row] ** 0.5:
-                residuals[:, :, row] = _refitted(problem, alphas, places[row])
+        for row in np.flatnonzero(wild & (rounding > _WANTED_ERROR * np.sqrt(least))):
+            residuals[:, :, row] = _refitted(problem, alphas, places[row])
     return residuals, places
 
 

@@ -57,7 +57,7 @@ class GivenBack:
     def dwarfed(self) -> float:
         """A 1 − h under this, at the least penalty, marks a row far larger than the others."""
         shares = np.sort(self._shares.min(axis=0))
-        return max(1e-24, 1e-6 * shares[len(shares) // 2])
+        return max(1e-24, 1e-6 * shares[(len(shares) - 1) // 2])
 
     def divisors(self, squares: Matrix, outside: Vector | float) -> Matrix:
         """Shape (α, rows). `squares` are those of the coordinates, and lose their last row."""
