@@ -7,6 +7,8 @@ from comoment.shapes import Matrix, Vector
 # Above this ratio to the largest, an ordinary SVD leaves a singular value ten digits.
 _RESOLVED = 1e-6
 _WORTH_NUDGING = 24
+# Down to this ratio its vectors can be mended, and one term of a rotation serves up to this angle.
+_MENDED, _NULL_ANGLE = 1e-13, 1e-7
 # Up to this angle, three terms of a rotation's series are orthogonal to within rounding.
 _SLIGHT_ANGLE = 2e-4
 _UNCOUPLED, _MOST_NUDGES = 1e-15, 3
@@ -24,8 +26,11 @@ def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
     lengths = lengths[lengths > 0]
     _, values, transposed = np.linalg.svd(A, full_matrices=False)
     even = len(lengths) == 0 or lengths.min() > 100 * _RESOLVED * lengths.max()
-    if even or values[min(n_rows, len(lengths)) - 1] > _RESOLVED * values[0]:
+    rank = min(n_rows, len(lengths))
+    if even or values[rank - 1] > _RESOLVED * values[0]:
         return values, transposed.T
+    if rank >= _WORTH_NUDGING and (found := _mended(A[:n_rows], transposed.T, rank)):
+        return found
     from scipy.linalg.lapack import dgejsv
 
     # Jacobi's method: accurate under column scaling (joba), V alone (jobu, jobv), any range (jobr).
@@ -52,6 +57,26 @@ def svd_from_products(products: Matrix, lengths: Vector) -> tuple[Vector, Matrix
         root = vectors * np.sqrt(np.maximum(values, 0.0))
     turn, singular, _ = np.linalg.svd(root * lengths[:, None])
     return singular, turn
+
+
+@np.errstate(all="ignore")
+def _mended(A: Matrix, rough: Matrix, rank: int) -> tuple[Vector, Matrix] | None:
+    """From an ordinary SVD's vectors, if they are near. Those after the first `rank` are null.
+
+    A short column of A V is rounded by a share of its own length, as the long columns of A have
+    almost no part in it.
+    """
+    turned, null = A @ rough[:, :rank], rough[:, rank:]
+    products = turned.T @ turned
+    if not (found := _nudged(products, np.sqrt(products.diagonal()))):
+        return None
+    singular, turn = found
+    angles = turn.T @ (turned.T @ (A @ null)) / singular[:, None] ** 2
+    if not (np.linalg.norm(angles) < _NULL_ANGLE and singular[-1] > _MENDED * singular[0]):
+        return None
+    vectors = rough[:, :rank] @ turn
+    vectors = np.hstack([vectors + null @ angles.T, null - vectors @ angles])
+    return np.pad(singular, (0, null.shape[1])), vectors
 
 
 @np.errstate(all="ignore")
