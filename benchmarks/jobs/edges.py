@@ -1,4 +1,4 @@
-"""Jobs beside the planner's boundaries, on tables that suit scikit-learn's iterative solvers.
+"""Jobs beside the planner's boundaries, on tables that suit scikit-learn's solvers.
 
 Their goal is not to be slower, and they have no floor.
 """
@@ -36,6 +36,15 @@ def independent(n_rows: int, n_columns: int) -> tuple[Any, Any]:
     return X, X[:, :20].sum(axis=1) + rng.standard_normal(n_rows)
 
 
+def raw(n_rows: int, n_columns: int) -> tuple[Any, Any]:
+    """Skewed amounts in units from 1 to 10,000, and three one-hot factors with rare levels."""
+    rng, quarter = np.random.default_rng(0), n_columns // 4
+    amounts = rng.lognormal(size=(n_rows, quarter)) * 10 ** rng.uniform(0, 4, quarter)
+    levels = np.minimum(rng.zipf(1.4, (3, n_rows)), quarter) - 1
+    X = np.hstack([amounts, *np.eye(quarter)[levels]])
+    return X, (X[:, :5] / X[:, :5].std(axis=0)).sum(axis=1) + rng.standard_normal(n_rows)
+
+
 def _race(name: str, ours: Callable[[], Any], peer: Callable[[float], Any]) -> Race:
     """The peer runs at the loosest tolerance that agrees with us."""
     error = partial(relative_error, exact=ours())
@@ -50,6 +59,25 @@ def _linear(name: str, kind: str, table: tuple[Any, Any], *alpha: float, **optio
         f"{kind}, {table[0].shape[0]:,} × {table[0].shape[1]:,}, {name}",
         lambda: getattr(cm, kind)(*alpha).fit(*table).coef_,
         lambda tol: getattr(sk, kind)(*alpha, tol=tol, **options).fit(*table).coef_,
+    )
+
+
+def _direct(kind: str, table: tuple[Any, Any]) -> Race:
+    """Against a peer with no tolerance to loosen. The columns' units differ, so fits compare."""
+    from sklearn import linear_model as sk
+
+    X, alphas = table[0], [[0.1, 1.0, 10.0]] if kind == "RidgeCV" else []
+    ours, peer = (partial(getattr(library, kind)(*alphas).fit, *table) for library in (cm, sk))
+    exact = ours().predict(X)
+    name = f"{kind}, {X.shape[0]:,} × {X.shape[1]:,}, raw units and one-hot"
+    return Race(
+        name,
+        ours,
+        {"sk": peer},
+        lambda model: relative_error(model.predict(X), exact),
+        _DIGITS,
+        0,
+        1,
     )
 
 
@@ -73,6 +101,9 @@ def edges() -> Iterator[Race]:
         yield _linear(f"independent, α = {alpha}", "Lasso", independent(600, 500), alpha)
     for shape in (200, 250), (400, 500), (1500, 400):
         yield _leading(*shape, 1)
+    for shape in (20_000, 280), (1500, 280), (200, 600):
+        for kind in "LinearRegression", "Ridge", "RidgeCV":
+            yield _direct(kind, raw(*shape))
 
 
 ROWS = {"edges": edges}

@@ -20,6 +20,7 @@ from comoment import (
     standardize,
     summarize,
 )
+from comoment.kernels import products
 from comoment.sources.arrays import as_rows
 from comoment.summary.comoments import training_summaries
 from comoment.summary.moments import column_moments
@@ -98,9 +99,20 @@ def test_very_sparse_table_with_a_full_offset_column_equals_dense(rng):
     assert_array_equal(found.constant, dense.constant)
 
 
-def test_light_outlier_in_the_origin_sample_costs_no_digits(rng):
-    X, weights = rng.normal(size=(300, 2)), np.ones(300)
-    X[0], weights[0] = 1e12, 1e-30
+def test_rare_categories_in_the_origin_sample_cost_no_second_pass(monkeypatch):
+    X, origins, multiply = np.eye(3000, 400), [], products.centred_products
+    monkeypatch.setattr(
+        products, "centred_products", lambda *given: origins.append(given[3]) or multiply(*given)
+    )
+    summary = summarize_part(as_rows(X), compiled=True)
+    assert len(origins) == 1
+    assert_same_comoments(summary.comoments, np.eye(400) - 1 / 3000)
+
+
+@pytest.mark.parametrize(("n_rows", "outlier"), [(300, 1e12), (700, 1e20), (700, -1e20)])
+def test_light_outlier_in_the_origin_sample_costs_no_digits(rng, n_rows, outlier):
+    X, weights = rng.normal(size=(n_rows, 2)), np.ones(n_rows)
+    X[0], weights[0] = outlier, 1e-6 / outlier**2
     summary = summarize_part(as_rows(X, None, weights), compiled=True)
     assert_same_comoments(summary.comoments, naive(X, weights)[1])
 

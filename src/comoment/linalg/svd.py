@@ -20,19 +20,20 @@ def graded_svd(A: Matrix) -> tuple[Vector, Matrix]:
     A wide A gets zeros for the values that it lacks.
     """
     n_rows, n_columns = A.shape
-    if n_rows < n_columns:
-        A = np.concatenate([A, np.zeros((n_columns - n_rows, n_columns))])
+    lacking = max(0, n_columns - n_rows)
     lengths = np.linalg.norm(A, axis=0)
     lengths = lengths[lengths > 0]
-    _, values, transposed = np.linalg.svd(A, full_matrices=False)
+    _, values, transposed = np.linalg.svd(A, full_matrices=lacking > 0)
+    values = np.append(values, np.zeros(lacking))
     even = len(lengths) == 0 or lengths.min() > 100 * _RESOLVED * lengths.max()
     rank = min(n_rows, len(lengths))
     if even or values[rank - 1] > _RESOLVED * values[0]:
         return values, transposed.T
-    if rank >= _WORTH_NUDGING and (found := _mended(A[:n_rows], transposed.T, rank)):
+    if rank >= _WORTH_NUDGING and (found := _mended(A, transposed.T, rank)):
         return found
     from scipy.linalg.lapack import dgejsv
 
+    A = np.pad(A, ((0, lacking), (0, 0)))
     # Jacobi's method: accurate under column scaling (joba), V alone (jobu, jobv), any range (jobr).
     values, _, vectors, work, _, status = dgejsv(A, joba=0, jobu=3, jobv=0, jobr=0, jobp=0)
     if status != 0:

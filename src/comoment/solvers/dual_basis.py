@@ -1,10 +1,11 @@
 """Ridge's basis for a wide table, from the inner products of its rows."""
 
 import functools
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from comoment.linalg.operators import Standardized
 from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.solvers.basis import Basis, span
 from comoment.solvers.dual import row_spectrum
@@ -64,24 +65,41 @@ def rounding_directions(problem: Problem, without: Matrix) -> Matrix:
     return np.linalg.qr(known, mode="complete")[0][:, known.shape[1] :]
 
 
-def corrected(problem: Problem, basis: Basis, count: int, resolved: Mask) -> Basis:
+@dataclass(frozen=True, slots=True)
+class _Corrected:
     """Correcting by what X w misses fits the free columns, and mends what large units cancel."""
-    contraction = min(1.0, EPSILON * basis.condition_number(0.0) ** 2)
 
-    def lift(coordinates: Matrix) -> Matrix:
+    table: Standardized
+    basis: Basis
+    count: int
+    resolved: Mask
+
+    def __call__(self, coordinates: Matrix) -> Matrix:
+        basis = self.basis
         assert basis.left is not None
-        if count and coordinates.shape[1] > 2 * len(coordinates):
-            return (coordinates.T @ lift(np.eye(len(coordinates))).T).T
+        if coordinates.shape[1] > 2 * len(coordinates):
+            return (coordinates.T @ self(np.eye(len(coordinates))).T).T
         coefficients = basis.lift(coordinates)
-        if not count:
-            return coefficients
+        contraction = min(1.0, EPSILON * basis.condition_number(0.0) ** 2)
         settled = EPSILON * np.abs(coordinates).max(axis=0, initial=0.0)
-        for _ in range(count):
-            missed = coordinates - basis.left.T @ problem.table.times(coefficients)
-            missed *= resolved[:, None]
+        for _ in range(self.count):
+            missed = coordinates - basis.left.T @ self.table.times(coefficients)
+            missed *= self.resolved[:, None]
             coefficients += basis.lift(missed)
             if (contraction * np.abs(missed).max(axis=0, initial=0.0) <= settled).all():
                 break
         return coefficients
 
-    return replace(basis, lift=lift)
+
+def corrected(problem: Problem, basis: Basis, count: int, resolved: Mask) -> Basis:
+    """The basis, whose lift makes up to `count` corrections along the `resolved` directions."""
+    if not count:
+        return basis
+    return replace(basis, lift=_Corrected(problem.table, basis, count, resolved))
+
+
+def for_penalty(basis: Basis, alpha: float) -> Basis:
+    """Correcting directions that this penalty crushes would cost it digits."""
+    if not isinstance(lift := basis.lift, _Corrected):
+        return basis
+    return replace(basis, lift=replace(lift, resolved=lift.resolved & (basis.values > alpha)))

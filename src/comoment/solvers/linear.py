@@ -4,6 +4,7 @@ import numpy as np
 
 from comoment.shapes import Matrix
 from comoment.solvers.basis import Basis
+from comoment.solvers.dual_basis import for_penalty
 from comoment.solvers.iterative import fit_by_iteration
 from comoment.solvers.lasso.path import Stopping, fit_elastic_net
 from comoment.solvers.least_squares import LeastSquares, least_squares
@@ -30,11 +31,10 @@ def fit_linear(
         return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
     if not has_basis(problem):
         return fit_by_iteration(problem, alpha, stopping)
-    if basis is not None and basis.condition_number(0.0) > _REUSABLE_CONDITION:
-        basis = None  # Resolving directions that this penalty crushes would cost it digits.
-    if basis is None and (fit := fit_wide_ridge(problem, alpha)):
-        return fit
-    basis = basis or ridge_basis(problem, alpha)
+    if basis is None or basis.condition_number(0.0) > _REUSABLE_CONDITION:
+        if fit := fit_wide_ridge(problem, alpha):
+            return fit
+        basis = ridge_basis(problem, alpha) if basis is None else for_penalty(basis, alpha)
     coefficients = basis.coefficients(basis.kept(np.array([alpha])))[0]
     return _from_basis(problem, basis, coefficients, alpha)
 

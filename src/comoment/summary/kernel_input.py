@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from comoment.summary.moments import Moments
 
 _ORIGIN_SAMPLE = 16
+# In a table no longer than this, no one value of the sample can put its mean far off.
+_LONG = 2 * _ORIGIN_SAMPLE**2
 # Each pass brings a far origin about fifteen digits nearer, and a column spans at most 280.
 _MOST_CENTRINGS = 20
 
@@ -50,8 +52,13 @@ def kernel_streams(X: Matrix) -> bool:
 def sampled_origin(X: Matrix) -> Vector:
     """Near the mean, and exactly the value of a constant column."""
     sample = X[:: max(1 + len(X) // _ORIGIN_SAMPLE, 4)].astype(np.float64, order="C")
-    sample[1:] -= sample[0]
-    return sample[0] + np.add.reduce(sample[1:]) / len(sample)
+    if len(X) <= _LONG:
+        sample[1:] -= sample[0]
+        return sample[0] + np.add.reduce(sample[1:]) / len(sample)
+    # One member of a rare category would put the origin so far off as to need a second pass.
+    least, greatest = sample.min(axis=0), sample.max(axis=0)
+    sample -= least
+    return least + (np.add.reduce(sample) - (greatest - least)) / (len(sample) - 2)
 
 
 def recentred(
