@@ -14,8 +14,7 @@ from comoment.shapes import Matrix, Sparse, Vector
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
     """block AᵀA: each row of `block` is one vector."""
     X = table.stored
-    uncompiled = table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr")
-    if uncompiled:
+    if table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr"):
         return table.transposed_times(table.times(block.T)).T
     scaled, weights = block / table.scale, table.weights
     shift = scaled @ table.centre
@@ -26,12 +25,8 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
 
 
 def _dense_share(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tuple[Matrix, Vector]:
-    if (
-        isinstance(X, np.ndarray)
-        and worth_compiling(X.size)
-        and X.flags.c_contiguous
-        and X.flags.aligned
-    ):
+    in_order = isinstance(X, np.ndarray) and X.flags.c_contiguous and X.flags.aligned
+    if in_order and worth_compiling(X.size):
         from comoment.kernels.normal import STREAMS, normal_rows
 
         if len(X) >= STREAMS:

@@ -1,4 +1,4 @@
-"""The two passes for rows on a device, which is not waited for until every run has been added."""
+"""The passes over rows on a device. Each queues all its runs before it waits for any."""
 
 from collections.abc import Iterator
 
