@@ -227,3 +227,12 @@ def test_bad_input_is_named(table):
     X[260, 4] = np.nan
     with pytest.raises(InputError, match="partition 5 of X, column 4, row 6: found NaN"):
         fit(cut(X), y)
+
+
+@pytest.mark.parametrize("size", [3e3, 1e20])
+def test_leave_one_out_finds_a_wild_row_in_its_partition(table, size):
+    X, y, weights = table[0].copy(), table[1], np.arange(900) % 3
+    X[701, 2] = size
+    found = comoment.RidgeCV([1.0]).fit(da.from_array(X, ((0, 300, 250, 350), -1)), y, weights)
+    wanted = comoment.RidgeCV([1.0]).fit(X, y, weights)
+    assert found.best_score_ == pytest.approx(wanted.best_score_, rel=1e-9)

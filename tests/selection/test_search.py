@@ -91,7 +91,7 @@ def left_out_squares(X, y, alpha, weights):
         return weights * [float(residuals[i] / (1 - hat[i, i])) ** 2 for i in range(len(X))]
 
 
-@pytest.mark.parametrize("size", [1e3, 1e6, 1e9, 1e20])
+@pytest.mark.parametrize("size", [1e3, 1e6, 1e9, 1e14, 1e20])
 @pytest.mark.parametrize("shape", [(20, 1), (20, 4), (6, 9), (6, 65)])
 @pytest.mark.parametrize("cells", [0, slice(None)])
 def test_leave_one_out_is_exact_beside_a_wild_value(size, shape, cells, rng):
@@ -110,6 +110,15 @@ def test_leave_one_out_is_exact_for_the_only_rows_of_many_categories(form, rng):
     exact = np.column_stack([left_out_squares(X, y, alpha, np.ones(40)) for alpha in alphas])
     found = cm.RidgeCV(alphas, store_cv_results=True).fit(form(X), y).cv_results_
     assert_allclose(found, exact, rtol=1e-8)
+
+
+def test_large_units_alone_make_leave_one_out_refit_no_row(rng, monkeypatch):
+    monkeypatch.delattr("comoment.solvers.lone_rows._refitted")
+    X, y = rng.normal(size=(20, 80)), rng.normal(size=20)
+    X[range(5), range(5)] = 99_999
+    found, wanted = (cm.RidgeCV([1e-6 * unit**2]).fit(X * unit, y) for unit in (1e12, 1))
+    assert found.best_score_ == pytest.approx(wanted.best_score_, rel=1e-9)
+    assert np.isfinite(cm.RidgeCV([1e-6]).fit(X * 1e12, y).best_score_)
 
 
 def test_standardised_leave_one_out_relearns_the_scale(rng):

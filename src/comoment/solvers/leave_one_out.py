@@ -9,13 +9,11 @@ from comoment.runtime.devices import fetch
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
-from comoment.solvers.lone_rows import lone_residuals
+from comoment.solvers.lone_rows import LONE, lone_residuals, vast_directions
 from comoment.solvers.problem import Problem
 from comoment.solvers.row_coordinates import GivenBack, coordinates
 from comoment.sources.rows import ArrayRows
 
-# Under this, 1 − h would magnify the rounding of 1 − Σu² too much.
-_LONE = 1e-3
 _Sums = tuple[Matrix, list[Matrix]]
 
 
@@ -67,12 +65,13 @@ def _residuals(
     """Each piece's, of shape (targets, α, rows). A lone row's are zero, and it joins `lone`."""
     given_back, rank, least = GivenBack(basis, alphas), len(basis.values), int(alphas.argmin())
     spans_all = rank + problem.settings.centred >= problem.count
-    bound = given_back.dwarfed() if spans_all else _LONE
+    vast = vast_directions(problem, basis)
     for left, unfitted in coordinates(problem, basis, rows, problem.n_targets * len(alphas)):
         squares = np.square(left)
         outside = 1e-300 if spans_all else 1 - np.ones(rank + 1) @ squares
+        wild = False if vast is None else vast @ squares > 1 - LONE
         divisors = given_back.divisors(squares, outside)
-        if (apart := divisors[least] < bound).any():
+        if (apart := (divisors[least] < LONE * (not spans_all)) | wild).any():
             lone.append(fetch(left[:, np.flatnonzero(fetch(apart))]))
             divisors = np.where(apart, np.inf, divisors)
         residuals = given_back.residuals(left, 0 * unfitted if spans_all else unfitted)

@@ -9,35 +9,52 @@ from dataclasses import replace
 
 import numpy as np
 
-from comoment.runtime.devices import fetch
 from comoment.shapes import EPSILON, Indices, Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem, pose
 from comoment.solvers.ridge import ridge_basis
 from comoment.solvers.row_coordinates import GivenBack, coordinates
 from comoment.solvers.spectrum import TRUSTED
+from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
 
-# A wild row is refitted if its residual may be rounded by more than this.
-_WANTED_ERROR = 1e-10
-# A row with a real part outside the basis is wild if its 1 − h is under this.
-_SLIGHT = 1e-10
+# Under this, 1 − h would magnify the rounding of 1 − Σu² too much.
+LONE = 1e-3
+# A direction is vast from this ratio to the median one, or from the second if the basis came from
+# the rows' inner products, which keep more of a row's small coordinates.
+_VAST, _VAST_AMONG_ROWS = 1e8, 1e12
+# Whatever the directions, a row is wild if its 1 − h is under the first, and it has a real part
+# outside the basis, or under the second while most rows are not lone.
+_SLIGHT, _UNRESOLVED = 1e-10, 1e-24
+_Sums = tuple[Matrix, int]
+
+
+def vast_directions(problem: Problem, basis: Basis) -> Vector | None:
+    """1 for each, and for the intercept's, or None. A row that lies within them is wild."""
+    finite = basis.values[np.isfinite(basis.values)]
+    usual = np.sort(finite)[(len(finite) - 1) // 2] if len(finite) else 0.0
+    among_rows = basis.left is not None and not problem.uneven
+    vast = basis.values > (_VAST_AMONG_ROWS if among_rows else _VAST) * usual
+    return np.append(vast, 1.0) if vast.any() else None
 
 
 def lone_residuals(
     problem: Problem, basis: Basis, alphas: Vector, lone: Matrix
 ) -> tuple[Matrix, Indices]:
-    """For rows with these coordinates: shape (targets, α, rows), and their places if in memory."""
+    """For rows with these coordinates: shape (targets, α, rows), and their places.
+
+    A wild row is refitted, since it rounds away what the others hold.
+    """
     outside, unfitted, places = _outside(problem, basis, lone)
-    rounding, given_back = _rounding(problem, basis), GivenBack(basis, alphas)
-    beyond = outside > rounding**2
+    beyond, given_back = outside > _rounding(problem, basis) ** 2, GivenBack(basis, alphas)
     divisors = given_back.divisors(np.square(lone), np.where(beyond, outside, 1e-300))
     residuals = given_back.residuals(lone.copy(), unfitted * beyond) / divisors
-    if isinstance(problem.rows, ArrayRows):
-        least = divisors.min(axis=0)
-        wild = least < np.maximum(given_back.dwarfed(), beyond * _SLIGHT)
-        for row in np.flatnonzero(wild & (rounding > _WANTED_ERROR * np.sqrt(least))):
-            residuals[:, :, row] = _refitted(problem, alphas, places[row])
+    unresolved = _UNRESOLVED if 2 * len(places) <= problem.count else 0.0
+    wild = divisors.min(axis=0) < np.where(beyond, _SLIGHT, unresolved)
+    if (vast := vast_directions(problem, basis)) is not None:
+        wild |= vast @ np.square(lone) > 1 - LONE
+    for row in np.flatnonzero(wild):
+        residuals[:, :, row] = _refitted(problem, alphas, places[row : row + 1])
     return residuals, places
 
 
@@ -45,23 +62,30 @@ def _outside(problem: Problem, basis: Basis, lone: Matrix) -> tuple[Vector, Matr
     """The part of each row, and of its targets, that lies outside the basis, and its place."""
     rows, problem = problem.rows, problem if basis.left is not None else replace(problem, rows=None)
 
-    def sums(part: ArrayRows) -> Matrix:
-        total, start = np.zeros((2 + problem.n_targets + len(lone), lone.shape[1])), 0
+    def sums(part: ArrayRows) -> _Sums:
+        total, count = np.zeros((2 + problem.n_targets + len(lone), lone.shape[1])), 0
         for left, unfitted in coordinates(problem, basis, part, lone.shape[1]):
             hat = left.T @ lone
             own = (hat > 0.5).astype(np.float64)
             column = own - hat
-            total[0] += np.arange(start, start + len(own), dtype=np.float64) @ own
+            total[0] += (np.arange(1.0, len(own) + 1) + count) @ own
             total[1] += np.square(column).sum(axis=0)
             total[2:] += np.concatenate([unfitted, left]) @ column
-            start += len(own)
-        return total
+            count += len(own)
+        return total, count
 
     assert rows is not None
-    total = sums(rows) if isinstance(rows, ArrayRows) else rows.reduce(sums, operator.add)
+    total, _ = rows.reduce(sums, _in_turn) if basis.left is None else sums(problem.arrays)
     # U is not quite orthonormal, which leaves a part of each column inside it.
     unfitted, inside = np.split(total[2:], [problem.n_targets])
-    return total[1] - np.square(inside).sum(axis=0), unfitted, total[0].astype(np.intp)
+    return total[1] - np.square(inside).sum(axis=0), unfitted, total[0].astype(np.intp) - 1
+
+
+def _in_turn(first: _Sums, second: _Sums) -> _Sums:
+    """The first row of the sums holds places from 1, and 0 for a row that is in another part."""
+    total = first[0] + second[0]
+    total[0] += first[1] * (second[0][0] > 0)
+    return total, first[1] + second[1]
 
 
 def _rounding(problem: Problem, basis: Basis) -> float:
@@ -73,11 +97,12 @@ def _rounding(problem: Problem, basis: Basis) -> float:
     return min(1e-5, 100 * EPSILON * max(condition, min(condition**2, 1 / TRUSTED)))
 
 
-def _refitted(problem: Problem, alphas: Vector, place: int) -> Matrix:
+def _refitted(problem: Problem, alphas: Vector, place: Indices) -> Matrix:
     """Shape (targets, α)."""
-    rows, d = problem.arrays.with_weight(), problem.n_features
-    rest = pose(rows.without(np.array([place])), problem.settings)
-    basis, centred = ridge_basis(rest, alphas.min()), problem.settings.centred
-    row = rows.take(np.array([place])).gathered()
-    (cells,) = fetch(row.centred(rest.origin * centred, rest.offset * centred))
+    assert isinstance(problem.rows, AnyRows)
+    rows, d = problem.rows.with_weight(), problem.n_features
+    rest = pose(rows.without(place), problem.settings)
+    basis = ridge_basis(rest, alphas.min())
+    mean = [part * problem.settings.centred for part in (rest.origin, rest.offset)]
+    (cells,) = rows.take(place).reduce(lambda row: row.gathered().centred(*mean), operator.add)
     return (cells[d:] - basis.coefficients(basis.kept(alphas)) @ cells[:d]).T

@@ -54,11 +54,6 @@ class GivenBack:
         self._shares[:, :rank] = alphas[:, None] / (basis.values + alphas[:, None])
         self._targets = self._shares * np.vstack([basis.targets, np.ones(n_targets)]).T[:, None]
 
-    def dwarfed(self) -> float:
-        """A 1 − h under this, at the least penalty, marks a row far larger than the others."""
-        shares = np.sort(self._shares.min(axis=0))
-        return max(1e-24, 1e-6 * shares[(len(shares) - 1) // 2])
-
     def divisors(self, squares: Matrix, outside: Vector | float) -> Matrix:
         """Shape (α, rows). `squares` are those of the coordinates, and lose their last row."""
         squares[-1, :] = outside
