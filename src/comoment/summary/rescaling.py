@@ -22,12 +22,11 @@ def rescale_rows(X: Matrix, centre: Vector, scale: Vector, *, undo: bool = False
     else:
         centre, scale = beside(centre, X), beside(scale, X)
 
-        @np.errstate(invalid="ignore", over="ignore")
         def convert(part: slice) -> bool:
             found = False
             for at in rows.runs(part, 2 * PIECE_CELLS, least_rows=16):
                 piece = X[at].astype(np.float64, copy=False)
-                found = found or bool(not np.isfinite(piece.sum()) and np.isinf(piece).any())
+                found = found or _has_infinity(piece)
                 if undo:
                     np.add(piece * scale, centre, out=result[at])
                 else:
@@ -48,6 +47,13 @@ def scale_sparse(X: Sparse, factors: Vector) -> Sparse:
     values *= X.data
     layout = values.astype(float_type(X), copy=False), X.indices.copy(), X.indptr.copy()
     return type(X)(layout, shape=X.shape)
+
+
+def _has_infinity(piece: Matrix) -> bool:
+    """A device sums a piece in a third of the time that it takes to test each cell."""
+    if not isinstance(piece, np.ndarray) and np.isfinite(piece.sum()):
+        return False
+    return bool(np.isinf(piece).any())
 
 
 def _rescale_compiled(
