@@ -250,6 +250,20 @@ def test_tensors_with_gradients_or_half_precision_are_read(table, assert_close):
     assert_close(comoment.PCA(2).fit_transform(X).numpy(), comoment.PCA(2).fit_transform(exact))
 
 
+@pytest.mark.parametrize("name", ["torch:cpu", "torch:cuda"])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.uint16, torch.float8_e4m3fn])
+def test_types_that_only_pytorch_has_are_read_on_a_device(usable, rng, monkeypatch, name, dtype):
+    monkeypatch.setattr("comoment.runtime.devices.is_host_tensor", lambda values: False)
+    monkeypatch.setattr("comoment.runtime.devices.DEVICE_FACTOR", 1)
+    exact = rng.integers(1, 9, (50_000, 3)).astype(float)
+    exact[5, 0], exact[-5, 1] = 0.0, 12.0
+    X = torch.tensor(exact).to(dtype).to(usable(name).device)
+    found = comoment.summarize(X.requires_grad_(dtype == torch.bfloat16))
+    np.testing.assert_array_equal([found.minimum, found.maximum], [exact.min(0), exact.max(0)])
+    np.testing.assert_allclose(found.covariance(), np.cov(exact.T), atol=1e-12)
+    np.testing.assert_allclose(comoment.StandardScaler().fit(X).var_, exact.var(0), rtol=1e-12)
+
+
 def test_tensors_in_host_memory_are_read_as_arrays_and_answered_with_tensors(table):
     X, y = table
     tensor, target = torch.from_numpy(X.copy()), torch.from_numpy(y.copy())

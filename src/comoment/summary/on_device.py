@@ -33,6 +33,9 @@ def totals_on_device(piece: ArrayRows, origin: Vector) -> tuple[Vector, ...]:
 
 def extremes_on_device(values: Matrix) -> Matrix:
     """Each column's least value above its greatest, left on the device."""
+    if values.dtype == "g":  # PyTorch cannot order some of the types that only it has.
+        runs = ArrayRows.of(values).runs(slice(0, len(values)), _RUN_CELLS)
+        values = np.concatenate([extremes_on_device(values[at].astype(np.float64)) for at in runs])
     both = np.concatenate([values.min(axis=0), values.max(axis=0)])
     return both.astype(np.float64, copy=False).reshape(2, -1)
 
