@@ -112,6 +112,17 @@ def test_leave_one_out_is_exact_for_the_only_rows_of_many_categories(form, rng):
     assert_allclose(found, exact, rtol=1e-8)
 
 
+def test_leave_one_out_refits_the_only_row_of_an_unpenalised_column(rng):
+    X, y = np.c_[np.arange(30) == 7, rng.normal(size=(30, 3))], rng.normal(size=30)
+    factors, ones = np.array([0.0, 1, 1, 1]), np.ones(29)
+    errors = [
+        ridge_by_lstsq(X[kept], y[kept], factors, ones)(X[out]) - y[out]
+        for kept, out in LeaveOneOut().split(X)
+    ]
+    found = cm.RidgeCV([1.0], penalty_factor=factors, store_cv_results=True).fit(X, y)
+    assert_allclose(found.cv_results_, np.square(errors), rtol=1e-9)
+
+
 def test_large_units_alone_make_leave_one_out_refit_no_row(rng, monkeypatch):
     monkeypatch.delattr("comoment.solvers.lone_rows._refitted")
     X, y = rng.normal(size=(20, 80)), rng.normal(size=20)

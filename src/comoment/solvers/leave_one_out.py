@@ -1,7 +1,6 @@
 """Ridge's exact leave-one-out residuals, eᵢ / (1 − hᵢ), for many penalties in one pass."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.lone_rows import LONE, lone_residuals, vast_directions
 from comoment.solvers.problem import Problem
-from comoment.solvers.row_coordinates import GivenBack, coordinates
+from comoment.solvers.row_coordinates import GivenBack, coordinates, over_rows
 from comoment.sources.rows import ArrayRows
 
 _Sums = tuple[Matrix, list[Matrix]]
@@ -20,19 +19,15 @@ _Sums = tuple[Matrix, list[Matrix]]
 def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tuple[Matrix, Matrix]:
     """The sums over rows of the weighted squared residuals and of their squares: (targets, α)."""
 
-    # `sums` may be sent to other machines, and must not take the rows along.
-    rows, sent = problem.rows, problem if basis.left is not None else replace(problem, rows=None)
-
-    def sums(part: ArrayRows) -> _Sums:
+    def sums(sent: Problem, part: ArrayRows) -> _Sums:
         total = np.zeros((2, sent.n_targets, len(alphas)))
         lone: list[Matrix] = []
         for residuals in _residuals(sent, basis, alphas, part, lone):
             _add_powers(total, residuals)
         return total, lone
 
-    assert rows is not None
     with after_decomposing(problem.n_features, problem.count):
-        total, lone = rows.reduce(sums, _merged) if basis.left is None else sums(problem.arrays)
+        total, lone = over_rows(problem, basis, sums, _merged)
     if lone:
         _add_powers(total, lone_residuals(problem, basis, alphas, np.hstack(lone))[0])
     return total[0], total[1]

@@ -5,7 +5,6 @@ same part is the squared length of the row's column in I − H, where nothing ca
 """
 
 import operator
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from comoment.shapes import EPSILON, Indices, Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem, pose
 from comoment.solvers.ridge import ridge_basis
-from comoment.solvers.row_coordinates import GivenBack, coordinates
+from comoment.solvers.row_coordinates import GivenBack, coordinates, over_rows
 from comoment.solvers.spectrum import TRUSTED
 from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
@@ -60,11 +59,10 @@ def lone_residuals(
 
 def _outside(problem: Problem, basis: Basis, lone: Matrix) -> tuple[Vector, Matrix, Indices]:
     """The part of each row, and of its targets, that lies outside the basis, and its place."""
-    rows, problem = problem.rows, problem if basis.left is not None else replace(problem, rows=None)
 
-    def sums(part: ArrayRows) -> _Sums:
-        total, count = np.zeros((2 + problem.n_targets + len(lone), lone.shape[1])), 0
-        for left, unfitted in coordinates(problem, basis, part, lone.shape[1]):
+    def sums(sent: Problem, part: ArrayRows) -> _Sums:
+        total, count = np.zeros((2 + sent.n_targets + len(lone), lone.shape[1])), 0
+        for left, unfitted in coordinates(sent, basis, part, lone.shape[1]):
             hat = left.T @ lone
             own = (hat > 0.5).astype(np.float64)
             column = own - hat
@@ -74,8 +72,7 @@ def _outside(problem: Problem, basis: Basis, lone: Matrix) -> tuple[Vector, Matr
             count += len(own)
         return total, count
 
-    assert rows is not None
-    total, _ = rows.reduce(sums, _in_turn) if basis.left is None else sums(problem.arrays)
+    total, _ = over_rows(problem, basis, sums, _in_turn)
     # U is not quite orthonormal, which leaves a part of each column inside it.
     unfitted, inside = np.split(total[2:], [problem.n_targets])
     return total[1] - np.square(inside).sum(axis=0), unfitted, total[0].astype(np.intp) - 1

@@ -1,6 +1,8 @@
 """Each row's coordinates in ridge's basis, which leave-one-out is built from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +10,23 @@ from comoment.runtime.devices import allocate
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem
-from comoment.sources.rows import ArrayRows
+from comoment.sources.rows import ArrayRows, Result
 
 _PIECE_CELLS = 1 << 16
+
+
+def over_rows(
+    problem: Problem,
+    basis: Basis,
+    work: Callable[[Problem, ArrayRows], Result],
+    merge: Callable[[Result, Result], Result],
+) -> Result:
+    """One pass for `work`, which reads `coordinates`. A basis that holds U needs no parts."""
+    if basis.left is not None:
+        return work(problem, problem.arrays)
+    assert problem.rows is not None
+    # The work may be sent to other machines, and must not take the rows along.
+    return problem.rows.reduce(partial(work, replace(problem, rows=None)), merge)
 
 
 def coordinates(

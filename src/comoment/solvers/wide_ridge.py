@@ -26,7 +26,8 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     total = products.trace()
     # Centring leaves one direction empty. y has no part in it, so any value there will do.
     level = table.root_weights * (total / n_rows / problem.weight) ** 0.5 * problem.settings.centred
-    products += level[:, None] * level
+    if problem.settings.centred:
+        products += level[:, None] * level
     products.flat[:: n_rows + 1] += alpha
     try:
         factor = Cholesky(products)
