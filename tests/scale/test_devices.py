@@ -166,9 +166,11 @@ def test_ladder_is_climbed_on_the_device(put, assert_close, fetched_shapes):
         (comoment.LassoCV(alphas=5, eps=0.1, cv=3), "coef_"),
     ],
 )
-def test_wide_tables_take_their_own_routes(put, rng, assert_close, estimator, name):
+@pytest.mark.parametrize("unit", [1, 1e7])
+def test_wide_tables_take_their_own_routes(put, rng, assert_close, estimator, name, unit):
     X = rng.standard_normal((60, 400)) + 50
     y = X[:, :3].sum(axis=1)
+    X[:, 5:9] *= unit
     found = clone(estimator).fit(put(X), put(y))
     assert found.diagnostics_.route != "summary"
     assert_close(found, clone(estimator).fit(X, y), [name], 1e-9)

@@ -5,6 +5,8 @@ import numpy as np
 from comoment.shapes import Matrix, Vector
 
 _TIED = 1 - 1e-6
+# What is left of such an overlap after one step is its square.
+_FIRST_ORDER = 1e-8
 
 
 def leading_signs(vectors: Matrix) -> Vector:
@@ -17,8 +19,12 @@ def leading_signs(vectors: Matrix) -> Vector:
 def orthonormalized(vectors: Matrix) -> Matrix:
     """Q of a QR, up to signs. Columns that are nearly orthonormal need only their products."""
     products = vectors.T @ vectors
-    if not np.linalg.norm(products - np.eye(len(products))) < 0.5:
+    excess = products - np.eye(len(products))
+    if not (size := np.linalg.norm(excess)) < 0.5:
         return np.linalg.qr(vectors).Q
+    if size < _FIRST_ORDER:
+        excess.flat[:: len(excess) + 1] /= 2
+        return vectors - (np.tril(excess) @ vectors.T).T
     return (np.tril(np.linalg.inv(np.linalg.cholesky(products))) @ vectors.T).T
 
 

@@ -7,7 +7,8 @@ from comoment.linalg.svd import svd_from_products
 from comoment.linalg.symmetric import eigenpairs
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix
-from comoment.solvers.spectrum import TRUSTED, Spectrum
+from comoment.solvers.balanced import Spectrum
+from comoment.solvers.spectrum import TRUSTED
 
 
 def row_spectrum(

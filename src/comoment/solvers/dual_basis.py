@@ -98,6 +98,11 @@ def corrected(problem: Problem, basis: Basis, count: int, resolved: Mask) -> Bas
     return replace(basis, lift=_Corrected(problem.table, basis, count, resolved))
 
 
+def uncorrected(basis: Basis) -> Basis:
+    """For lifting a strong direction alone, whose rounding would be corrected along weak ones."""
+    return basis.lift.basis if isinstance(basis.lift, _Corrected) else basis
+
+
 def for_penalty(basis: Basis, alpha: float) -> Basis:
     """Correcting directions that this penalty crushes would cost it digits."""
     if not isinstance(lift := basis.lift, _Corrected):

@@ -12,8 +12,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from comoment.shapes import Mask, Matrix, Vector
+from comoment.solvers.balanced import Balanced
 from comoment.solvers.least_squares import LeastSquares
-from comoment.solvers.spectrum import Balanced, balanced_spectrum
+from comoment.solvers.spectrum import balanced_spectrum
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary
 

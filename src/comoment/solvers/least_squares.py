@@ -12,10 +12,11 @@ import numpy as np
 from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
 from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.solvers.balanced import Balanced
 from comoment.solvers.problem import Problem, Settings
 from comoment.solvers.refinement import Solution, refine
 from comoment.solvers.ridge import ridge_basis
-from comoment.solvers.spectrum import STRONG, Balanced, balanced_spectrum
+from comoment.solvers.spectrum import STRONG, balanced_spectrum
 from comoment.summary.comoments import Summary, in_units
 
 # Another pass over this many cells is too quick to notice, so small tables get more digits.
@@ -96,10 +97,8 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     if problem.count <= d and (shortest := _shortest_by_basis(problem, penalty)) is not None:
         solution = Solution(shortest, problem.intercepts(shortest.T), solution.rss)
     elif balanced is not None and deficient:
-        null = balanced.null_space() * balanced.live[:, None]
-        null = null[:, null.any(axis=0)]
-        units = np.sqrt(penalty)[:, None] if penalty is not None and penalty.all() else 1.0
-        excess = _along(null * units, solution.coefficients * units) / units
+        units = np.sqrt(penalty) if penalty is not None and penalty.all() else np.ones(d)
+        excess = balanced.excess(solution.coefficients, units)
         intercepts = solution.intercepts + (summary.mean[:d] @ excess if centred else 0.0)
         solution = Solution(solution.coefficients - excess, intercepts, solution.rss)
     diagnostics = problem.diagnostics(
@@ -115,12 +114,6 @@ def _shortest_by_basis(problem: Problem, penalty: Vector | None) -> Matrix | Non
         return None
     basis = ridge_basis(problem, alpha := float(penalty is not None))
     return basis.coefficients(basis.kept(np.array([alpha])))[0].T
-
-
-def _along(directions: Matrix, vectors: Matrix) -> Matrix:
-    """The part of each vector that lies in the span of the directions."""
-    unit = directions / np.linalg.norm(directions, axis=0)
-    return unit @ np.linalg.lstsq(unit, vectors)[0]
 
 
 def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Factored | None:

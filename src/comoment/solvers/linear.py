@@ -10,6 +10,7 @@ from comoment.solvers.lasso.path import Stopping, fit_elastic_net
 from comoment.solvers.least_squares import LeastSquares, least_squares
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
+from comoment.solvers.steep import STEEP_BASIS, fit_steep
 from comoment.solvers.wide_ridge import fit_wide_ridge
 
 _REUSABLE_CONDITION = 1e5
@@ -31,10 +32,14 @@ def fit_linear(
         return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
     if not has_basis(problem):
         return fit_by_iteration(problem, alpha, stopping)
-    if basis is None or basis.condition_number(0.0) > _REUSABLE_CONDITION:
-        if fit := fit_wide_ridge(problem, alpha):
+    if basis is None:
+        if fit := fit_steep(problem, alpha) or fit_wide_ridge(problem, alpha):
             return fit
-        basis = ridge_basis(problem, alpha) if basis is None else for_penalty(basis, alpha)
+        basis = ridge_basis(problem, alpha)
+    elif basis.condition_number(0.0) > _REUSABLE_CONDITION:
+        if basis.method != STEEP_BASIS and (fit := fit_wide_ridge(problem, alpha)):
+            return fit
+        basis = for_penalty(basis, alpha)
     coefficients = basis.coefficients(basis.kept(np.array([alpha])))[0]
     return _from_basis(problem, basis, coefficients, alpha)
 

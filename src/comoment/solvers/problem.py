@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.errors import InputError
+from comoment.linalg.graded import within
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
+from comoment.linalg.stairs import Stairs, stairs, steepness
 from comoment.plan import LARGEST_SPARSE_SQUARE, PARTITIONED, Diagnostics, Plan, choose_route
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import LARGEST_ONE_THREAD_SIDE, one_blas_thread
 from comoment.shapes import Mask, Matrix, Vector
+from comoment.solvers.balanced import UNEVEN
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
@@ -24,9 +27,6 @@ from comoment.summary.directions import ProductsAlong
 from comoment.summary.moments import Moments, check_spread, column_moments
 from comoment.summary.operators import standardized
 from comoment.summary.scan import scan
-
-# Columns whose sums of squares are further apart than this are reduced by size.
-UNEVEN = 1e10
 
 
 class Settings(NamedTuple):
@@ -101,14 +101,30 @@ class Problem:
         weights = self.l2_weights
         return self.table.divided_by(np.sqrt(np.where(weights > 0, weights, np.inf)))
 
+    @cached_property
+    def sizes(self) -> Vector:
+        """The sums of squares of `penalised`'s columns."""
+        weights = self.l2_weights
+        return self.squares / np.where(weights > 0, weights, np.inf)
+
     @property
     def uneven(self) -> bool:
         """Whether the rows are so few that the shortest fit needs columns that others dwarf."""
         if self.count > self.n_features:
             return False
-        held = (self.squares > 0) & ((weights := self.l2_weights) > 0)
-        sizes = self.squares[held] / weights[held]
-        return bool(sizes.max(initial=0.0) > UNEVEN * sizes.min(initial=np.inf))
+        return not within(self.sizes, UNEVEN)
+
+    @cached_property
+    def steepness(self) -> float:
+        """How far a few columns of `penalised` dwarf those that the rows need to differ."""
+        return 0.0 if self.summary else steepness(self.sizes, self.count)
+
+    @cached_property
+    def stairs(self) -> Stairs | None:
+        """`penalised` with those columns apart, on the dual route, unless some have no penalty."""
+        if not self.l2_weights.all():
+            return None
+        return stairs(self.penalised, self.sizes, self.rounding, self.settings.centred)
 
     @cached_property
     def row_products(self) -> Matrix:

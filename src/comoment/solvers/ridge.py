@@ -7,14 +7,14 @@ import numpy as np
 from comoment.shapes import EPSILON, Mask, Vector
 from comoment.solvers.basis import Basis, ByMatrix, basis_of_root
 from comoment.solvers.dual_basis import dual_basis
-from comoment.solvers.problem import UNEVEN, Problem, pose
+from comoment.solvers.problem import Problem, pose
 from comoment.solvers.spectrum import (
     TRUSTED,
-    are_even,
     balanced_spectrum,
     descending,
-    reread,
+    resolved_in_units,
 )
+from comoment.solvers.steep import STEEP, steep_basis
 from comoment.solvers.tiers import tiered_basis, tiered_summary_basis
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import in_units, safe_scale
@@ -30,6 +30,8 @@ def has_basis(problem: Problem) -> bool:
 
 def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     """The basis, accurate for every penalty from `least_alpha` up."""
+    if problem.steepness >= STEEP and (steep := steep_basis(problem, least_alpha)):
+        return steep
     weights = problem.l2_weights
     free, scale = weights == 0, safe_scale(weights)
     if isinstance(problem.rows, ArrayRows) and problem.uneven:
@@ -38,7 +40,8 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
             return replace(ridge_basis(wide, least_alpha), left=None)
         values = np.linalg.eigvalsh(problem.row_products)
         if not values[int(problem.settings.centred)] > TRUSTED * values[-1]:
-            return tiered_basis(problem, least_alpha, ridge_basis)
+            steep = steep_basis(problem, least_alpha) if problem.steepness < STEEP else None
+            return steep or tiered_basis(problem, least_alpha, ridge_basis)
     if problem.summary is None:
         return dual_basis(problem, scale, free, least_alpha)
     basis = _summary_basis(problem, scale, free)
@@ -48,26 +51,22 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
 def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
     assert problem.summary is not None
     live, centred = problem.squares > 0, problem.settings.centred
-    sizes = (problem.squares / scale**2)[live]
-    if not free.any() and sizes.min(initial=np.inf) > TRUSTED * sizes.max(initial=0.0):
+    if not free.any():
         d = problem.n_features
-        values, vectors = descending(in_units(problem.products[:d, :d], scale), problem.rows)
+        gram = in_units(problem.products[:d, :d], scale)
+        values, vectors = descending(gram, problem.rows)
         rank = min(int(live.sum()), problem.count - centred)
         if rank == 0 or values[rank - 1] > TRUSTED * values[0]:
             whitener = vectors[:, :rank] / np.sqrt(values[:rank]) * (live / scale)[:, None]
             method = "eigendecomposition of the co-moments"
             return Basis(values[:rank], whitener.T @ problem.cross, ByMatrix(whitener), method)
-        if (
-            problem.rows is not None
-            and values[rank - 1] < _SEARCHED * values[0]
-            and are_even(sizes)
-        ):
-            found = reread(values, vectors, scale, problem.summary, problem.rows, centred)
+        source = problem.summary, problem.rows, centred
+        if found := resolved_in_units(gram, values, vectors, scale, *source, _SEARCHED):
             values, method = found.spectrum.values[: found.spectrum.rank], found.spectrum.method
             return Basis(values, found.targets, ByMatrix(found.whitener()), method)
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=_SEARCHED)
     forced, held = free & live, ~free & live
-    if balanced.spectrum.rank < np.count_nonzero(live) and sizes.max() > UNEVEN * sizes.min():
+    if balanced.is_tiered(scale):
         return tiered_summary_basis(balanced, scale, forced, held)
     return replace(basis_of_root(balanced.root(), balanced.targets, scale, forced, held), left=None)
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment.shapes import Indices, Mask, Matrix, Vector
+from comoment.solvers.balanced import Balanced, by_size
 from comoment.solvers.basis import Basis, ByMatrix, basis_of_root, span
 from comoment.solvers.dual_basis import corrected, rounding_directions
 from comoment.solvers.problem import Problem, Settings, pose
-from comoment.solvers.spectrum import LEAST_SHARE, Balanced, by_size
 
 
 class _Tier(NamedTuple):
@@ -29,10 +29,9 @@ def tiered_basis(
     problem: Problem, least_alpha: float, even_basis: Callable[[Problem], Basis]
 ) -> Basis:
     """For a problem on the dual route. `even_basis` serves each tier."""
-    sizes = problem.squares / problem.penalised.scale**2
-    forced = np.flatnonzero((problem.squares > 0) & (sizes == 0))
+    forced = np.flatnonzero((problem.squares > 0) & (problem.sizes == 0))
     tiers = [_Tier(forced, problem.table.columns(forced), np.asarray)]
-    tiers += (_tier(problem, columns, even_basis) for columns in by_size(sizes))
+    tiers += (_tier(problem, columns, even_basis) for columns in by_size(problem.sizes))
     ends = np.cumsum([tier.root.shape[1] for tier in tiers])
 
     inside, penalised = _real_directions(problem, tiers[0].root), np.arange(ends[-1]) >= ends[0]
@@ -52,19 +51,16 @@ def tiered_basis(
 
 
 def tiered_summary_basis(balanced: Balanced, scale: Vector, forced: Mask, held: Mask) -> Basis:
-    """Each tier drops its own redundancy, whose rounding could pass for the smaller columns."""
-    sizes, d = balanced.lengths / scale * held, len(scale)
-    spanning, turns = balanced.spectrum.vectors[:, : balanced.spectrum.rank], [np.eye(d)[:, forced]]
-    for columns in by_size(sizes**2):
-        mixes, shares, _ = np.linalg.svd(spanning[columns], full_matrices=False)
-        real = np.linalg.qr(mixes[:, shares > LEAST_SHARE] * sizes[columns, None]).Q
-        turns.append(np.zeros((d, real.shape[1])))
-        turns[-1][columns] = real / scale[columns, None]
-    turn = np.hstack(turns)
+    """For a summary with redundant columns."""
+    mixes = balanced.real_mixes(scale, held) / scale[:, None]
+    turn = np.hstack([np.eye(len(scale))[:, forced], mixes])
     penalised = np.arange(turn.shape[1]) >= np.count_nonzero(forced)
     root, ones = balanced.root() @ turn, np.ones(len(penalised))
     found = basis_of_root(root, balanced.targets, ones, ~penalised, penalised)
-    return replace(found, lift=ByMatrix(turn @ found.whitener()), left=None)
+    whitener = turn @ found.whitener()
+    if not forced.any():  # Columns of different sizes can be redundant together.
+        whitener -= balanced.excess(whitener, scale)
+    return replace(found, lift=ByMatrix(whitener), left=None)
 
 
 def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Basis]) -> _Tier:

@@ -9,8 +9,8 @@ import numpy as np
 from comoment.plan import choose_route
 from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.balanced import Spectrum
 from comoment.solvers.pca.square import Square
-from comoment.solvers.spectrum import Spectrum
 from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, in_units

@@ -10,9 +10,11 @@ import numpy as np
 
 from comoment.errors import InputError, Notice
 from comoment.linalg.bases import completed, leading_signs, orthonormalized
+from comoment.linalg.graded import within
 from comoment.linalg.krylov import Effort, Eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
+from comoment.linalg.stairs import steepness
 from comoment.linalg.symmetric import LARGEST_ON_DEVICE, is_sent
 from comoment.linalg.truncated import (
     POLISHABLE,
@@ -22,11 +24,17 @@ from comoment.linalg.truncated import (
 )
 from comoment.plan import Diagnostics, Plan
 from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.solvers.balanced import UNEVEN, Spectrum
+from comoment.solvers.basis import Basis
 from comoment.solvers.dual import row_spectrum
+from comoment.solvers.dual_basis import uncorrected
 from comoment.solvers.pca.components import Columns, Components
 from comoment.solvers.pca.history import History
 from comoment.solvers.pca.square import Square
-from comoment.solvers.spectrum import TRUSTED, Spectrum, feature_spectrum
+from comoment.solvers.problem import pose
+from comoment.solvers.ridge import ridge_basis
+from comoment.solvers.spectrum import TRUSTED, feature_spectrum
+from comoment.solvers.steep import STEEP
 from comoment.sources.rows import ArrayRows, Rows, held_as
 from comoment.summary.comoments import Summary, in_units, safe_scale, variance_divisor
 from comoment.summary.moments import Moments, column_moments
@@ -77,7 +85,7 @@ class Route(ABC):
             )
             warnings.warn(message, Notice, stacklevel=4)
         rank = int(np.count_nonzero(values[:k]))
-        axes = self._axes(spectrum.vectors[:, :rank], values[:rank])
+        axes = self._first_axes(spectrum, rank)
         found = self._finished(axes, k, values[: self.size], plan, spectrum.method)
         if spectrum.method.startswith("eigen") and _may_count_rounding(values):
             return replace(found, diagnostics=replace(found.diagnostics, rank=None))
@@ -122,6 +130,9 @@ class Route(ABC):
     @abstractmethod
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix: ...
 
+    def _first_axes(self, spectrum: Spectrum, count: int) -> Matrix:
+        return self._axes(spectrum.vectors[:, :count], spectrum.values[:count])
+
     @cached_property
     def _products(self) -> Matrix:
         return self._form()
@@ -131,7 +142,7 @@ class Route(ABC):
         return Square(self._products, self._with_scipy)
 
     def _few(self, needed: int) -> Spectrum | None:
-        if self._sent or self.side < _SMALLEST_SHORTCUT:
+        if self._sent or self.side < max(_SMALLEST_SHORTCUT, needed + 1):
             return None
         if not (found := self._square.decomposed(needed)):
             return None
@@ -220,6 +231,8 @@ class TableRoute(Route):
         columns = _columns(moments.mean, moments.squares, *totals, standardize, coarsest)
         self.table = standardized(rows, moments, columns.scale)
         super().__init__(columns, len(rows), min(self.table.shape), rows, with_scipy)
+        self._rows = rows
+        self._basis: Basis | None = None
 
     def leading(self, k: int, plan: Plan, effort: Effort) -> Components | None:
         """The first k components, with no square matrix. None if that takes too many products."""
@@ -238,7 +251,25 @@ class TableRoute(Route):
         return self.table.row_products()
 
     def _whole(self, needed: int) -> Spectrum:
-        return row_spectrum(self.table, needed=needed, products=self._products)
+        sizes = self.columns.variances
+        if steepness(sizes, self.side) < STEEP:
+            noise = 0.0 if within(sizes, UNEVEN) else np.inf
+            spectrum = row_spectrum(self.table, needed=needed, products=self._products, noise=noise)
+            if spectrum.resolved:
+                return spectrum
+        # Columns that dwarf the others are set apart as for ridge, whose basis is the same.
+        rows = replace(self._rows, y=np.zeros((self.side, 1)))
+        problem = pose(rows, plan=Plan("dual", self.matrix_name))
+        self._basis = basis = uncorrected(ridge_basis(problem))
+        assert basis.left is not None
+        lacking = self.side - len(basis.values)
+        vectors = np.pad(basis.left, ((0, 0), (0, lacking)))
+        return Spectrum(np.pad(basis.values, (0, lacking)), vectors, basis.method)
+
+    def _first_axes(self, spectrum: Spectrum, count: int) -> Matrix:
+        if self._basis is None:
+            return super()._first_axes(spectrum, count)
+        return orthonormalized(self._basis.lift(np.diag(np.sqrt(self._basis.values))[:, :count]))
 
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
         axes = self.table.transposed_times(vectors / np.sqrt(values))

@@ -1,0 +1,148 @@
+"""A decomposition of the features, and what it says of their redundancy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.linalg.bases import completed
+from comoment.linalg.graded import within
+from comoment.linalg.svd import graded_svd
+from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
+
+# Columns whose sums of squares are further apart than this are reduced by size.
+UNEVEN = 1e10
+# The sums of squares in one tier of columns are within this factor of each other.
+_TIER = 1e6
+# Co-moments cannot tell a column's part in a unit combination from rounding, below the first.
+_LEAST_SHARE, _PLAIN_SHARE = 1e-7, 1e-5
+
+
+@dataclass(frozen=True, slots=True)
+class Spectrum:
+    """V diag(λ) Vᵀ with λ descending. A direction that is rounding error has λ exactly zero.
+
+    `resolved` is False when small values would need a second pass, and none was made.
+    """
+
+    values: Vector
+    vectors: Matrix
+    method: str
+    resolved: bool = True
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.values))
+
+    @property
+    def condition_number(self) -> float:
+        """Of the table, not of its co-moments, over the directions that it spans."""
+        return float(self.values[0] / self.values[self.rank - 1]) ** 0.5 if self.rank else 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Balanced:
+    """The spectrum of X with its columns divided by `lengths`, and y's coordinates in its basis.
+
+    With X / lengths = U diag(√λ) Vᵀ, `targets` is Uᵀy: one row per non-zero λ.
+    """
+
+    lengths: Vector
+    spectrum: Spectrum
+    targets: Matrix
+    live: Mask  # The columns that are not all zero.
+    from_rows: bool = False  # By a second pass, which does not square the condition number.
+    residue: float = np.inf  # How long a redundant combination may be, where the rows showed it.
+
+    def root(self) -> Matrix:
+        """A matrix with one row per direction, and the same cross-products as X."""
+        rank = self.spectrum.rank
+        return (
+            self.spectrum.vectors[:, :rank] * np.sqrt(self.spectrum.values[:rank])
+        ).T * self.lengths
+
+    def in_units(self, units: Vector | None = None) -> Spectrum:
+        """The spectrum of X / units."""
+        d = len(self.lengths)
+        units = np.ones(d) if units is None else units
+        root = self.root() / units
+        if self.is_tiered(units):
+            mixes = self.real_mixes(units, self.live)
+            singular, turn = graded_svd(root @ mixes)
+            singular, vectors = np.pad(singular, (0, d - len(singular))), completed(mixes @ turn, d)
+        else:
+            singular, vectors = graded_svd(root)
+        singular[self.spectrum.rank :] = 0.0
+        method = f"SVD after {self.spectrum.method}"
+        return Spectrum(singular**2, vectors, method, self.spectrum.resolved)
+
+    def is_tiered(self, units: Vector) -> bool:
+        """Whether the rounding of large redundant columns could pass for the smaller ones."""
+        redundant = self.spectrum.rank < int(np.count_nonzero(self.live))
+        return redundant and not within((self.lengths / units) ** 2 * self.live, UNEVEN)
+
+    def real_mixes(self, units: Vector, chosen: Mask) -> Matrix:
+        """Orthonormal mixes of the `chosen` columns of X / units, less each tier's redundancy."""
+        sizes, d = self.lengths / units * chosen, len(units)
+        (null, noise), found = self._null_vectors(), [np.zeros((d, 0))]
+        for columns in by_size(sizes**2):
+            _, own = _split(null, np.delete(null / noise[:, None], columns, axis=0))
+            turn = np.linalg.qr(own[columns] / sizes[columns, None], mode="complete").Q
+            real = turn[:, own.shape[1] :]
+            found.append(np.zeros((d, real.shape[1])))
+            found[-1][columns] = real
+        return np.hstack(found)
+
+    def excess(self, coefficients: Matrix, units: Vector) -> Matrix:
+        """The part of each column that fits nothing. The rest is the shortest in `units`."""
+        null = self.null_space() * (self.live * units)[:, None]
+        null = null[:, null.any(axis=0)]
+        null /= np.linalg.norm(null, axis=0)
+        # Only products with `null` keep its zeros, which shut out far larger coefficients.
+        inverse, scaled = np.linalg.pinv(null), coefficients * units[:, None]
+        found = np.zeros_like(scaled)
+        for _ in range(2):
+            found += null @ (inverse @ (inverse.T @ (null.T @ (scaled - found))))
+        return found / units[:, None]
+
+    def whitener(self) -> Matrix:
+        """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
+        rank = self.spectrum.rank
+        scaled = self.spectrum.vectors[:, :rank] / np.sqrt(self.spectrum.values[:rank])
+        return scaled * (self.live / self.lengths)[:, None]
+
+    def null_space(self) -> Matrix:
+        """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
+        (null, noise), found = self._null_vectors(), []
+        # In X's units, a trace of a small column would swamp a combination of large ones.
+        for columns in by_size(self.lengths**2 * null.any(axis=1))[:0:-1]:
+            own, null = _split(null, null[columns] / noise[columns, None])
+            null[columns] = 0.0
+            found.append(own)
+        return np.hstack([*found, null]) / self.lengths[:, None]
+
+    def involved(self) -> Mask:
+        """The columns that some other columns, or the intercept, determine exactly."""
+        return np.count_nonzero(self._null_vectors()[0], axis=1) > 0
+
+    def _null_vectors(self) -> tuple[Matrix, Vector]:
+        """With zeros for each column whose part in them is within its noise, and that noise."""
+        spectrum = self.spectrum
+        spanning, null = np.hsplit(spectrum.vectors, [spectrum.rank])
+        rough = np.clip(100 * EPSILON * spectrum.condition_number**2, _LEAST_SHARE, _PLAIN_SHARE)
+        # A column takes a share of the residue as far as a regression on them all would give it.
+        reach = np.sqrt(np.square(spanning) @ (1 / spectrum.values[: spectrum.rank]))
+        noise = np.minimum(rough, 4 * self.residue * (reach + 1))
+        return null * (np.linalg.norm(null, axis=1) > noise)[:, None], noise
+
+
+def _split(null: Matrix, shares: Matrix) -> list[Matrix]:
+    """The combinations in which some columns' `shares`, over their noise, exceed one; the rest."""
+    _, sizes, turn = np.linalg.svd(shares, len(shares) < null.shape[1])
+    return np.hsplit(null @ turn.T, [np.count_nonzero(sizes > 1)])
+
+
+def by_size(sizes: Vector) -> list[Indices]:
+    """The columns of each tier, from their sums of squares. One of zero is in none."""
+    (held,) = sizes.nonzero()
+    steps = (np.log(sizes.max() or 1.0) - np.log(sizes[held])) // np.log(_TIER)
+    return [held[steps == step] for step in np.unique(steps)]

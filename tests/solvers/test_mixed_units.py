@@ -1,0 +1,175 @@
+"""Columns that differ vastly in size, some of them redundant, against mpmath."""
+
+import pickle
+
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import comoment
+
+STAMP = 2.0**44
+
+
+def graded(X, rng):
+    X *= 2.0 ** rng.permutation(np.linspace(0, 36, X.shape[1]).round())
+
+
+def one_stamp(X, rng):
+    X[:, 3] *= STAMP / 2**14
+
+
+def repeated_stamp(X, rng):
+    X[:, 3] = X[:, 7] = X[:, 3] * STAMP / 2**8
+
+
+def total(X, rng):
+    X[:, [2, 5]] *= 2.0**30
+    X[:, 1] = X[:, 2] + X[:, 5]
+
+
+def start_end_and_duration(X, rng):
+    X[:, 4] *= 2.0**27
+    X[:, 6] = X[:, 4] + X[:, 0]
+
+
+def levels(X, rng):
+    X[:, :4] *= 2.0 ** np.array([8, 14, 20, 26])
+    X[:, -4:] = np.eye(4)[np.minimum(np.arange(len(X)) % 9, 3)]
+
+
+def total_and_levels(X, rng):
+    total(X, rng)
+    X[:, -4:] = np.eye(4)[np.arange(len(X)) % 4]
+
+
+def repeated_row(X, rng):
+    one_stamp(X, rng)
+    X[1] = X[0]
+
+
+def nearly_repeated_row(X, rng):
+    one_stamp(X, rng)
+    X[1] = X[0] + X[1] * 2.0**-11
+
+
+KINDS = [
+    graded,
+    one_stamp,
+    repeated_stamp,
+    total,
+    start_end_and_duration,
+    levels,
+    total_and_levels,
+    repeated_row,
+    nearly_repeated_row,
+]
+
+
+def floats(matrix):
+    return np.array(matrix.tolist(), dtype=float)
+
+
+class Exact:
+    """From the eigenvectors of the rows' inner products, in 120 digits."""
+
+    @mpmath.workdps(120)
+    def __init__(self, X, y, alpha):
+        n = len(X)
+        centring = mpmath.eye(n) - mpmath.ones(n) / n
+        A, b = centring * mpmath.matrix(X.tolist()), centring * mpmath.matrix(y.tolist())
+        values, vectors = mpmath.eigsy(A * A.T)
+        real = [i for i in reversed(range(n)) if values[i] > 1e-60]
+        left = mpmath.matrix([[vectors[row, i] for i in real] for row in range(n)])
+        values, along = [values[i] for i in real], A.T * left
+
+        def fit(penalty):
+            return along * (mpmath.diag([1 / (v + penalty) for v in values]) * (left.T * b))
+
+        unfitted = centring - left * mpmath.diag([v / (v + alpha) for v in values]) * left.T
+        residuals = unfitted * b
+        self.error = float(sum((residuals[i] / unfitted[i, i]) ** 2 for i in range(n)) / n)
+        self.shortest, self.ridge = floats(fit(0)).ravel(), floats(fit(alpha)).ravel()
+        self.singular = np.array([float(mpmath.sqrt(v)) for v in values])
+        self.axes = floats(along).T / self.singular[:, None]
+
+
+@pytest.fixture(
+    scope="module",
+    params=[(kind, shape) for kind in KINDS for shape in [(26, 12), (12, 70)]],
+    ids=lambda param: f"{param[0].__name__}-{param[1][0]}x{param[1][1]}",
+)
+def case(request):
+    (kind, shape), rng = request.param, np.random.default_rng(5)
+    X, y = rng.integers(-512, 512, shape) / 256, rng.standard_normal(shape[0])
+    kind(X, rng)
+    # A timestamp's last digit is 2⁻²⁶ of that duration, so float64 itself settles no more.
+    return X, y, Exact(X, y, 2), 2.0**-23 if kind is start_end_and_duration else 1e-10
+
+
+def assert_same_fit(found, exact, X, error):
+    """Each coefficient is weighed by its column, so that no unit hides an error."""
+    lengths = X.std(axis=0)
+    assert np.abs((found - exact) * lengths).max() < error * np.abs(exact * lengths).max()
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+@pytest.mark.usefixtures("small_tables_stay_sparse")
+def test_each_coefficient_is_right_in_its_own_units(case, stored):
+    X, y, exact, error = case
+    assert_same_fit(comoment.LinearRegression().fit(stored(X), y).coef_, exact.shortest, X, error)
+    for model in (comoment.Ridge(2), comoment.RidgeCV([2])):
+        assert_same_fit(model.fit(stored(X), y).coef_, exact.ridge, X, error)
+    assert_allclose(-model.best_score_, exact.error, rtol=error)
+    path = comoment.ridge_path(stored(X), y, alphas=[2], fit_intercept=True)[1]
+    assert_same_fit(path[:, 0], exact.ridge, X, error)
+
+
+def test_a_fit_keeps_its_singular_values_through_a_pickle(case):
+    X, y, exact, error = case
+    model = pickle.loads(pickle.dumps(comoment.LinearRegression().fit(X, y)))
+    assert model.rank_ == len(exact.singular)
+    assert_allclose(model.singular_[: model.rank_], exact.singular, rtol=max(error, 1e-8))
+
+
+def test_every_component_has_its_own_digits(case):
+    X, _, exact, error = case
+    model, rank = comoment.PCA().fit(X), len(exact.singular)
+    assert_allclose(model.singular_values_[:rank], exact.singular, rtol=error)
+    assert not model.singular_values_[rank:].any()
+    assert_allclose(model.components_ @ model.components_.T, np.eye(min(X.shape)), atol=1e-13)
+    assert_allclose(np.abs(np.vecdot(model.components_[:rank], exact.axes)), 1, rtol=1e-12)
+
+
+def test_weights_count_rows(case):
+    X, y, _, error = case
+    counts = np.arange(len(X)) % 3
+    weighted = comoment.Ridge(2).fit(X, y, counts).coef_
+    repeated = comoment.Ridge(2).fit(X.repeat(counts, axis=0), y.repeat(counts)).coef_
+    assert_same_fit(weighted, repeated, X, error)
+
+
+def test_a_short_duration_is_named_as_redundant_with_its_timestamps(rng):
+    X = rng.integers(-512, 512, (3000, 8)) / 256
+    start_end_and_duration(X, rng)
+    model = comoment.LinearRegression().fit(X, 3 * X[:, 0] + X[:, 1])
+    assert model.diagnostics_.redundant == ("x0", "x4", "x6")
+    assert_allclose(model.coef_, [2, 1, 0, 0, -1, 0, 1, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_more_large_columns_than_one_run_of_reflections_match_the_scaled_formula(centred, rng):
+    X, y = rng.standard_normal((150, 400)), rng.standard_normal(150)
+    # Columns this large are as good as unpenalised.
+    large, small = X[:, :100] - centred * X[:, :100].mean(axis=0), X[:, 100:].copy()
+    X[:, :100] *= np.geomspace(1e8, 1e11, 100)
+    level = np.ones((150, int(centred)))
+    outside = np.linalg.qr(np.hstack([level, large]), mode="complete").Q[:, 100 + centred :]
+    rest = outside.T @ small
+    expected = rest.T @ np.linalg.solve(rest @ rest.T + 3 * np.eye(len(rest)), outside.T @ y)
+    for model in (comoment.Ridge(3), comoment.RidgeCV([3])):
+        model.set_params(fit_intercept=centred).fit(X, y)
+        assert "large columns apart" in model.diagnostics_.method
+        assert_allclose(model.coef_[100:], expected, atol=1e-12)
