@@ -181,6 +181,16 @@ def test_errors_of_a_nearly_perfect_fit_come_from_the_rows(rng):
     assert_allclose(cm.PCRegressionCV([3]).fit(X, y).mse_path_[0], errors, rtol=1e-4)
 
 
+@pytest.mark.parametrize("unit", [1e-120, 1e120])
+@pytest.mark.parametrize("model", [cm.RidgeCV, cm.LassoCV])
+def test_the_targets_unit_only_scales_the_standard_errors(model, unit, rng):
+    X = rng.standard_normal((60, 8))
+    y = X[:, 0] + rng.standard_normal(60)
+    plain, scaled = (model(one_standard_error=True).fit(X, y * u) for u in (1, unit))
+    assert_allclose(scaled.curve_.standard_error / unit**2, plain.curve_.standard_error, rtol=1e-9)
+    assert_allclose(scaled.coef_ / unit, plain.coef_, rtol=1e-9)
+
+
 def test_one_standard_error_rule_takes_the_simplest_model_within_reach(rng):
     X, y = noisy(rng, (80, 10))
     model = cm.LassoCV(one_standard_error=True, standardize=True).fit(X, y)

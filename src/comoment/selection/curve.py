@@ -26,7 +26,8 @@ class Curve:
         count = by_fold.shape[1]
         mean = np.add.reduce(by_fold, 1) / count
         scatter = by_fold - mean[:, None]
-        standard_error = np.sqrt(np.vecdot(scatter, scatter) / (count * max(count - 1, 1)))
+        # Losses are squares already, and could not be squared again.
+        standard_error = np.hypot.reduce(scatter, 1, initial=0) / (count * max(count - 1, 1)) ** 0.5
         return cls(grid, mean, standard_error, by_fold)
 
     def best(self, *, one_standard_error: bool = False) -> int:

@@ -68,11 +68,11 @@ def search_leave_one_out(
     count, chosen = whole.count, slice(None) if target is None else slice(target, target + 1)
 
     def evaluate(grid: Vector) -> Curve:
-        squares, fourths = leave_one_out_squares(whole, basis, grid)
-        means = squares[chosen] / count
-        variances = np.maximum(fourths[chosen] / count - means**2, 0.0) / (count - 1)
+        sums, lengths = leave_one_out_squares(whole, basis, grid)
+        means, roots = sums[chosen] / count, lengths[chosen] / count**0.5
+        errors = np.sqrt(np.maximum(roots - means, 0.0) / (count - 1)) * np.sqrt(roots + means)
         mean = np.add.reduce(means) / len(means)
-        return Curve(grid, mean, np.add.reduce(np.sqrt(variances)) / len(means), mean[:, None])
+        return Curve(grid, mean, np.add.reduce(errors) / len(means), mean[:, None])
 
     return evaluate(alphas) if alphas is not None else coarse_to_fine(whole, evaluate)
 

@@ -13,11 +13,13 @@ from comoment.solvers.problem import Problem
 from comoment.solvers.row_coordinates import GivenBack, coordinates, over_rows
 from comoment.sources.rows import ArrayRows
 
+# Squared residuals beyond this, either way, are scaled before they are squared again.
+_SQUARABLE = 1e140
 _Sums = tuple[Matrix, list[Matrix]]
 
 
 def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tuple[Matrix, Matrix]:
-    """The sums over rows of the weighted squared residuals and of their squares: (targets, α)."""
+    """The sum of the rows' weighted squared residuals, and their length: each (targets, α)."""
 
     def sums(sent: Problem, part: ArrayRows) -> _Sums:
         total = np.zeros((2, sent.n_targets, len(alphas)))
@@ -46,12 +48,17 @@ def leave_one_out_residuals(problem: Problem, basis: Basis, alphas: Vector) -> M
 
 def _add_powers(total: Matrix, residuals: Matrix) -> None:
     squares = np.square(residuals, out=residuals)
-    total[0] += squares @ np.ones(squares.shape[2], like=squares)
-    total[1] += np.vecdot(squares, squares)
+    sums, unit = fetch(squares @ np.ones(squares.shape[2], like=squares)), 1.0
+    if not 1 / _SQUARABLE < sums.min() <= sums.max() < _SQUARABLE:
+        unit = np.where(sums > 0, sums, 1.0)
+        squares = squares / unit[:, :, None]
+    total[0] += sums
+    total[1] = np.hypot(total[1], unit * np.sqrt(fetch(np.vecdot(squares, squares))))
 
 
 def _merged(first: _Sums, second: _Sums) -> _Sums:
-    return first[0] + second[0], first[1] + second[1]
+    sums, lengths = zip(first[0], second[0], strict=True)
+    return np.stack([np.add(*sums), np.hypot(*lengths)]), first[1] + second[1]
 
 
 def _residuals(
