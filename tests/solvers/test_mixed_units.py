@@ -45,8 +45,19 @@ def total_and_levels(X, rng):
     X[:, -4:] = np.eye(4)[np.arange(len(X)) % 4]
 
 
+def total_levels_and_a_constant(X, rng):
+    X[:, [2, 5]] *= 2.0**14
+    X[:, 1], X[:, 3], X[:, -4:] = X[:, 2] + X[:, 5], 7, np.eye(4)[np.arange(len(X)) % 4]
+
+
 def repeated_row(X, rng):
     one_stamp(X, rng)
+    X[1] = X[0]
+
+
+def repeated_row_beside_start_and_end(X, rng):
+    X[:, 4] *= 2.0**14
+    X[:, 6] += X[:, 4]
     X[1] = X[0]
 
 
@@ -63,7 +74,9 @@ KINDS = [
     start_end_and_duration,
     levels,
     total_and_levels,
+    total_levels_and_a_constant,
     repeated_row,
+    repeated_row_beside_start_and_end,
     nearly_repeated_row,
 ]
 
@@ -149,6 +162,53 @@ def test_weights_count_rows(case):
     weighted = comoment.Ridge(2).fit(X, y, counts).coef_
     repeated = comoment.Ridge(2).fit(X.repeat(counts, axis=0), y.repeat(counts)).coef_
     assert_same_fit(weighted, repeated, X, error)
+
+
+@pytest.mark.parametrize("shape", [(200, 4), (10, 10), (20, 40)])
+@pytest.mark.filterwarnings("ignore::comoment.Notice")
+def test_a_duration_keeps_its_variance_without_a_second_pass(shape, rng):
+    X = rng.integers(1, 10, shape).astype(float)
+    X[:, 1] = rng.integers(0, 10**8, len(X))
+    X[:, 2] = X[:, 0] + X[:, 1]
+    with mpmath.workdps(60):
+        centred = (mpmath.eye(len(X)) - mpmath.ones(len(X)) / len(X)) * mpmath.matrix(X.tolist())
+        exact = floats(mpmath.svd_r(centred, compute_uv=False)).ravel()[:3]
+    found = comoment.PCA().fit(comoment.summarize(X)).singular_values_
+    assert_allclose(found[:3], exact, rtol=1e-7)
+
+
+def test_a_spare_row_or_two_makes_no_other_column_look_redundant(rng):
+    for _ in range(40):
+        cents = rng.integers(0, 10**4, (9, 8))
+        cents[:, 0] += 10**8
+        cents[:, 2] = cents[:, 0] + cents[:, 1]
+        model = comoment.LinearRegression().fit(cents / 100, rng.standard_normal(9))
+        assert model.diagnostics_.redundant == ("x0", "x1", "x2")
+
+
+def test_constant_columns_beside_two_redundancies_leave_the_fit_the_shortest(rng):
+    for _ in range(40):
+        X, y = rng.integers(-512, 512, (60, 12)) / 256, rng.standard_normal(60)
+        total_levels_and_a_constant(X, rng)
+        X = rng.permutation(X, axis=1)
+        expected = np.linalg.lstsq(X - X.mean(axis=0), y, rcond=1e-10)[0]
+        assert_allclose(comoment.LinearRegression().fit(X, y).coef_, expected, atol=1e-10)
+
+
+def test_an_unpenalised_total_of_large_columns_takes_all_that_it_can(rng):
+    X, y = rng.integers(-512, 512, (26, 12)) / 256, rng.standard_normal(26)
+    total(X, rng)
+    forced = np.arange(12) == 1
+    stretch = np.where(forced, 2.0**40, 1.0)
+    exact = Exact(X * stretch, y, 2).ridge * stretch
+    path = comoment.ridge_path(X, y, alphas=[2], fit_intercept=True, penalty_factor=~forced)[1]
+    for found in (comoment.Ridge(2, penalty_factor=~forced).fit(X, y).coef_, path[:, 0]):
+        assert_same_fit(found, exact, X, 1e-10)
+
+
+def test_one_wide_row_is_fitted_by_its_intercept(rng):
+    model = comoment.LinearRegression().fit(rng.standard_normal((1, 70)), [3.0])
+    assert (model.intercept_, model.coef_.any()) == (3, False)
 
 
 def test_a_short_duration_is_named_as_redundant_with_its_timestamps(rng):

@@ -60,6 +60,7 @@ class _Factors(NamedTuple):
     turn: Reflections
     steps: Matrix
     doubt: float  # The angle by which the noise could turn their span.
+    spilled: float = 0.0  # The squared noise of those that reach the rows of the small columns.
 
 
 def steepness(sizes: Vector, n_rows: int) -> float:
@@ -95,7 +96,9 @@ def stairs(table: Standardized, sizes: Vector, rounding: Vector, centred: bool) 
     products[: len(top), : len(top)] += top @ top.T
     row_sizes = np.maximum(products.diagonal(), among_rest.diagonal().max())
     noisy = np.square(np.delete(rounding, large)).sum() + found.doubt**2 * among_rest.trace()
-    return Stairs(found.turn, large, steps, rest, products, row_sizes, 4 * float(noisy))
+    return Stairs(
+        found.turn, large, steps, rest, products, row_sizes, 4 * (float(noisy) + found.spilled)
+    )
 
 
 def _by_size(columns: Matrix, noise: Vector) -> _Factors | None:
@@ -128,4 +131,5 @@ def _by_pivots(columns: Matrix, noise: Vector, least: float) -> _Factors | None:
     noise = np.hypot(noise[count:], np.linalg.norm(spread @ others[:count], axis=0))
     remainders = np.sqrt(np.cumsum(np.square(others[::-1]), axis=0)[::-1])
     others[(remainders <= noise) & (np.linalg.norm(others[count:], axis=0) <= noise)] = 0.0
-    return _Factors(order, Reflections(packed, factors), steps, doubt)
+    spilled = float(np.square(noise) @ others[count:].any(axis=0))
+    return _Factors(order, Reflections(packed, factors), steps, doubt, spilled)

@@ -51,7 +51,7 @@ class Balanced:
     targets: Matrix
     live: Mask  # The columns that are not all zero.
     from_rows: bool = False  # By a second pass, which does not square the condition number.
-    residue: float = np.inf  # How long a redundant combination may be, where the rows showed it.
+    residue: float = np.inf  # How long a redundant combination may be, where that is known.
 
     def root(self) -> Matrix:
         """A matrix with one row per direction, and the same cross-products as X."""
@@ -65,7 +65,7 @@ class Balanced:
         d = len(self.lengths)
         units = np.ones(d) if units is None else units
         root = self.root() / units
-        if self.is_tiered(units):
+        if self.is_tiered(units) and self.is_sharp:
             mixes = self.real_mixes(units, self.live)
             singular, turn = graded_svd(root @ mixes)
             singular, vectors = np.pad(singular, (0, d - len(singular))), completed(mixes @ turn, d)
@@ -75,15 +75,24 @@ class Balanced:
         method = f"SVD after {self.spectrum.method}"
         return Spectrum(singular**2, vectors, method, self.spectrum.resolved)
 
+    @property
+    def is_redundant(self) -> bool:
+        return self.spectrum.rank < int(np.count_nonzero(self.live))
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether a small column's part in a redundancy of large ones can be told from rounding."""
+        return bool(self._noise().max() < _LEAST_SHARE)
+
     def is_tiered(self, units: Vector) -> bool:
         """Whether the rounding of large redundant columns could pass for the smaller ones."""
-        redundant = self.spectrum.rank < int(np.count_nonzero(self.live))
-        return redundant and not within((self.lengths / units) ** 2 * self.live, UNEVEN)
+        return self.is_redundant and not within((self.lengths / units) ** 2 * self.live, UNEVEN)
 
     def real_mixes(self, units: Vector, chosen: Mask) -> Matrix:
         """Orthonormal mixes of the `chosen` columns of X / units, less each tier's redundancy."""
         sizes, d = self.lengths / units * chosen, len(units)
-        (null, noise), found = self._null_vectors(), [np.zeros((d, 0))]
+        noise, found = np.minimum(self._noise(), _LEAST_SHARE), [np.zeros((d, 0))]
+        null = self._null_vectors(noise)
         for columns in by_size(sizes**2):
             _, own = _split(null, np.delete(null / noise[:, None], columns, axis=0))
             turn = np.linalg.qr(own[columns] / sizes[columns, None], mode="complete").Q
@@ -92,9 +101,11 @@ class Balanced:
             found[-1][columns] = real
         return np.hstack(found)
 
-    def excess(self, coefficients: Matrix, units: Vector) -> Matrix:
-        """The part of each column that fits nothing. The rest is the shortest in `units`."""
-        null = self.null_space() * (self.live * units)[:, None]
+    def excess(self, coefficients: Matrix, penalty: Vector) -> Matrix:
+        """The part of each column that fits nothing. The rest has the least Σ penaltyⱼ wⱼ²."""
+        least = penalty[penalty > 0].min(initial=penalty.max() or 1.0)
+        units = np.sqrt(np.where(penalty > 0, penalty / least, EPSILON**2))
+        null = self.null_space(units) * (self.live * units)[:, None]
         null = null[:, null.any(axis=0)]
         null /= np.linalg.norm(null, axis=0)
         # Only products with `null` keep its zeros, which shut out far larger coefficients.
@@ -110,29 +121,33 @@ class Balanced:
         scaled = self.spectrum.vectors[:, :rank] / np.sqrt(self.spectrum.values[:rank])
         return scaled * (self.live / self.lengths)[:, None]
 
-    def null_space(self) -> Matrix:
+    def null_space(self, units: Vector | float = 1.0) -> Matrix:
         """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
-        (null, noise), found = self._null_vectors(), []
-        # In X's units, a trace of a small column would swamp a combination of large ones.
-        for columns in by_size(self.lengths**2 * null.any(axis=1))[:0:-1]:
+        noise, found, empty = self._noise(), [], np.eye(len(self.live))[:, ~self.live]
+        null, noise = self._null_vectors(noise), np.minimum(noise, _LEAST_SHARE)
+        # In those units, a trace of a small column would swamp a combination of large ones.
+        for columns in by_size((self.lengths / units) ** 2 * null.any(axis=1))[:0:-1]:
             own, null = _split(null, null[columns] / noise[columns, None])
             null[columns] = 0.0
             found.append(own)
-        return np.hstack([*found, null]) / self.lengths[:, None]
+        return np.hstack([*found, null, empty]) / self.lengths[:, None]
 
     def involved(self) -> Mask:
         """The columns that some other columns, or the intercept, determine exactly."""
-        return np.count_nonzero(self._null_vectors()[0], axis=1) > 0
+        return ~self.live | self._null_vectors(self._noise()).any(axis=1)
 
-    def _null_vectors(self) -> tuple[Matrix, Vector]:
-        """With zeros for each column whose part in them is within its noise, and that noise."""
-        spectrum = self.spectrum
-        spanning, null = np.hsplit(spectrum.vectors, [spectrum.rank])
+    def _null_vectors(self, noise: Vector) -> Matrix:
+        """Those of the live columns. Mixed with an empty one's, they would leave noise in it."""
+        null = self.spectrum.vectors[:, self.spectrum.rank : np.count_nonzero(self.live)]
+        return null * (np.linalg.norm(null, axis=1) > noise)[:, None]
+
+    def _noise(self) -> Vector:
+        """The part that rounding alone could give each column in a redundancy."""
+        spectrum, spanning = self.spectrum, self.spectrum.vectors[:, : self.spectrum.rank]
         rough = np.clip(100 * EPSILON * spectrum.condition_number**2, _LEAST_SHARE, _PLAIN_SHARE)
         # A column takes a share of the residue as far as a regression on them all would give it.
         reach = np.sqrt(np.square(spanning) @ (1 / spectrum.values[: spectrum.rank]))
-        noise = np.minimum(rough, 4 * self.residue * (reach + 1))
-        return null * (np.linalg.norm(null, axis=1) > noise)[:, None], noise
+        return np.minimum(rough, 4 * self.residue * (reach + 1))
 
 
 def _split(null: Matrix, shares: Matrix) -> list[Matrix]:

@@ -97,8 +97,7 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     if problem.count <= d and (shortest := _shortest_by_basis(problem, penalty)) is not None:
         solution = Solution(shortest, problem.intercepts(shortest.T), solution.rss)
     elif balanced is not None and deficient:
-        units = np.sqrt(penalty) if penalty is not None and penalty.all() else np.ones(d)
-        excess = balanced.excess(solution.coefficients, units)
+        excess = balanced.excess(solution.coefficients, np.ones(d) if penalty is None else penalty)
         intercepts = solution.intercepts + (summary.mean[:d] @ excess if centred else 0.0)
         solution = Solution(solution.coefficients - excess, intercepts, solution.rss)
     diagnostics = problem.diagnostics(

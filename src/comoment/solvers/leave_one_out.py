@@ -48,7 +48,8 @@ def leave_one_out_residuals(problem: Problem, basis: Basis, alphas: Vector) -> M
 
 def _add_powers(total: Matrix, residuals: Matrix) -> None:
     squares = np.square(residuals, out=residuals)
-    sums, unit = fetch(squares @ np.ones(squares.shape[2], like=squares)), 1.0
+    sums = fetch(squares @ np.ones(squares.shape[2], like=squares))
+    unit = np.ones_like(sums)
     if not 1 / _SQUARABLE < sums.min() <= sums.max() < _SQUARABLE:
         unit = np.where(sums > 0, sums, 1.0)
         squares = squares / unit[:, :, None]

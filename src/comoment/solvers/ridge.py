@@ -67,8 +67,14 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=_SEARCHED)
     forced, held = free & live, ~free & live
     if balanced.is_tiered(scale):
-        return tiered_summary_basis(balanced, scale, forced, held)
-    return replace(basis_of_root(balanced.root(), balanced.targets, scale, forced, held), left=None)
+        basis = tiered_summary_basis(balanced, scale, forced, held)
+    else:
+        basis = basis_of_root(balanced.root(), balanced.targets, scale, forced, held)
+    whitener = basis.whitener()
+    if balanced.is_redundant and balanced.is_sharp:
+        # The root's rounding tilts a redundancy of large columns towards the small ones.
+        whitener -= balanced.excess(whitener, problem.l2_weights)
+    return replace(basis, lift=ByMatrix(whitener), left=None)
 
 
 def _mended(problem: Problem, basis: Basis) -> Basis:

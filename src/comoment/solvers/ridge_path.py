@@ -54,7 +54,10 @@ def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
     found += solve(slopes - penalties * weights * found)
 
     null = vectors[:, values < d * EPSILON * values[0]]
-    errors = EPSILON * np.sqrt(rss * (problem.squares @ null**2).sum()) / penalties[:, 0]
-    if (errors > _WANTED_ERROR * np.sqrt(found**2 @ weights)).any():
-        return None
+    sizes = problem.squares @ null**2
+    errors = EPSILON * np.sqrt(rss * sizes.sum()) / penalties[:, 0]
+    # A large column's coefficient is small, so its error is weighed by its size as well.
+    for units, size in (weights, 1.0), (problem.squares, sizes.max(initial=0.0)):
+        if (errors * size**0.5 > _WANTED_ERROR * np.sqrt(found**2 @ units)).any():
+            return None
     return found.reshape(len(alphas), t, d)

@@ -108,14 +108,18 @@ def balanced_spectrum(
     if doubtful and rows is not None:
         return reread(values, vectors, lengths, summary, rows, centred, penalty)
     spectrum, cross = Spectrum(values, vectors, method), products[:d, d:] / lengths[:, None]
+    residue = np.inf
     if doubtful:
         floor = (
             8 * EPSILON * values[0] * d**0.5 + _rounding(summary, lengths, vectors, penalty) ** 2
         )
         spectrum, _ = _without_noise(values, vectors, floor, method, False)
+    elif 0 < possible < np.count_nonzero(live):  # Too few rows leave these combinations no length.
+        residue = 8 * EPSILON * values[0] * (d / values[possible - 1]) ** 0.5
+        residue += _rounding(summary, lengths, vectors[:, possible:], penalty).max()
     rank = spectrum.rank
-    rotated = spectrum.vectors[:, :rank].T @ cross
-    return Balanced(lengths, spectrum, rotated / np.sqrt(spectrum.values[:rank, None]), live)
+    targets = spectrum.vectors[:, :rank].T @ cross / np.sqrt(spectrum.values[:rank, None])
+    return Balanced(lengths, spectrum, targets, live, residue=residue)
 
 
 def reread(
@@ -157,16 +161,15 @@ def reread(
     if penalty is None:
         values[summary.count - centred :] = 0.0
 
-    blur = np.full(d, 4 * EPSILON * (level * d) ** 0.5)
-    blur[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
-    floor = blur + _rounding(summary, lengths, vectors, penalty)
+    floor = 4 * EPSILON * (level * d) ** 0.5 + _rounding(summary, lengths, vectors, penalty)
+    floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
     if penalty is not None:
         # No refinement resolves a direction that only so slight a penalty holds. It is redundant.
         held = penalty / lengths**2 @ vectors**2
         floor += np.sqrt(held * (held < _SLIGHT_PENALTY))
     spectrum, kept = _without_noise(values, vectors, floor**2, _SECOND_PASS, True)
     targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
-    residue = float((blur + np.sqrt(values))[~kept].max(initial=0.0))
+    residue = float(floor[~kept].max(initial=0.0))
     return Balanced(lengths, spectrum, targets, live, from_rows=True, residue=residue)
 
 

@@ -57,10 +57,7 @@ def tiered_summary_basis(balanced: Balanced, scale: Vector, forced: Mask, held: 
     penalised = np.arange(turn.shape[1]) >= np.count_nonzero(forced)
     root, ones = balanced.root() @ turn, np.ones(len(penalised))
     found = basis_of_root(root, balanced.targets, ones, ~penalised, penalised)
-    whitener = turn @ found.whitener()
-    if not forced.any():  # Columns of different sizes can be redundant together.
-        whitener -= balanced.excess(whitener, scale)
-    return replace(found, lift=ByMatrix(whitener), left=None)
+    return replace(found, lift=ByMatrix(turn @ found.whitener()))
 
 
 def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Basis]) -> _Tier:

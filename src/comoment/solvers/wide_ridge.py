@@ -19,7 +19,7 @@ _MOST_ROUNDING = 1e-4
 
 def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     """None where a Cholesky factor cannot promise ten digits, and eigenvectors are needed."""
-    if not problem.l2_weights.all():
+    if not (problem.l2_weights.all() and problem.squares.any()):
         return None
     table, products = problem.penalised, problem.row_products.copy()
     n_rows = len(products)
