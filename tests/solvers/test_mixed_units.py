@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.linalg import lapack
 
 import comoment
 
@@ -233,3 +234,15 @@ def test_more_large_columns_than_one_run_of_reflections_match_the_scaled_formula
         model.set_params(fit_intercept=centred).fit(X, y)
         assert "large columns apart" in model.diagnostics_.method
         assert_allclose(model.coef_[100:], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("stamps", [1, 5])
+def test_components_beside_a_few_timestamps_match_jacobis_method(stamps, rng):
+    X = rng.standard_normal((130, 300))
+    X[:, :stamps] *= np.geomspace(1e7, 1e11, stamps)
+    X[:, 20:60] *= np.geomspace(1, 1e3, 40)
+    exact, _, _, work, *_ = lapack.dgejsv((X - X.mean(axis=0)).T, joba=2, jobu=3, jobv=3)
+    model = comoment.PCA().fit(X)
+    assert_allclose(model.singular_values_[:129], exact[:129] * work[0] / work[1], rtol=1e-11)
+    whitened = model.transform(X)[:, :129] / model.singular_values_[:129]
+    assert_allclose(whitened.T @ whitened, np.eye(129), atol=1e-10)

@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment.linalg.reflections import Reflections
 from comoment.shapes import Matrix, Vector
 
 # One decomposition gives eleven digits down to this share of its largest.
 _SETTLED = 1e-5
 # Diagonals that are further apart leave too much of the large directions in the small ones.
 WIDEST = 1e26
+# Across such a gap, so many steps of the power method leave only rounding.
+_GAP, _POWER_STEPS = 1e3, 5
+_WORTH_DEFLATING = 96
 
 
 class Parted(NamedTuple):
@@ -47,6 +51,37 @@ def within(sizes: Vector, factor: float) -> bool:
 def own_sizes(sizes: Vector, vectors: Matrix) -> Vector:
     """What each direction's value would be if nothing cancelled. It rounds by a share of this."""
     return sizes @ np.square(vectors)
+
+
+def graded_eigenpairs(matrix: Matrix, sizes: Vector, trusted: float) -> tuple[Vector, Matrix]:
+    """As `regraded`, from the matrix alone, whose largest rows come first."""
+    if not (count := _dominant_rows(matrix)):
+        values, vectors = np.linalg.eigh(matrix)
+        return regraded(matrix, sizes, values[::-1], vectors[:, ::-1], trusted)
+    # A few products find their span, where a decomposition of the whole would settle no more.
+    span = matrix[:, :count]
+    for _ in range(_POWER_STEPS):
+        span = matrix @ np.linalg.qr(span).Q
+    packed, factors = np.linalg.qr(span, mode="raw")
+    turn = Reflections(packed.T, factors)
+    turned = turn.transposed_times(turn.transposed_times(matrix).T)
+    blocks, found = np.zeros_like(matrix), []
+    for at in slice(count), slice(count, None):
+        values, blocks[at, at] = graded_eigenpairs(turned[at, at], sizes[at], trusted)
+        found.append(values)
+    return np.concatenate(found), turn.times(blocks)
+
+
+def _dominant_rows(matrix: Matrix) -> int:
+    """How many of the first rows have eigenvalues far above all the others'. 0 unless a few do."""
+    if len(matrix) < _WORTH_DEFLATING:
+        return 0
+    sizes, most = matrix.diagonal(), len(matrix) // 8
+    bounds = _GAP * np.cumsum(sizes[::-1])[::-1][1 : most + 1]
+    if not (above := np.flatnonzero(sizes[:most] > bounds)).size:
+        return 0
+    count = int(above[0]) + 1
+    return count * bool(np.linalg.eigvalsh(matrix[:count, :count])[0] > bounds[count - 1])
 
 
 def regraded(

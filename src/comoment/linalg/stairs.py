@@ -12,7 +12,7 @@ import numpy as np
 from comoment.linalg.graded import WIDEST
 from comoment.linalg.operators import Standardized
 from comoment.linalg.reflections import Reflections
-from comoment.runtime.threads import one_blas_thread
+from comoment.runtime.threads import after_decomposing, one_blas_thread
 from comoment.shapes import EPSILON, Indices, Matrix, Vector
 
 # A column is large from this ratio, in squares, to the one that `steepness` measures from.
@@ -50,7 +50,8 @@ class Stairs:
     def row_products(self, turn: Matrix) -> Matrix:
         """Those of turnᵀB."""
         steps = turn.T @ self.steps
-        return self.rest.row_products(self.turn.times(turn)) + steps @ steps.T
+        with after_decomposing(*self.rest.shape):
+            return self.rest.row_products(self.turn.times(turn)) + steps @ steps.T
 
 
 class _Factors(NamedTuple):
@@ -90,7 +91,8 @@ def stairs(table: Standardized, sizes: Vector, rounding: Vector, centred: bool) 
     scale = table.scale.copy()
     scale[large] = np.inf
     rest = table.divided_by(scale)
-    among_rest, turned = rest.row_products(), found.turn.transposed_times
+    with after_decomposing(*table.shape):
+        among_rest, turned = rest.row_products(), found.turn.transposed_times
     products = turned(turned(among_rest)[first:].T)[first:]
     top = steps[: np.flatnonzero(steps.any(axis=1))[-1] + 1]
     products[: len(top), : len(top)] += top @ top.T

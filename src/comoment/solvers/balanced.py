@@ -109,7 +109,7 @@ class Balanced:
         null = null[:, null.any(axis=0)]
         null /= np.linalg.norm(null, axis=0)
         # Only products with `null` keep its zeros, which shut out far larger coefficients.
-        inverse, scaled = np.linalg.pinv(null), coefficients * units[:, None]
+        inverse, scaled = np.linalg.inv(np.linalg.qr(null, mode="r")), coefficients * units[:, None]
         found = np.zeros_like(scaled)
         for _ in range(2):
             found += null @ (inverse @ (inverse.T @ (null.T @ (scaled - found))))

@@ -70,11 +70,11 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
         basis = tiered_summary_basis(balanced, scale, forced, held)
     else:
         basis = basis_of_root(balanced.root(), balanced.targets, scale, forced, held)
-    whitener = basis.whitener()
+    lift = basis.whitener()
     if balanced.is_redundant and balanced.is_sharp:
         # The root's rounding tilts a redundancy of large columns towards the small ones.
-        whitener -= balanced.excess(whitener, problem.l2_weights)
-    return replace(basis, lift=ByMatrix(whitener), left=None)
+        lift = lift - balanced.excess(lift, problem.l2_weights)
+    return replace(basis, lift=ByMatrix(lift), left=None)
 
 
 def _mended(problem: Problem, basis: Basis) -> Basis:

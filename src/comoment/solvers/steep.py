@@ -8,13 +8,13 @@ import functools
 import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
-from comoment.linalg.graded import own_sizes, regraded
+from comoment.linalg.graded import graded_eigenpairs, own_sizes
 from comoment.linalg.stairs import Stairs
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.dual_basis import corrected
 from comoment.solvers.problem import Fit, Problem
-from comoment.solvers.spectrum import TRUSTED, descending
+from comoment.solvers.spectrum import TRUSTED
 
 # From these, the rows' plain products resolve no basis, and soon no single fit.
 STEEP, _STEEP_FOR_A_FIT = 1e5, 1e8
@@ -86,7 +86,7 @@ def _units(problem: Problem) -> Vector:
 
 
 def _eigenpairs(products: Matrix, sizes: Vector) -> tuple[Vector, Matrix]:
-    return regraded(products, sizes, *descending(products), 1 / _MOST_CONDITION)
+    return graded_eigenpairs(products, sizes, 1 / _MOST_CONDITION)
 
 
 def _eigenvalues(products: Matrix, sizes: Vector) -> Vector:

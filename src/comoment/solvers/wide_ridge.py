@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
+from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.problem import Fit, Problem
 
@@ -62,7 +63,9 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     later = None if alpha else functools.partial(_leading_values, problem.row_products, rank)
     if later and condition >= _RESOLVED_CONDITION:
         turn = factor.whitener()
-        later = functools.partial(_values_of_turned, turn, table.row_products(turn), level, rank)
+        with after_decomposing(*table.shape):
+            turned = table.row_products(turn)
+        later = functools.partial(_values_of_turned, turn, turned, level, rank)
     return Fit(coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=later)
 
 

@@ -45,14 +45,14 @@ def project_rows(
         result = (X if centre is None else X - centre) @ matrix
     elif centre is None and X.dtype == matrix.dtype and 1 < d >= k and not _many_short_rows(X, k):
         if _worth_threads(X, d):
-            return _project_pieces(X, matrix, None, levels).astype(dtype, copy=False)
+            return _project_pieces(X, matrix, None, levels, dtype)
         result = X @ matrix if _best_by_rows(X) else (matrix.T @ X.T).T
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
     elif k > _WIDENED * d or (k > d and not _worth_threads(X, k)):
         return _widen(X, matrix, centre, levels).astype(dtype, copy=False)
     else:
-        return _project_pieces(X, matrix, centre, levels).astype(dtype, copy=False)
+        return _project_pieces(X, matrix, centre, levels, dtype)
     if not _finished(result, levels):
         ArrayRows.of(X).require_finite()
     return result.astype(dtype, copy=False)
@@ -112,12 +112,12 @@ def _project_compiled(
 
 
 def _project_pieces(
-    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None
+    X: Matrix, matrix: Matrix, centre: Vector | None, levels: Vector | float | None, dtype: Any
 ) -> Matrix:
     """Each piece is converted, centred, multiplied and checked while it is in the cache."""
     as_stored, rows = centre is None and X.dtype == matrix.dtype, ArrayRows.of(X)
     order = "C" if as_stored and _best_by_rows(X) else "F"
-    result = allocate((len(X), *matrix.shape[1:]), X, matrix.dtype, order=order)
+    result = allocate((len(X), *matrix.shape[1:]), X, dtype, order=order)
     # With no copy to make, only the result has to stay in the cache.
     cells = 4 * PIECE_CELLS * X.shape[1] // matrix[0].size if as_stored else 2 * PIECE_CELLS
 
@@ -126,16 +126,21 @@ def _project_pieces(
         finite = True
         for at in rows.runs(part, cells, least_rows=128):
             width = max(_LEAST_WIDTH, piece_cells(X, cells) // (at.stop - at.start))
+            sums = result[at]
+            if dtype != matrix.dtype:
+                sums = allocate(sums.shape, X, matrix.dtype, order=order)
             for start in range(0, X.shape[1], width):
                 columns = slice(start, start + width)
                 piece = X[at, columns] if as_stored else converted(X[at, columns], matrix.dtype)
                 if centre is not None:
                     piece -= centre[columns]
                 if start:
-                    result[at] += piece @ matrix[columns]
+                    sums += piece @ matrix[columns]
                 else:
-                    np.matmul(piece, matrix[columns], out=result[at])
-            finite &= _finished(result[at], levels)
+                    np.matmul(piece, matrix[columns], out=sums)
+            finite &= _finished(sums, levels)
+            if dtype != matrix.dtype:
+                result[at] = sums
         return finite
 
     if not all(map_threads(project_part, rows.parts())):

@@ -47,10 +47,12 @@ class Columns:
     def _unscaled_variances(self) -> Vector:
         return self.variances if self.scale is None else self.variances * self.scale**2
 
-    def project(self, X: Matrix | Sparse, matrix: Matrix, dtype: Any = np.float64) -> Matrix:
-        """The centred and scaled rows, times `matrix`. The sums may be as narrow as `dtype`."""
+    def project(
+        self, X: Matrix | Sparse, matrix: Matrix, dtype: Any = np.float64, *, exact: bool = False
+    ) -> Matrix:
+        """The centred and scaled rows, times `matrix`. Sums may be in `dtype`, unless `exact`."""
         matrix = matrix if self.scale is None else matrix / self.scale[:, None]
-        narrow = narrowed(matrix, X, dtype)
+        narrow = matrix if exact else narrowed(matrix, X, dtype)
         if X.size > PIECE_CELLS and not self._mean_cancels(matrix):
             return project_rows(X, narrow, None, -(self.mean @ matrix), dtype)
         return project_rows(X, narrow, self.mean, None, dtype)
@@ -123,9 +125,8 @@ class Components:
     ) -> Matrix:
         """Scores. Whitened, a component of no variance scores zero."""
         matrix = self.axes * self._inverse_deviations() if whiten else self.axes
-        if dtype == np.float32 and (self.ratios < _NARROW_SHARE).any():
-            return self.columns.project(X, matrix).astype(dtype)
-        return self.columns.project(X, matrix, dtype)
+        exact = dtype == np.float32 and bool((self.ratios < _NARROW_SHARE).any())
+        return self.columns.project(X, matrix, dtype, exact=exact)
 
     def restore(self, scores: Matrix, *, whiten: bool = False, dtype: Any = np.float64) -> Matrix:
         """The rows that have these scores and no residual, in the original units."""

@@ -23,6 +23,7 @@ from comoment.linalg.truncated import (
     remaining_squares,
 )
 from comoment.plan import Diagnostics, Plan
+from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.balanced import UNEVEN, Spectrum
 from comoment.solvers.basis import Basis
@@ -85,7 +86,8 @@ class Route(ABC):
             )
             warnings.warn(message, Notice, stacklevel=4)
         rank = int(np.count_nonzero(values[:k]))
-        axes = self._first_axes(spectrum, rank)
+        with after_decomposing(self.side, len(self.columns.mean)):
+            axes = self._first_axes(spectrum, rank)
         found = self._finished(axes, k, values[: self.size], plan, spectrum.method)
         if spectrum.method.startswith("eigen") and _may_count_rounding(values):
             return replace(found, diagnostics=replace(found.diagnostics, rank=None))
