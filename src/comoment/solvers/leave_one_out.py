@@ -30,8 +30,8 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
 
     with after_decomposing(problem.n_features, problem.count):
         total, lone = over_rows(problem, basis, sums, _merged)
-    if lone:
-        _add_powers(total, lone_residuals(problem, basis, alphas, np.hstack(lone))[0])
+        if lone:
+            _add_powers(total, lone_residuals(problem, basis, alphas, np.hstack(lone))[0])
     return total[0], total[1]
 
 

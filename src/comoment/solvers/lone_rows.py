@@ -8,11 +8,12 @@ import operator
 
 import numpy as np
 
+from comoment.runtime.devices import fetch
 from comoment.shapes import EPSILON, Indices, Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem, pose
 from comoment.solvers.ridge import ridge_basis
-from comoment.solvers.row_coordinates import GivenBack, coordinates, over_rows
+from comoment.solvers.row_coordinates import GivenBack, over_rows, pieces, turn_to_basis
 from comoment.solvers.spectrum import TRUSTED
 from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows
@@ -59,22 +60,25 @@ def lone_residuals(
 
 def _outside(problem: Problem, basis: Basis, lone: Matrix) -> tuple[Vector, Matrix, Indices]:
     """The part of each row, and of its targets, that lies outside the basis, and its place."""
+    turn = turn_to_basis(problem, basis)
+    to_hat, n_targets = lone.T @ turn, problem.n_targets
 
     def sums(sent: Problem, part: ArrayRows) -> _Sums:
-        total, count = np.zeros((2 + sent.n_targets + len(lone), lone.shape[1])), 0
-        for left, unfitted in coordinates(sent, basis, part, lone.shape[1]):
-            hat = left.T @ lone
+        total, count = np.zeros((2 + n_targets + to_hat.shape[1], len(to_hat))), 0
+        for piece in pieces(sent, basis, part, len(to_hat)):
+            hat = piece.turned(to_hat).T
             own = (hat > 0.5).astype(np.float64)
             column = own - hat
             total[0] += (np.arange(1.0, len(own) + 1) + count) @ own
             total[1] += np.square(column).sum(axis=0)
-            total[2:] += np.concatenate([unfitted, left]) @ column
+            total[2:] += np.vstack([fetch(piece.targets @ column), piece.transposed_times(column)])
             count += len(own)
         return total, count
 
     total, _ = over_rows(problem, basis, sums, _in_turn)
     # U is not quite orthonormal, which leaves a part of each column inside it.
-    unfitted, inside = np.split(total[2:], [problem.n_targets])
+    inside = turn @ total[2 + n_targets :]
+    unfitted = total[2 : 2 + n_targets] - basis.targets.T @ inside[:-1]
     return total[1] - np.square(inside).sum(axis=0), unfitted, total[0].astype(np.intp) - 1
 
 

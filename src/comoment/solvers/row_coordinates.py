@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from comoment.runtime.devices import allocate
+from comoment.runtime.devices import allocate, fetch
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem
@@ -21,7 +22,7 @@ def over_rows(
     work: Callable[[Problem, ArrayRows], Result],
     merge: Callable[[Result, Result], Result],
 ) -> Result:
-    """One pass for `work`, which reads `coordinates`. A basis that holds U needs no parts."""
+    """One pass for `work`, which reads `pieces`. A basis that holds U needs no parts."""
     if basis.left is not None:
         return work(problem, problem.arrays)
     assert problem.rows is not None
@@ -29,33 +30,63 @@ def over_rows(
     return problem.rows.reduce(partial(work, replace(problem, rows=None)), merge)
 
 
-def coordinates(
-    problem: Problem, basis: Basis, rows: ArrayRows, width: int
-) -> Iterator[tuple[Matrix, Matrix]]:
-    """Each piece's Uᵀ above the intercept's direction, and the part of its yᵀ outside them both.
+class Piece(NamedTuple):
+    """Some rows, as A = [X, 1] with each row times its root of a weight."""
 
-    The caller will make `width` numbers from each row.
-    """
-    rank, level = len(basis.values), problem.settings.centred * problem.weight**-0.5
+    X: Matrix
+    targets: Matrix  # yᵀ, centred and weighted.
+    roots: Vector | None = None
+
+    def turned(self, turn: Matrix) -> Matrix:
+        """turn Aᵀ."""
+        found = turn[:, :-1] @ self.X.T
+        found += turn[:, -1:]
+        return found if self.roots is None else found * self.roots
+
+    def transposed_times(self, columns: Matrix) -> Matrix:
+        weighted = columns if self.roots is None else columns * self.roots[:, None]
+        return np.vstack([fetch(self.X.T @ weighted), fetch(weighted.sum(axis=0))])
+
+
+def pieces(problem: Problem, basis: Basis, rows: ArrayRows, width: int) -> Iterator[Piece]:
+    """The caller will make `width` numbers from each row. A basis that holds U is one piece."""
     if basis.left is not None:
-        left = np.vstack([basis.left.T, problem.table.root_weights * level])
-        yield left, problem.targets.T - basis.targets.T @ left[:rank]
+        level = problem.table.root_weights * _level(problem)
+        yield Piece(np.vstack([basis.left.T, level]).T, problem.targets.T)
         return
     d = problem.n_features
     origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
-    whitener = np.zeros((rank + 1, d))
-    whitener[:rank] = basis.whitener().T
-    left_offset = whitener @ offset[:d, None]
-    left_offset[rank] = -level
     cells = _PIECE_CELLS * rows.n_columns // max(rows.n_columns, width)
     for piece in rows.pieces(cells, least_rows=256):
-        left = whitener @ ((piece.X.toarray() if piece.sparse else piece.X) - origin[:d]).T
-        left -= left_offset
+        X = (piece.X.toarray() if piece.sparse else piece.X) - origin[:d]
         targets = ((piece.y - origin[d:]) - offset[d:]).T
-        if piece.weights is not None:
-            roots = np.sqrt(piece.weights)
-            left, targets = left * roots, targets * roots
-        yield left, targets - basis.targets.T @ left[:rank]
+        roots = None if piece.weights is None else np.sqrt(piece.weights)
+        yield Piece(X, targets if roots is None else targets * roots, roots)
+
+
+def turn_to_basis(problem: Problem, basis: Basis) -> Matrix:
+    """What turns a piece into Uᵀ above the intercept's direction."""
+    rank, d = len(basis.values), problem.n_features
+    if basis.left is not None:
+        return np.eye(rank + 1, rank + 2)
+    turn = np.zeros((rank + 1, d + 1))
+    turn[:rank, :d], turn[rank, d] = basis.whitener().T, _level(problem)
+    turn[:rank, d] = turn[:rank, :d] @ (problem.offset[:d] * -int(problem.settings.centred))
+    return turn
+
+
+def coordinates(
+    problem: Problem, basis: Basis, rows: ArrayRows, width: int
+) -> Iterator[tuple[Matrix, Matrix]]:
+    """Each piece's Uᵀ above the intercept's direction, and the part of its yᵀ outside them both."""
+    turn = turn_to_basis(problem, basis) if basis.left is None else None
+    for piece in pieces(problem, basis, rows, width):
+        left = piece.X.T if turn is None else piece.turned(turn)
+        yield left, piece.targets - basis.targets.T @ left[:-1]
+
+
+def _level(problem: Problem) -> float:
+    return problem.settings.centred * problem.weight**-0.5
 
 
 class GivenBack:
