@@ -207,6 +207,39 @@ def test_an_unpenalised_total_of_large_columns_takes_all_that_it_can(rng):
         assert_same_fit(found, exact, X, 1e-10)
 
 
+@pytest.mark.filterwarnings("ignore::comoment.Notice")
+def test_redundant_unpenalised_columns_change_no_fit(rng):
+    for _ in range(10):
+        Z = rng.integers(-512, 512, (200, 5)) * 2.0 ** np.array([0, 20, 0, 10, -10])
+        y = (Z / Z.std(axis=0)).sum(axis=1) + rng.standard_normal(200)
+        X = np.column_stack([Z[:, :1] * [1, 1024], Z, Z[:, 1] + Z[:, 2], Z[:, 3] + Z[:, 4]])
+        factors = np.arange(9) > 2
+        expected = comoment.Ridge(penalty_factor=factors[2:]).fit(X[:, 2:], y).predict(X[:, 2:])
+        path = comoment.ridge_path(X, y, alphas=[1], fit_intercept=True, penalty_factor=factors)
+        assert np.std(X @ path[1][:, 0] - expected) < 1e-8
+        from_summary = comoment.Ridge(penalty_factor=factors).fit(comoment.summarize(X, y))
+        assert np.std(from_summary.predict(X) - expected) < 1e-5
+
+
+def test_separate_redundancies_of_any_sizes_each_get_the_shortest_fit(rng):
+    stamps, durations = 1.7e9 + rng.integers(0, 3e7, (2, 200)), rng.integers(1, 4000, (2, 200))
+    amounts = rng.integers(-300, 300, (2, 200)) * np.array([[1e4], [2.0**-10]])
+    pairs = [amounts, (stamps[0], durations[0]), (stamps[1] * 1e3, durations[1] * 1e3)]
+    X = np.column_stack([column for a, b in pairs for column in (a, b, a + b)])
+    y = durations.sum(axis=0) / 1e3 + 10 * amounts[1] + rng.standard_normal(200)
+    found = comoment.LinearRegression(fit_intercept=False).fit(X, y).coef_.reshape(3, 3)
+    assert_allclose(found @ [1, 1, -1] / np.abs(found).max(axis=1), 0, atol=1e-6)
+
+
+def test_wide_components_take_float32_values_as_they_are_stored(rng):
+    X = rng.standard_normal((30, 90))
+    X[:, :3] *= 1e9, 2e9, 1e2
+    X[:, 3] = X[:, 0] + X[:, 1]
+    X = X.astype(np.float32)
+    exact = np.linalg.svdvals(X - X.mean(axis=0, dtype=float))
+    assert_allclose(comoment.PCA().fit(X).singular_values_[:29], exact[:29], rtol=1e-5)
+
+
 def test_one_wide_row_is_fitted_by_its_intercept(rng):
     model = comoment.LinearRegression().fit(rng.standard_normal((1, 70)), [3.0])
     assert (model.intercept_, model.coef_.any()) == (3, False)

@@ -98,9 +98,7 @@ def stairs(table: Standardized, sizes: Vector, rounding: Vector, centred: bool) 
     products[: len(top), : len(top)] += top @ top.T
     row_sizes = np.maximum(products.diagonal(), among_rest.diagonal().max())
     noisy = np.square(np.delete(rounding, large)).sum() + found.doubt**2 * among_rest.trace()
-    return Stairs(
-        found.turn, large, steps, rest, products, row_sizes, 4 * (float(noisy) + found.spilled)
-    )
+    return Stairs(found.turn, large, steps, rest, products, row_sizes, 4 * (noisy + found.spilled))
 
 
 def _by_size(columns: Matrix, noise: Vector) -> _Factors | None:

@@ -102,18 +102,19 @@ class Balanced:
         return np.hstack(found)
 
     def excess(self, coefficients: Matrix, penalty: Vector) -> Matrix:
-        """The part of each column that fits nothing. The rest has the least Σ penaltyⱼ wⱼ²."""
-        least = penalty[penalty > 0].min(initial=penalty.max() or 1.0)
-        units = np.sqrt(np.where(penalty > 0, penalty / least, EPSILON**2))
-        null = self.null_space(units) * (self.live * units)[:, None]
-        null = null[:, null.any(axis=0)]
-        null /= np.linalg.norm(null, axis=0)
-        # Only products with `null` keep its zeros, which shut out far larger coefficients.
-        inverse, scaled = np.linalg.inv(np.linalg.qr(null, mode="r")), coefficients * units[:, None]
-        found = np.zeros_like(scaled)
-        for _ in range(2):
-            found += null @ (inverse @ (inverse.T @ (null.T @ (scaled - found))))
-        return found / units[:, None]
+        """The part of each column that fits nothing. The rest has the least Σ penaltyⱼ wⱼ².
+
+        Where only unpenalised columns are redundant, the rest is the shortest.
+        """
+        noise, held = self._noise(), penalty > 0
+        null, found = self._null_vectors(noise), np.zeros_like(coefficients)
+        groups = [(null, np.sqrt(penalty))]
+        if not held.all():
+            null, loose = _split(null, null[held] / noise[held, None])
+            groups = [(null, np.sqrt(penalty)), (loose * ~held[:, None], 1.0 * ~held)]
+        for null, units in groups:
+            found += _along(self._by_tier(null, units, noise), coefficients - found, units)
+        return found
 
     def whitener(self) -> Matrix:
         """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
@@ -121,20 +122,27 @@ class Balanced:
         scaled = self.spectrum.vectors[:, :rank] / np.sqrt(self.spectrum.values[:rank])
         return scaled * (self.live / self.lengths)[:, None]
 
-    def null_space(self, units: Vector | float = 1.0) -> Matrix:
+    def null_space(self) -> Matrix:
         """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
-        noise, found, empty = self._noise(), [], np.eye(len(self.live))[:, ~self.live]
-        null, noise = self._null_vectors(noise), np.minimum(noise, _LEAST_SHARE)
-        # In those units, a trace of a small column would swamp a combination of large ones.
-        for columns in by_size((self.lengths / units) ** 2 * null.any(axis=1))[:0:-1]:
-            own, null = _split(null, null[columns] / noise[columns, None])
-            null[columns] = 0.0
-            found.append(own)
-        return np.hstack([*found, null, empty]) / self.lengths[:, None]
+        noise, d = self._noise(), len(self.live)
+        null = self._by_tier(self._null_vectors(noise), np.ones(d), noise)
+        return np.hstack([null, np.eye(d)[:, ~self.live]])
 
     def involved(self) -> Mask:
         """The columns that some other columns, or the intercept, determine exactly."""
         return ~self.live | self._null_vectors(self._noise()).any(axis=1)
+
+    def _by_tier(self, null: Matrix, units: Vector, noise: Vector) -> Matrix:
+        """In X's units, where a trace of a small column would swamp a combination of large ones."""
+        sizes = (self.lengths / np.where(units > 0, units, np.inf)) ** 2
+        noise, found = np.minimum(noise, _LEAST_SHARE), []
+        for rest in [null] if within(sizes * null.any(axis=1), _TIER) else _unlinked(null, noise):
+            for columns in by_size(sizes * rest.any(axis=1))[:0:-1]:
+                own, rest = _split(rest, rest[columns] / noise[columns, None])
+                rest[columns] = 0.0
+                found.append(own)
+            found.append(rest)
+        return np.hstack(found) / self.lengths[:, None]
 
     def _null_vectors(self, noise: Vector) -> Matrix:
         """Those of the live columns. Mixed with an empty one's, they would leave noise in it."""
@@ -154,6 +162,34 @@ def _split(null: Matrix, shares: Matrix) -> list[Matrix]:
     """The combinations in which some columns' `shares`, over their noise, exceed one; the rest."""
     _, sizes, turn = np.linalg.svd(shares, len(shares) < null.shape[1])
     return np.hsplit(null @ turn.T, [np.count_nonzero(sizes > 1)])
+
+
+def _unlinked(null: Matrix, noise: Vector) -> list[Matrix]:
+    """The same span, in sets of combinations that have no column in common."""
+    linked = np.abs(null @ null.T) > np.maximum.outer(noise, noise)
+    left, found = null.any(axis=1), []
+    while left.any():
+        own = new = np.arange(len(null)) == left.argmax()
+        while new.any():
+            new = linked[new].any(axis=0) & ~own
+            own = own | new
+        left &= ~own
+        found.append(_split(null * own[:, None], 2 * null[own])[0])
+    return found if sum(part.shape[1] for part in found) == null.shape[1] else [null]
+
+
+def _along(directions: Matrix, vectors: Matrix, units: Vector) -> Matrix:
+    """The part of each vector that lies in the span of the directions, as seen in `units`."""
+    found, seen = np.zeros_like(vectors), directions * units[:, None]
+    if not (lengths := np.linalg.norm(seen, axis=0)).any():
+        return found
+    seen, directions = (part[:, lengths > 0] / lengths[lengths > 0] for part in (seen, directions))
+    inverse = np.linalg.inv(np.linalg.qr(seen, mode="r"))
+    for _ in range(2):
+        # Only products with the directions keep their zeros, which shut out far larger entries.
+        pulls = seen.T @ ((vectors - found) * units[:, None])
+        found += directions @ (inverse @ (inverse.T @ pulls))
+    return found
 
 
 def by_size(sizes: Vector) -> list[Indices]:

@@ -5,7 +5,7 @@ co-moments are too ill-conditioned to refine from, resolve their weak directions
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
 from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.balanced import Balanced
-from comoment.solvers.problem import Problem, Settings
+from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
-from comoment.solvers.ridge import ridge_basis
+from comoment.solvers.shortest import shortest
 from comoment.solvers.spectrum import STRONG, balanced_spectrum
 from comoment.summary.comoments import Summary, in_units
 
@@ -53,7 +53,7 @@ class _Factored:
 
 def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquares:
     """Minimise ‖y − Xw − b‖² + Σ penaltyⱼ wⱼ². Among equal solutions, take the shortest w."""
-    summary, centred = problem.summary, problem.settings.centred
+    summary = problem.summary
     assert summary is not None
     small = summary.count * len(summary.origin) <= _SMALL_CELLS
     penalised = penalty is not None and problem.rows is not None and penalty.all()
@@ -94,25 +94,11 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
 
     deficient = balanced is not None and factored.rank < d
     redundant = balanced.involved() if balanced is not None and deficient else None
-    if problem.count <= d and (shortest := _shortest_by_basis(problem, penalty)) is not None:
-        solution = Solution(shortest, problem.intercepts(shortest.T), solution.rss)
-    elif balanced is not None and deficient:
-        excess = balanced.excess(solution.coefficients, np.ones(d) if penalty is None else penalty)
-        intercepts = solution.intercepts + (summary.mean[:d] @ excess if centred else 0.0)
-        solution = Solution(solution.coefficients - excess, intercepts, solution.rss)
+    solution = shortest(problem, solution, penalty, balanced if deficient else None)
     diagnostics = problem.diagnostics(
         method, factored.rank, factored.condition_number, redundant=redundant
     )
     return LeastSquares(solution, diagnostics, balanced, _shortfall(problem, factored))
-
-
-def _shortest_by_basis(problem: Problem, penalty: Vector | None) -> Matrix | None:
-    """Where columns of very different sizes all depend on each other, projecting would cancel."""
-    problem = replace(problem, settings=Settings(problem.settings.centred, factors=penalty))
-    if not problem.uneven:
-        return None
-    basis = ridge_basis(problem, alpha := float(penalty is not None))
-    return basis.coefficients(basis.kept(np.array([alpha])))[0].T
 
 
 def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Factored | None:

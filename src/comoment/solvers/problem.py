@@ -117,7 +117,7 @@ class Problem:
     @cached_property
     def steepness(self) -> float:
         """How far a few columns of `penalised` dwarf those that the rows need to differ."""
-        return 0.0 if self.summary else steepness(self.sizes, self.count)
+        return steepness(self.sizes, self.count)
 
     @cached_property
     def stairs(self) -> Stairs | None:

@@ -8,12 +8,7 @@ from comoment.shapes import EPSILON, Mask, Vector
 from comoment.solvers.basis import Basis, ByMatrix, basis_of_root
 from comoment.solvers.dual_basis import dual_basis
 from comoment.solvers.problem import Problem, pose
-from comoment.solvers.spectrum import (
-    TRUSTED,
-    balanced_spectrum,
-    descending,
-    resolved_in_units,
-)
+from comoment.solvers.spectrum import TRUSTED, balanced_spectrum, descending, resolved_in_units
 from comoment.solvers.steep import STEEP, steep_basis
 from comoment.solvers.tiers import tiered_basis, tiered_summary_basis
 from comoment.sources.rows import ArrayRows
@@ -30,7 +25,8 @@ def has_basis(problem: Problem) -> bool:
 
 def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     """The basis, accurate for every penalty from `least_alpha` up."""
-    if problem.steepness >= STEEP and (steep := steep_basis(problem, least_alpha)):
+    dwarfed = problem.summary is None and (problem.steepness >= STEEP or problem.uneven)
+    if dwarfed and (steep := steep_basis(problem, least_alpha)):
         return steep
     weights = problem.l2_weights
     free, scale = weights == 0, safe_scale(weights)
@@ -40,8 +36,7 @@ def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
             return replace(ridge_basis(wide, least_alpha), left=None)
         values = np.linalg.eigvalsh(problem.row_products)
         if not values[int(problem.settings.centred)] > TRUSTED * values[-1]:
-            steep = steep_basis(problem, least_alpha) if problem.steepness < STEEP else None
-            return steep or tiered_basis(problem, least_alpha, ridge_basis)
+            return tiered_basis(problem, least_alpha, ridge_basis)
     if problem.summary is None:
         return dual_basis(problem, scale, free, least_alpha)
     basis = _summary_basis(problem, scale, free)

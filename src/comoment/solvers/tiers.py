@@ -1,7 +1,8 @@
 """Ridge's basis for dependent columns that differ vastly in size.
 
 Summed together, a few vast columns would round the others away. So the columns of each size are
-reduced apart, and the results meet in an SVD that keeps each column's own digits.
+reduced apart, and the results meet in an SVD that keeps each column's own digits. This is the slow,
+general method, for what `steep` and `resolved_in_units` decline.
 """
 
 from collections.abc import Callable
