@@ -240,6 +240,22 @@ def test_wide_components_take_float32_values_as_they_are_stored(rng):
     assert_allclose(comoment.PCA().fit(X).singular_values_[:29], exact[:29], rtol=1e-5)
 
 
+@pytest.mark.parametrize("unit", [1e-120, 1e120])
+def test_a_wide_fit_takes_the_same_method_in_any_unit(unit, rng):
+    X, y = rng.standard_normal((12, 80)), rng.standard_normal(12)
+    plain, scaled = (comoment.LinearRegression().fit(X * u, y) for u in (1, unit))
+    assert scaled.diagnostics_.method == plain.diagnostics_.method
+    assert_allclose(scaled.coef_ * unit, plain.coef_, atol=1e-14)
+
+
+def test_a_slight_penalty_on_a_chain_of_totals_keeps_the_fit(rng):
+    for _ in range(6):
+        Z = rng.integers(-512, 512, (24, 5)) * 2.0 ** np.array([19, -8, 6, 26, 13])
+        y = (Z / Z.std(axis=0)).sum(axis=1) + rng.standard_normal(24)
+        X = np.column_stack([Z, Z[:, :3].cumsum(axis=1)[:, 1:], Z[:, 1] + Z[:, 2], Z[:, 3:].sum(1)])
+        assert np.std(X @ (comoment.Ridge(0.01).fit(X, y).coef_ - Exact(X, y, 0.01).ridge)) < 1e-6
+
+
 def test_one_wide_row_is_fitted_by_its_intercept(rng):
     model = comoment.LinearRegression().fit(rng.standard_normal((1, 70)), [3.0])
     assert (model.intercept_, model.coef_.any()) == (3, False)

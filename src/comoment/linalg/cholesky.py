@@ -57,6 +57,9 @@ def _probes(size: int) -> Matrix:
 
 
 def _largest_eigenvalue(apply: Callable[[Matrix], Matrix], probes: Matrix) -> float:
-    for _ in range(_POWER_STEPS):
-        probes = apply(probes * np.vecdot(probes.T, probes.T) ** -0.5)
-    return float(np.vecdot(probes.T, probes.T).max() ** 0.5)
+    # The products are squares already, and could not be squared again.
+    unit = float(np.abs(probes := apply(probes)).max()) or 1.0
+    probes = probes / unit
+    for _ in range(_POWER_STEPS - 1):
+        probes = apply(probes * np.vecdot(probes.T, probes.T) ** -0.5) / unit
+    return unit * float(np.vecdot(probes.T, probes.T).max() ** 0.5)

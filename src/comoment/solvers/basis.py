@@ -50,7 +50,7 @@ class Basis:
 
     def condition_number(self, alpha: float) -> float:
         finite = self.values[np.isfinite(self.values)] + alpha
-        return float(finite[0] / finite[-1]) ** 0.5 if len(finite) else 1.0
+        return float(finite[0] ** 0.5 / finite[-1] ** 0.5) if len(finite) else 1.0
 
     def coefficients(self, kept: Matrix) -> Matrix:
         """Shape (models, targets, features), for one model per row of `kept`."""

@@ -23,11 +23,14 @@ def shortest(
         return _by_basis(penalised, solution)
     if redundant is None:
         return solution
+    # A direction that only a slight penalty holds blurs the null ones. The basis has no penalty.
+    if penalty is not None and problem.rows is not None and not redundant.is_sharp:
+        return _by_basis(_with_factors(problem, penalty), solution)
     # An unpenalised column could take any coefficient along a direction that is only nearly null.
     weights = np.ones(d) if penalty is None else penalty
     weights = weights if weights.all() or redundant.is_sharp else np.ones(d)
     excess = redundant.excess(solution.coefficients, weights)
-    # Co-moments can blur a null direction with one that only a slight penalty holds.
+    # Without the rows the basis is blurred too, so it is the last resort.
     if penalty is not None and problem.rows is None and _changes_the_fit(problem, excess):
         return _by_basis(_with_factors(problem, penalty), solution)
     lost = (problem.origin + problem.offset)[:d] @ excess * centred

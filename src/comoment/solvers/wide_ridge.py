@@ -48,7 +48,8 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
         mixture, found = mixture + step, found + table.transposed_times(step)
         error *= 8 * EPSILON * condition
     # Rows that nearly repeat, with targets that differ, make c so large that Aᵀc cancels.
-    cancelled, kept = total * np.vecdot(mixture.T, mixture.T), np.vecdot(found.T, found.T)
+    terms = total**0.5 * mixture.T
+    cancelled, kept = np.vecdot(terms, terms), np.vecdot(found.T, found.T)
     if (cancelled * (EPSILON / _WANTED_ERROR) ** 2 > kept).any():
         return None
     leaning = cancelled * (np.max(problem.arrays.resolution) / _MOST_ROUNDING) ** 2 > kept
