@@ -248,12 +248,13 @@ def test_a_wide_fit_takes_the_same_method_in_any_unit(unit, rng):
     assert_allclose(scaled.coef_ * unit, plain.coef_, atol=1e-14)
 
 
-def test_a_slight_penalty_on_a_chain_of_totals_keeps_the_fit(rng):
-    for _ in range(6):
-        Z = rng.integers(-512, 512, (24, 5)) * 2.0 ** np.array([19, -8, 6, 26, 13])
-        y = (Z / Z.std(axis=0)).sum(axis=1) + rng.standard_normal(24)
-        X = np.column_stack([Z, Z[:, :3].cumsum(axis=1)[:, 1:], Z[:, 1] + Z[:, 2], Z[:, 3:].sum(1)])
-        assert np.std(X @ (comoment.Ridge(0.01).fit(X, y).coef_ - Exact(X, y, 0.01).ridge)) < 1e-6
+@pytest.mark.parametrize("alpha", [1e-3, 1e-2])
+def test_a_slight_penalty_on_a_chain_of_totals_keeps_the_fit(alpha, rng):
+    for _ in range(3):
+        Z = rng.integers(-512, 512, (16, 3)) * 2.0 ** np.array([20, -8, 5])
+        y = (Z / Z.std(axis=0)).sum(axis=1) + rng.standard_normal(16)
+        X = np.hstack([Z, Z + np.roll(Z, 1, axis=1)])
+        assert np.std(X @ (comoment.Ridge(alpha).fit(X, y).coef_ - Exact(X, y, alpha).ridge)) < 1e-6
 
 
 def test_one_wide_row_is_fitted_by_its_intercept(rng):

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.shapes import Vector
 from comoment.solvers.balanced import Balanced
 from comoment.solvers.problem import Problem, Settings
 from comoment.solvers.refinement import Solution
 from comoment.solvers.ridge import ridge_basis
 
-_NOTABLE_CHANGE = 1e-6
+# Past this condition number, co-moments leave the null directions under ten digits.
+_BARELY_HELD = 1e3
 
 
 def shortest(
@@ -24,15 +25,13 @@ def shortest(
     if redundant is None:
         return solution
     # A direction that only a slight penalty holds blurs the null ones. The basis has no penalty.
-    if penalty is not None and problem.rows is not None and not redundant.is_sharp:
+    barely_held = redundant.spectrum.condition_number > _BARELY_HELD
+    if penalty is not None and not redundant.is_sharp and (barely_held or problem.rows is not None):
         return _by_basis(_with_factors(problem, penalty), solution)
     # An unpenalised column could take any coefficient along a direction that is only nearly null.
     weights = np.ones(d) if penalty is None else penalty
     weights = weights if weights.all() or redundant.is_sharp else np.ones(d)
     excess = redundant.excess(solution.coefficients, weights)
-    # Without the rows the basis is blurred too, so it is the last resort.
-    if penalty is not None and problem.rows is None and _changes_the_fit(problem, excess):
-        return _by_basis(_with_factors(problem, penalty), solution)
     lost = (problem.origin + problem.offset)[:d] @ excess * centred
     return Solution(solution.coefficients - excess, solution.intercepts + lost, solution.rss)
 
@@ -46,9 +45,3 @@ def _by_basis(problem: Problem, solution: Solution) -> Solution:
     basis = ridge_basis(problem, alpha := float(problem.settings.factors is not None))
     found = basis.coefficients(basis.kept(np.array([alpha])))[0]
     return Solution(found.T, problem.intercepts(found), solution.rss)
-
-
-def _changes_the_fit(problem: Problem, step: Matrix) -> bool:
-    changes = np.vecdot(step.T, problem.gram_times(step).T)
-    rounding = 64 * EPSILON * problem.squares @ step**2
-    return bool((changes > rounding + _NOTABLE_CHANGE**2 * problem.target_squares).any())
