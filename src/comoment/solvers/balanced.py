@@ -1,6 +1,7 @@
 """A decomposition of the features, and what it says of their redundancy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Spectrum:
         return float(self.values[0] / self.values[self.rank - 1]) ** 0.5 if self.rank else 1.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Balanced:
     """The spectrum of X with its columns divided by `lengths`, and y's coordinates in its basis.
 
@@ -82,7 +83,7 @@ class Balanced:
     @property
     def is_sharp(self) -> bool:
         """Whether a small column's part in a redundancy of large ones can be told from rounding."""
-        return bool(self._noise().max() < _LEAST_SHARE)
+        return bool(self._noise.max() < _LEAST_SHARE)
 
     def is_tiered(self, units: Vector) -> bool:
         """Whether the rounding of large redundant columns could pass for the smaller ones."""
@@ -91,7 +92,7 @@ class Balanced:
     def real_mixes(self, units: Vector, chosen: Mask) -> Matrix:
         """Orthonormal mixes of the `chosen` columns of X / units, less each tier's redundancy."""
         sizes, d = self.lengths / units * chosen, len(units)
-        noise, found = np.minimum(self._noise(), _LEAST_SHARE), [np.zeros((d, 0))]
+        noise, found = np.minimum(self._noise, _LEAST_SHARE), [np.zeros((d, 0))]
         null = self._null_vectors(noise)
         for columns in by_size(sizes**2):
             _, own = _split(null, np.delete(null / noise[:, None], columns, axis=0))
@@ -106,15 +107,13 @@ class Balanced:
 
         Where only unpenalised columns are redundant, the rest is the shortest.
         """
-        noise, held = self._noise(), penalty > 0
-        null, found = self._null_vectors(noise), np.zeros_like(coefficients)
-        groups = [(null, np.sqrt(penalty))]
-        if not held.all():
-            null, loose = _split(null, null[held] / noise[held, None])
-            groups = [(null, np.sqrt(penalty)), (loose * ~held[:, None], 1.0 * ~held)]
-        for null, units in groups:
-            found += _along(self._by_tier(null, units, noise), coefficients - found, units)
-        return found
+        null, held, units = self._null_vectors(self._noise), penalty > 0, np.sqrt(penalty)
+        if held.all():
+            return _along(self._by_tier(null, units), coefficients, units)
+        null, loose = _split(null, null[held] / self._noise[held, None])
+        found, free = _along(self._by_tier(null, units), coefficients, units), 1.0 * ~held
+        loose = self._by_tier(loose * free[:, None], free)
+        return found + _along(loose, coefficients - found, free)
 
     def whitener(self) -> Matrix:
         """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
@@ -124,18 +123,18 @@ class Balanced:
 
     def null_space(self) -> Matrix:
         """Combinations of X's columns that vanish, exactly zero for the columns not involved."""
-        noise, d = self._noise(), len(self.live)
-        null = self._by_tier(self._null_vectors(noise), np.ones(d), noise)
+        d = len(self.live)
+        null = self._by_tier(self._null_vectors(self._noise), np.ones(d))
         return np.hstack([null, np.eye(d)[:, ~self.live]])
 
     def involved(self) -> Mask:
         """The columns that some other columns, or the intercept, determine exactly."""
-        return ~self.live | self._null_vectors(self._noise()).any(axis=1)
+        return ~self.live | self._null_vectors(self._noise).any(axis=1)
 
-    def _by_tier(self, null: Matrix, units: Vector, noise: Vector) -> Matrix:
+    def _by_tier(self, null: Matrix, units: Vector) -> Matrix:
         """In X's units, where a trace of a small column would swamp a combination of large ones."""
         sizes = (self.lengths / np.where(units > 0, units, np.inf)) ** 2
-        noise, found = np.minimum(noise, _LEAST_SHARE), []
+        noise, found = np.minimum(self._noise, _LEAST_SHARE), []
         for rest in [null] if within(sizes * null.any(axis=1), _TIER) else _unlinked(null, noise):
             for columns in by_size(sizes * rest.any(axis=1))[:0:-1]:
                 own, rest = _split(rest, rest[columns] / noise[columns, None])
@@ -149,6 +148,7 @@ class Balanced:
         null = self.spectrum.vectors[:, self.spectrum.rank : np.count_nonzero(self.live)]
         return null * (np.linalg.norm(null, axis=1) > noise)[:, None]
 
+    @cached_property
     def _noise(self) -> Vector:
         """The part that rounding alone could give each column in a redundancy."""
         spectrum, spanning = self.spectrum, self.spectrum.vectors[:, : self.spectrum.rank]

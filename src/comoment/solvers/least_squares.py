@@ -92,9 +92,9 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         solution = refine(problem, solution, factored.solve, *limits)
         method += ", refined in extended precision"
 
-    deficient = balanced is not None and factored.rank < d
-    redundant = balanced.involved() if balanced is not None and deficient else None
-    solution = shortest(problem, solution, penalty, balanced if deficient else None)
+    deficient = balanced if factored.rank < d else None
+    redundant = None if deficient is None else deficient.involved()
+    solution = shortest(problem, solution, penalty, deficient)
     diagnostics = problem.diagnostics(
         method, factored.rank, factored.condition_number, redundant=redundant
     )

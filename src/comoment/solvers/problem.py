@@ -101,13 +101,17 @@ class Problem:
         weights = self.l2_weights
         return self.table.divided_by(np.sqrt(np.where(weights > 0, weights, np.inf)))
 
+    def in_own_units(self, coefficients: Matrix) -> Matrix:
+        """From those of `penalised`, a column per model, with zeros for the empty columns."""
+        return coefficients * ((self.squares > 0) / self.penalised.scale)[:, None]
+
     @cached_property
     def sizes(self) -> Vector:
         """The sums of squares of `penalised`'s columns."""
         weights = self.l2_weights
         return self.squares / np.where(weights > 0, weights, np.inf)
 
-    @property
+    @cached_property
     def uneven(self) -> bool:
         """Whether the rows are so few that the shortest fit needs columns that others dwarf."""
         if self.count > self.n_features:

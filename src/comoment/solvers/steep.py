@@ -26,10 +26,11 @@ def steep_basis(problem: Problem, least_alpha: float) -> Basis | None:
     if (turned := problem.stairs) is None or (found := _spectrum(problem, turned)) is None:
         return None
     values, vectors = found
-    left, units = turned.turn.times(vectors), _units(problem)[:, None]
+    left = turned.turn.times(vectors)
 
     def roughly(coordinates: Matrix) -> Matrix:
-        return turned.transposed_times(vectors @ (coordinates / values[:, None])) * units
+        mixture = vectors @ (coordinates / values[:, None])
+        return problem.in_own_units(turned.transposed_times(mixture))
 
     basis = Basis(values, left.T @ problem.targets, roughly, STEEP_BASIS, left)
     return corrected(problem, basis, 2, values > least_alpha)
@@ -53,7 +54,7 @@ def fit_steep(problem: Problem, alpha: float) -> Fit | None:
     mixture = factor.solve(targets / lengths) / lengths
     found = turned.transposed_times(mixture)
     step = factor.solve((targets - turned.times(found) - alpha * mixture) / lengths) / lengths
-    coefficients = (found + turned.transposed_times(step)).T * _units(problem)
+    coefficients = problem.in_own_units(found + turned.transposed_times(step)).T
     method = "Cholesky factor of the rows' inner products, large columns apart"
     condition = float(lengths.max() / lengths.min() / least**0.5)
     diagnostics = problem.diagnostics(method, None if alpha else len(lengths), condition)
@@ -79,10 +80,6 @@ def _spectrum(problem: Problem, turned: Stairs) -> tuple[Vector, Matrix] | None:
             return None
         values, vectors = values[~null], vectors[:, ~null]
     return (values, vectors) if values.min() > turned.noise else None
-
-
-def _units(problem: Problem) -> Vector:
-    return (problem.squares > 0) / problem.penalised.scale
 
 
 def _eigenpairs(products: Matrix, sizes: Vector) -> tuple[Vector, Matrix]:

@@ -57,7 +57,7 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
         values = np.linalg.eigvalsh(problem.row_products)
         if not values[int(problem.settings.centred)] > problem.noise + 8 * EPSILON * values[-1]:
             return None
-    coefficients = found.T * ((problem.squares > 0) / table.scale)
+    coefficients = problem.in_own_units(found).T
     method = "Cholesky factor of the rows' inner products"
     rank = n_rows - problem.settings.centred
     diagnostics = problem.diagnostics(method, None if alpha else rank, float(condition) ** 0.5)
