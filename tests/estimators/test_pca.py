@@ -480,3 +480,13 @@ def test_noise_variance_beside_a_vast_direction_keeps_its_digits(vast, rng):
     X += vast * np.outer(rng.standard_normal(1300), rng.standard_normal(520) / 23)
     pca = PCA(5, svd_solver="arpack").fit(X)
     assert pca.noise_variance_ == pytest.approx(centred_svd(X)[0][5:].mean(), rel=1e-9)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("least", [0.02, 1e-3, 2e-6, 1e-10])
+@pytest.mark.usefixtures("small_tables_stay_sparse")
+def test_a_wide_tables_axes_are_orthonormal_whatever_their_variances(least, store, rng):
+    scores = rng.standard_normal((30, 29))
+    scores = np.linalg.qr(scores - scores.mean(axis=0)).Q * np.geomspace(1, least, 29) ** 0.5
+    axes = PCA(29).fit(store(scores @ np.linalg.qr(rng.standard_normal((200, 29))).Q.T)).components_
+    assert_allclose(axes @ axes.T, np.eye(29), rtol=0, atol=3e-14)

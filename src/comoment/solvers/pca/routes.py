@@ -45,6 +45,8 @@ from comoment.summary.operators import standardized
 _LEAST_BY_DIFFERENCE = 1e-12
 # Below this share, the difference lacks ten digits, and up to so many sparse cells are summed.
 _CANCELLED, _FILLED = 1e-5, 1 << 27
+# Axes from the rows' products overlap by rounding over this share: 13 digits are left above it.
+_ORTHOGONAL = 1e-2
 _PROBES = 4  # With as many scouts, they fill one product with a dense table.
 # A smaller matrix is not worth reducing, and no direction can dominate it.
 _SMALLEST_SHORTCUT = 9
@@ -276,8 +278,8 @@ class TableRoute(Route):
 
     def _axes(self, vectors: Matrix, values: Vector) -> Matrix:
         axes = self.table.transposed_times(vectors / np.sqrt(values))
-        if len(values) and values[-1] <= TRUSTED * values[0]:
-            # A trace of a large axis in a small one would swamp the small one's scores.
+        if len(values) and values[-1] <= _ORTHOGONAL * values[0]:
+            # A trace of a large axis in a small one could also swamp the small one's scores.
             return orthonormalized(axes)
         return axes
 
