@@ -14,3 +14,5 @@ Sparse: TypeAlias = Any
 DenseOrSparse: TypeAlias = Any
 
 EPSILON = float(np.finfo(np.float64).eps)
+# Rounding counts as at most this share of a spread, or coarse float32 timestamps would vanish.
+COARSEST = 1e-4

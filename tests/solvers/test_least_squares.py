@@ -11,7 +11,7 @@ from benchmarks.nist import BEST_DIGITS, digits, nist_problem
 from comoment.plan import Plan
 from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import Settings, pose
-from comoment.solvers.ridge_path import ridge_coefficients
+from comoment.solvers.ridge_path import fit_ridge_path
 from comoment.sources.arrays import as_rows
 
 
@@ -161,7 +161,7 @@ def test_every_route_solves_the_same_ridge_problem(route, form, forced, rng):
     fit = fit_linear(problem, 3.0)
     assert_allclose(np.r_[fit.intercepts, fit.coefficients[0]], expected, rtol=1e-8)
     assert_allclose(
-        ridge_coefficients(problem, np.array([9.0, 3.0]))[1, 0], expected[1:], rtol=1e-8
+        fit_ridge_path(problem, np.array([9.0, 3.0])).coefficients[1, 0], expected[1:], rtol=1e-8
     )
 
 

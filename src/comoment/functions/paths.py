@@ -11,7 +11,7 @@ from comoment.selection.search import elastic_net_grid, ridge_grid
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.lasso.path import elastic_net_path
 from comoment.solvers.problem import Problem, pose
-from comoment.solvers.ridge_path import ridge_coefficients
+from comoment.solvers.ridge_path import fit_ridge_path
 from comoment.sources import arguments
 from comoment.sources.inputs import densified, read_rows
 from comoment.summary.comoments import Summary
@@ -38,7 +38,10 @@ def ridge_path(
     problem = _pose(X, y, sample_weight, fit_intercept, standardize, penalty_factor, positive)
     grid = ridge_grid(problem, 100) if alphas is None else read_alphas(alphas)
     with problem.between_passes(screens=positive):
-        return grid, _by_alpha(ridge_coefficients(problem, grid), y)
+        coefficients, shortfall = fit_ridge_path(problem, grid)
+    if shortfall:
+        warnings.warn(shortfall, Notice, stacklevel=2)
+    return grid, _by_alpha(coefficients, y)
 
 
 def enet_path(

@@ -15,6 +15,8 @@ from comoment.linalg.reflections import Reflections
 from comoment.runtime.threads import after_decomposing, one_blas_thread
 from comoment.shapes import EPSILON, Indices, Matrix, Vector
 
+# From this `steepness`, the rows' plain products resolve no basis.
+STEEP = 1e5
 # A column is large from this ratio, in squares, to the one that `steepness` measures from.
 _LARGE = 1e2
 # A column that the larger ones leave less than this share of belongs further down.

@@ -15,7 +15,7 @@ from comoment.solvers.lasso.path import Stopping, elastic_net_path, largest_alph
 from comoment.solvers.leave_one_out import leave_one_out_squares
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import has_basis
-from comoment.solvers.ridge_path import ridge_coefficients
+from comoment.solvers.ridge_path import fit_ridge_path
 
 # One loss per model, from a fold and coefficients of shape (models, targets, features).
 Loss = Callable[[Fold, Matrix], Vector]
@@ -43,7 +43,7 @@ def search_ridge(
 
     def coefficients(fold: Fold, grid: Vector) -> Matrix:
         if not has_basis(fold.training):
-            return ridge_coefficients(fold.training, grid)
+            return fit_ridge_path(fold.training, grid).coefficients
         return fold.basis.coefficients(fold.basis.kept(grid))
 
     def evaluate(grid: Vector) -> Curve:

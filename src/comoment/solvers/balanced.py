@@ -12,6 +12,8 @@ from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 
 # Columns whose sums of squares are further apart than this are reduced by size.
 UNEVEN = 1e10
+# So are any where a large redundancy's blur is this share of a small column.
+_NOTICED = 1e-3
 # The sums of squares in one tier of columns are within this factor of each other.
 _TIER = 1e6
 # Co-moments cannot tell a column's part in a unit combination from rounding, below the first.
@@ -39,6 +41,13 @@ class Spectrum:
         """Of the table, not of its co-moments, over the directions that it spans."""
         return float(self.values[0] / self.values[self.rank - 1]) ** 0.5 if self.rank else 1.0
 
+    @property
+    def null_error(self) -> float:
+        """How far from null the rounding of co-moments could leave their null vectors."""
+        return float(
+            8 * EPSILON * (len(self.values) * self.values[0]) ** 0.5 * self.condition_number
+        )
+
 
 @dataclass(frozen=True)
 class Balanced:
@@ -53,6 +62,7 @@ class Balanced:
     live: Mask  # The columns that are not all zero.
     from_rows: bool = False  # By a second pass, which does not square the condition number.
     residue: float = np.inf  # How long a redundant combination may be, where that is known.
+    blur: float = 0.0  # How long one is, where the stored values' rounding made it so.
 
     def root(self) -> Matrix:
         """A matrix with one row per direction, and the same cross-products as X."""
@@ -67,7 +77,7 @@ class Balanced:
         units = np.ones(d) if units is None else units
         root = self.root() / units
         if self.is_tiered(units) and self.is_sharp:
-            mixes = self.real_mixes(units, self.live)
+            mixes = np.hstack(self.real_mixes(units, self.live))
             singular, turn = graded_svd(root @ mixes)
             singular, vectors = np.pad(singular, (0, d - len(singular))), completed(mixes @ turn, d)
         else:
@@ -87,12 +97,19 @@ class Balanced:
 
     def is_tiered(self, units: Vector) -> bool:
         """Whether the rounding of large redundant columns could pass for the smaller ones."""
-        return self.is_redundant and not within((self.lengths / units) ** 2 * self.live, UNEVEN)
+        widest = min(UNEVEN, (_NOTICED / (self.blur or EPSILON)) ** 2)
+        return self.is_redundant and not within((self.lengths / units) ** 2 * self.live, widest)
 
-    def real_mixes(self, units: Vector, chosen: Mask) -> Matrix:
-        """Orthonormal mixes of the `chosen` columns of X / units, less each tier's redundancy."""
+    @property
+    def root_errors(self) -> Vector:
+        """How far computing it could take each column of `root` from a redundancy."""
+        return min(self.residue, self.spectrum.null_error) * self.lengths
+
+    def real_mixes(self, units: Vector, chosen: Mask) -> list[Matrix]:
+        """Each tier's orthonormal mixes of the `chosen` columns of X / units, less redundancy."""
         sizes, d = self.lengths / units * chosen, len(units)
-        noise, found = np.minimum(self._noise, _LEAST_SHARE), [np.zeros((d, 0))]
+        noise = self._least_noise
+        found: list[Matrix] = []
         null = self._null_vectors(noise)
         for columns in by_size(sizes**2):
             _, own = _split(null, np.delete(null / noise[:, None], columns, axis=0))
@@ -100,7 +117,7 @@ class Balanced:
             real = turn[:, own.shape[1] :]
             found.append(np.zeros((d, real.shape[1])))
             found[-1][columns] = real
-        return np.hstack(found)
+        return found
 
     def excess(self, coefficients: Matrix, penalty: Vector) -> Matrix:
         """The part of each column that fits nothing. The rest has the least Σ penaltyⱼ wⱼ².
@@ -134,7 +151,7 @@ class Balanced:
     def _by_tier(self, null: Matrix, units: Vector) -> Matrix:
         """In X's units, where a trace of a small column would swamp a combination of large ones."""
         sizes = (self.lengths / np.where(units > 0, units, np.inf)) ** 2
-        noise, found = np.minimum(self._noise, _LEAST_SHARE), []
+        noise, found = self._least_noise, []
         for rest in [null] if within(sizes * null.any(axis=1), _TIER) else _unlinked(null, noise):
             for columns in by_size(sizes * rest.any(axis=1))[:0:-1]:
                 own, rest = _split(rest, rest[columns] / noise[columns, None])
@@ -151,11 +168,24 @@ class Balanced:
     @cached_property
     def _noise(self) -> Vector:
         """The part that rounding alone could give each column in a redundancy."""
-        spectrum, spanning = self.spectrum, self.spectrum.vectors[:, : self.spectrum.rank]
-        rough = np.clip(100 * EPSILON * spectrum.condition_number**2, _LEAST_SHARE, _PLAIN_SHARE)
-        # A column takes a share of the residue as far as a regression on them all would give it.
-        reach = np.sqrt(np.square(spanning) @ (1 / spectrum.values[: spectrum.rank]))
-        return np.minimum(rough, 4 * self.residue * (reach + 1))
+        rough = 100 * EPSILON * self.spectrum.condition_number**2
+        return self._noise_up_to(min(max(rough, _LEAST_SHARE), _PLAIN_SHARE))
+
+    @property
+    def _least_noise(self) -> Vector:
+        return self._noise_up_to(_LEAST_SHARE)
+
+    def _noise_up_to(self, most: float) -> Vector:
+        computed = np.minimum(most, 4 * self.residue * (self._reach + 1))
+        return np.maximum(computed, 2 * self.blur * self._reach)
+
+    @cached_property
+    def _reach(self) -> Vector:
+        """A column takes a share of a residue as far as a regression on them all would give it."""
+        rank = self.spectrum.rank
+        return np.sqrt(
+            np.square(self.spectrum.vectors[:, :rank]) @ (1 / self.spectrum.values[:rank])
+        )
 
 
 def _split(null: Matrix, shares: Matrix) -> list[Matrix]:

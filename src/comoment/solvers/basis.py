@@ -39,6 +39,7 @@ class Basis:
         lift = self.lift
         return lift.matrix if isinstance(lift, ByMatrix) else lift(np.eye(len(self.values)))
 
+    @np.errstate(over="ignore")
     def kept(self, alphas: Vector) -> Matrix:
         """One row per α."""
         return 1 / (1 + alphas[:, None] / self.values)
@@ -51,6 +52,10 @@ class Basis:
     def condition_number(self, alpha: float) -> float:
         finite = self.values[np.isfinite(self.values)] + alpha
         return float(finite[0] ** 0.5 / finite[-1] ** 0.5) if len(finite) else 1.0
+
+    def rounding_error(self) -> float:
+        """The share of the least value by which the largest is rounded, up to all of it."""
+        return min(1.0, EPSILON**0.5 * self.condition_number(0.0)) ** 2
 
     def coefficients(self, kept: Matrix) -> Matrix:
         """Shape (models, targets, features), for one model per row of `kept`."""

@@ -12,6 +12,8 @@ from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
 from comoment.solvers.spectrum import TRUSTED
 
+_STRONG = 1e-10
+
 
 def dual_basis(problem: Problem, scale: Vector, free: Mask, least_alpha: float) -> Basis:
     plain, live = problem.table, problem.squares > 0
@@ -80,11 +82,16 @@ class _Corrected:
         if coordinates.shape[1] > 2 * len(coordinates):
             return (coordinates.T @ self(np.eye(len(coordinates))).T).T
         coefficients = basis.lift(coordinates)
-        contraction = min(1.0, EPSILON * basis.condition_number(0.0) ** 2)
+        contraction = basis.rounding_error()
         settled = EPSILON * np.abs(coordinates).max(axis=0, initial=0.0)
-        for _ in range(self.count):
+        rounds = [self.resolved] * self.count
+        if contraction == 1:
+            # A correction along the weakest directions rounds into the strong ones: end on those.
+            largest = basis.values[np.isfinite(basis.values)][0]
+            rounds.append(self.resolved & (basis.values > _STRONG * largest))
+        for along in rounds:
             missed = coordinates - basis.left.T @ self.table.times(coefficients)
-            missed *= self.resolved[:, None]
+            missed *= along[:, None]
             coefficients += basis.lift(missed)
             if (contraction * np.abs(missed).max(axis=0, initial=0.0) <= settled).all():
                 break

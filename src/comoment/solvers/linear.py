@@ -1,5 +1,7 @@
 """Least squares and ridge on any route: min ‖y − Xw − b‖² + α Σ weightⱼ wⱼ²."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from comoment.shapes import Matrix
@@ -60,9 +62,18 @@ def fit_penalised(
 def fit_components(problem: Problem, count: int, alpha: float = 0.0) -> Fit:
     """Regression on the first `count` principal components, with ridge's α on them."""
     basis = ridge_basis(problem)
-    return _from_basis(
-        problem, basis, basis.coefficients(basis.leading(np.array([count]), alpha))[0], alpha
+    kept = basis.leading(np.array([count]), alpha)
+    fit = _from_basis(problem, basis, basis.coefficients(kept)[0], alpha)
+    # A penalty the size of the last component kept leaves ridge about as well conditioned.
+    last = basis.values[kept[0] > 0].min(initial=np.inf)
+    return (
+        fit if last == np.inf else replace(fit, shortfall=summary_shortfall(problem, last + alpha))
     )
+
+
+def summary_shortfall(problem: Problem, alpha: float) -> str | None:
+    """What ridge's α, or any answer as ill-conditioned, loses where there are no rows to reread."""
+    return fit_linear(problem, alpha).shortfall if problem.rows is None else None
 
 
 def as_fit(found: LeastSquares) -> Fit:

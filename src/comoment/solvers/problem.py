@@ -13,11 +13,11 @@ from comoment.errors import InputError
 from comoment.linalg.graded import within
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.linalg.stairs import Stairs, stairs, steepness
+from comoment.linalg.stairs import STEEP, Stairs, stairs, steepness
 from comoment.plan import LARGEST_SPARSE_SQUARE, PARTITIONED, Diagnostics, Plan, choose_route
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import LARGEST_ONE_THREAD_SIDE, one_blas_thread
-from comoment.shapes import Mask, Matrix, Vector
+from comoment.shapes import COARSEST, Mask, Matrix, Vector
 from comoment.solvers.balanced import UNEVEN
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
@@ -123,6 +123,11 @@ class Problem:
         """How far a few columns of `penalised` dwarf those that the rows need to differ."""
         return steepness(self.sizes, self.count)
 
+    @property
+    def dwarfed(self) -> bool:
+        """Whether, off the summary route, a basis must set the large columns apart."""
+        return self.summary is None and (self.steepness >= STEEP or self.uneven)
+
     @cached_property
     def stairs(self) -> Stairs | None:
         """`penalised` with those columns apart, on the dual route, unless some have no penalty."""
@@ -135,11 +140,16 @@ class Problem:
         return self.penalised.row_products()
 
     @cached_property
+    def stored_rounding(self) -> Vector:
+        """How long the rounding of the stored values could make each column of X."""
+        own, resolution = self.features, (self.summary or self.arrays).resolution
+        stored = np.sqrt(own.squares + own.weight * own.mean**2) * resolution
+        return np.minimum(stored, COARSEST * np.sqrt(self.squares))
+
+    @cached_property
     def rounding(self) -> Vector:
-        """How long the rounding of the stored values could make each column of `penalised`."""
-        own = self.features
-        stored = np.sqrt(own.squares + own.weight * own.mean**2) * self.arrays.resolution
-        return np.minimum(stored, 1e-4 * np.sqrt(self.squares)) / self.penalised.scale
+        """The same, for `penalised`."""
+        return self.stored_rounding / self.penalised.scale
 
     @property
     def noise(self) -> float:

@@ -9,7 +9,7 @@ from comoment.solvers.basis import Basis, ByMatrix, basis_of_root
 from comoment.solvers.dual_basis import dual_basis
 from comoment.solvers.problem import Problem, pose
 from comoment.solvers.spectrum import TRUSTED, balanced_spectrum, descending, resolved_in_units
-from comoment.solvers.steep import STEEP, steep_basis
+from comoment.solvers.steep import steep_basis
 from comoment.solvers.tiers import tiered_basis, tiered_summary_basis
 from comoment.sources.rows import ArrayRows
 from comoment.summary.comoments import in_units, safe_scale
@@ -25,8 +25,7 @@ def has_basis(problem: Problem) -> bool:
 
 def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     """The basis, accurate for every penalty from `least_alpha` up."""
-    dwarfed = problem.summary is None and (problem.steepness >= STEEP or problem.uneven)
-    if dwarfed and (steep := steep_basis(problem, least_alpha)):
+    if problem.dwarfed and (steep := steep_basis(problem, least_alpha)):
         return steep
     weights = problem.l2_weights
     free, scale = weights == 0, safe_scale(weights)
@@ -62,7 +61,7 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
     balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=_SEARCHED)
     forced, held = free & live, ~free & live
     if balanced.is_tiered(scale):
-        basis = tiered_summary_basis(balanced, scale, forced, held)
+        basis = tiered_summary_basis(balanced, problem.stored_rounding, scale, forced, held)
     else:
         basis = basis_of_root(balanced.root(), balanced.targets, scale, forced, held)
     lift = basis.whitener()
@@ -78,10 +77,10 @@ def _mended(problem: Problem, basis: Basis) -> Basis:
     unexplained = total - np.vecdot(basis.targets.T, basis.targets.T)
     if not (unexplained < _NEARLY_PERFECT * total).any():
         return basis
-    if not (unexplained < 1e-13 * basis.condition_number(0.0) ** 2 * total).any():
+    if not (unexplained < 1e-13 / EPSILON * basis.rounding_error() * total).any():
         return basis
     whitener = basis.whitener()
-    contraction = min(1.0, 8 * EPSILON * len(whitener) * basis.condition_number(0.0) ** 2)
+    contraction = min(1.0, 8 * len(whitener) * basis.rounding_error())
     for _ in range(_MOST_CORRECTIONS):
         slopes, rss = problem.reread_residuals((whitener @ basis.targets).T)
         missed = slopes @ whitener

@@ -1,24 +1,37 @@
 """Ridge at many penalties, from one decomposition."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from comoment.shapes import EPSILON, Matrix, Vector
-from comoment.solvers.linear import fit_linear
+from comoment.shapes import EPSILON, Mask, Matrix, Vector
+from comoment.solvers.corrections import MOST_CONDITION, corrections
+from comoment.solvers.linear import fit_linear, summary_shortfall
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
 from comoment.solvers.spectrum import TRUSTED, descending
+from comoment.solvers.wide_ridge import wide_ridge_path
 from comoment.summary.comoments import in_units
 
-# Up to this condition number, one correction leaves ten digits.
-_MOST_CONDITION = 1e11
 _WANTED_ERROR = 1e-9
 
 
-def ridge_coefficients(problem: Problem, alphas: Vector) -> Matrix:
-    """Shape (α, targets, features)."""
-    if not has_basis(problem):
-        return np.stack([fit_linear(problem, alpha).coefficients for alpha in alphas])
-    if _worth_correcting(problem, alphas) and (found := _corrected(problem, alphas)) is not None:
+class RidgePath(NamedTuple):
+    coefficients: Matrix  # Of shape (α, targets, features).
+    shortfall: str | None
+
+
+def fit_ridge_path(problem: Problem, alphas: Vector) -> RidgePath:
+    if has_basis(problem):
+        return RidgePath(_decomposed(problem, alphas), summary_shortfall(problem, alphas.min()))
+    fits = [fit_linear(problem, alpha) for alpha in alphas]
+    shortfall = next((fit.shortfall for fit in reversed(fits) if fit.shortfall), None)
+    return RidgePath(np.stack([fit.coefficients for fit in fits]), shortfall)
+
+
+def _decomposed(problem: Problem, alphas: Vector) -> Matrix:
+    correct = _corrected if problem.summary else wide_ridge_path
+    if _worth_correcting(problem, alphas) and (found := correct(problem, alphas)) is not None:
         return found
     basis = ridge_basis(problem, alphas.min())
     return basis.coefficients(basis.kept(alphas))
@@ -26,14 +39,14 @@ def ridge_coefficients(problem: Problem, alphas: Vector) -> Matrix:
 
 def _worth_correcting(problem: Problem, alphas: Vector) -> bool:
     """Whether correcting each answer can work, and costs less than resolving each direction."""
-    n, d, weights = problem.count, problem.n_features, problem.l2_weights
-    return bool(
-        problem.summary is not None
-        and problem.rows is not None
-        and n * len(alphas) * problem.n_targets < d * (n + 25 * d)
-        and weights.all()
-        and (problem.squares / weights).sum() < _MOST_CONDITION * alphas.min()
-    )
+    if problem.rows is None or not problem.l2_weights.all():
+        return False
+    if not 0 < problem.sizes.sum() < MOST_CONDITION * alphas.min():
+        return False
+    n, d, answers = problem.count, problem.n_features, len(alphas) * problem.n_targets
+    if problem.summary:
+        return n * answers < d * (n + 25 * d)
+    return answers < n and not problem.dwarfed
 
 
 def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
@@ -44,14 +57,17 @@ def _corrected(problem: Problem, alphas: Vector) -> Matrix | None:
     vectors, penalties = vectors * (live / scale)[:, None], alphas.repeat(t)[:, None]
     shifted = np.maximum(values, 0.0) + penalties
 
-    def solve(right: Matrix) -> Matrix:
-        return (right @ vectors / shifted) @ vectors.T
+    def solve(right: Matrix, at: Mask | slice = slice(None)) -> Matrix:
+        return (right @ vectors / shifted[at]) @ vectors.T
 
     found = solve(np.tile(problem.cross.T, (len(alphas), 1)))
     if not live.any() or values[np.count_nonzero(live) - 1] > TRUSTED * values[0]:
         return found.reshape(len(alphas), t, d)
-    slopes, rss = problem.reread_residuals(found)
-    found += solve(slopes - penalties * weights * found)
+    # Eigenvectors mix columns, so the first round is for all, whatever their condition.
+    later, rss = list(corrections(shifted[:, 0] / shifted[:, -1]))[1:], np.empty(len(found))
+    for at in np.ones(len(found), bool), *later:
+        slopes, rss[at] = problem.reread_residuals(found[at])
+        found[at] += solve(slopes - penalties[at] * weights * found[at], at)
 
     null = vectors[:, values < d * EPSILON * values[0]]
     sizes = problem.squares @ null**2

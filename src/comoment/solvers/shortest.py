@@ -20,14 +20,14 @@ def shortest(
     """`redundant` is the decomposition behind the `solution`, if that has a null space."""
     d, centred = problem.n_features, problem.settings.centred
     # Where columns of very different sizes all depend on each other, projecting would cancel.
-    if problem.count <= d and (penalised := _with_factors(problem, penalty)).uneven:
-        return _by_basis(penalised, solution)
+    if problem.count <= d and _with_factors(problem, penalty)[0].uneven:
+        return _by_basis(problem, penalty, solution)
     if redundant is None:
         return solution
     # A direction that only a slight penalty holds blurs the null ones. The basis has no penalty.
     barely_held = redundant.spectrum.condition_number > _BARELY_HELD
     if penalty is not None and not redundant.is_sharp and (barely_held or problem.rows is not None):
-        return _by_basis(_with_factors(problem, penalty), solution)
+        return _by_basis(problem, penalty, solution)
     # An unpenalised column could take any coefficient along a direction that is only nearly null.
     weights = np.ones(d) if penalty is None else penalty
     weights = weights if weights.all() or redundant.is_sharp else np.ones(d)
@@ -36,12 +36,15 @@ def shortest(
     return Solution(solution.coefficients - excess, solution.intercepts + lost, solution.rss)
 
 
-def _with_factors(problem: Problem, penalty: Vector | None) -> Problem:
-    return replace(problem, settings=Settings(problem.settings.centred, factors=penalty))
+def _with_factors(problem: Problem, penalty: Vector | None) -> tuple[Problem, float]:
+    """The penalty as factors and an α, apart: a column over a slight penalty could overflow."""
+    alpha = 0.0 if penalty is None else float(penalty.max())
+    factors = None if penalty is None else penalty / (alpha or 1.0)
+    return replace(problem, settings=Settings(problem.settings.centred, factors=factors)), alpha
 
 
-def _by_basis(problem: Problem, solution: Solution) -> Solution:
-    """The problem's factors are the whole penalty."""
-    basis = ridge_basis(problem, alpha := float(problem.settings.factors is not None))
+def _by_basis(problem: Problem, penalty: Vector | None, solution: Solution) -> Solution:
+    problem, alpha = _with_factors(problem, penalty)
+    basis = ridge_basis(problem, alpha)
     found = basis.coefficients(basis.kept(np.array([alpha])))[0]
     return Solution(found.T, problem.intercepts(found), solution.rss)

@@ -12,7 +12,7 @@ from comoment.linalg.graded import WIDEST, Parted, own_sizes, regraded, within
 from comoment.linalg.svd import svd_from_products
 from comoment.linalg.symmetric import eigenpairs
 from comoment.runtime.threads import after_decomposing
-from comoment.shapes import EPSILON, Mask, Matrix, Vector
+from comoment.shapes import COARSEST, EPSILON, Mask, Matrix, Vector
 from comoment.solvers.balanced import Balanced, Spectrum
 from comoment.sources.rows import Rows, held_as
 from comoment.summary.comoments import Summary, in_units, safe_scale
@@ -108,18 +108,17 @@ def balanced_spectrum(
     if doubtful and rows is not None:
         return reread(values, vectors, lengths, summary, rows, centred, penalty)
     spectrum, cross = Spectrum(values, vectors, method), products[:d, d:] / lengths[:, None]
-    residue = np.inf
+    residue, blur = np.inf, 0.0
     if doubtful:
-        floor = (
-            8 * EPSILON * values[0] * d**0.5 + _rounding(summary, lengths, vectors, penalty) ** 2
-        )
-        spectrum, _ = _without_noise(values, vectors, floor, method, False)
+        computed = 8 * EPSILON * values[0] * d**0.5
+        floor = computed + _rounding(summary, lengths, vectors) ** 2
+        spectrum, kept = _without_noise(values, vectors, floor, method, False)
+        blur = float(values[~kept & (values > computed)].max(initial=0.0)) ** 0.5
     elif 0 < possible < np.count_nonzero(live):  # Too few rows leave these combinations no length.
-        residue = 8 * EPSILON * values[0] * (d / values[possible - 1]) ** 0.5
-        residue += _rounding(summary, lengths, vectors[:, possible:], penalty).max()
+        residue = spectrum.null_error + _rounding(summary, lengths, vectors[:, possible:]).max()
     rank = spectrum.rank
     targets = spectrum.vectors[:, :rank].T @ cross / np.sqrt(spectrum.values[:rank, None])
-    return Balanced(lengths, spectrum, targets, live, residue=residue)
+    return Balanced(lengths, spectrum, targets, live, residue=residue, blur=blur)
 
 
 def reread(
@@ -161,16 +160,18 @@ def reread(
     if penalty is None:
         values[summary.count - centred :] = 0.0
 
-    floor = 4 * EPSILON * (level * d) ** 0.5 + _rounding(summary, lengths, vectors, penalty)
+    floor = np.full(d, 4 * EPSILON * (level * d) ** 0.5)
     floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
     if penalty is not None:
         # No refinement resolves a direction that only so slight a penalty holds. It is redundant.
         held = penalty / lengths**2 @ vectors**2
         floor += np.sqrt(held * (held < _SLIGHT_PENALTY))
+    measured, floor = values > floor**2, floor + _rounding(summary, lengths, vectors)
     spectrum, kept = _without_noise(values, vectors, floor**2, _SECOND_PASS, True)
+    blur = float(values[measured & ~kept].max(initial=0.0)) ** 0.5
     targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
     residue = float(floor[~kept].max(initial=0.0))
-    return Balanced(lengths, spectrum, targets, live, from_rows=True, residue=residue)
+    return Balanced(lengths, spectrum, targets, live, from_rows=True, residue=residue, blur=blur)
 
 
 def descending(gram: Matrix, rows: Rows | None = None) -> tuple[Vector, Matrix]:
@@ -190,16 +191,13 @@ def _possible_rank(summary: Summary, gram: Matrix, centred: bool) -> int:
     return min(int(np.count_nonzero(gram.diagonal())), summary.count - centred)
 
 
-def _rounding(summary: Summary, lengths: Vector, vectors: Matrix, penalty: Vector | None) -> Vector:
+def _rounding(summary: Summary, lengths: Vector, vectors: Matrix) -> Vector:
     """How long each direction could be from nothing but the rounding of the stored numbers."""
     d = summary.n_features
     spreads = np.sqrt(summary.comoments.diagonal()[:d])
     sizes = np.hypot(spreads, summary.weight**0.5 * summary.mean[:d]) * ~summary.constant[:d]
-    if penalty is not None:
-        sizes = sizes * (penalty == 0)
     rounding = np.sqrt((summary.resolution * sizes / lengths) ** 2 @ vectors**2)
-    # The cap keeps a column whose steps are coarse, such as float32 timestamps, from vanishing.
-    return np.minimum(rounding, 1e-4 * np.sqrt((spreads / lengths) ** 2 @ vectors**2))
+    return np.minimum(rounding, COARSEST * np.sqrt((spreads / lengths) ** 2 @ vectors**2))
 
 
 def _without_noise(

@@ -16,8 +16,8 @@ from comoment.solvers.dual_basis import corrected
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.spectrum import TRUSTED
 
-# From these, the rows' plain products resolve no basis, and soon no single fit.
-STEEP, _STEEP_FOR_A_FIT = 1e5, 1e8
+# From this steepness, the rows' plain products soon resolve no single fit.
+_STEEP_FOR_A_FIT = 1e8
 _MOST_CONDITION = 1e8
 STEEP_BASIS = "repeated eigendecomposition of the rows' inner products, large columns apart"
 

@@ -5,17 +5,19 @@ reduced apart, and the results meet in an SVD that keeps each column's own digit
 general method, for what `steep` and `resolved_in_units` decline.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from comoment.shapes import Indices, Mask, Matrix, Vector
+from comoment.shapes import COARSEST, EPSILON, Indices, Mask, Matrix, Vector
 from comoment.solvers.balanced import Balanced, by_size
 from comoment.solvers.basis import Basis, ByMatrix, basis_of_root, span
 from comoment.solvers.dual_basis import corrected, rounding_directions
 from comoment.solvers.problem import Problem, Settings, pose
+
+_COMPUTED = 16 * EPSILON  # The rounding of a root, as a share of its length.
 
 
 class _Tier(NamedTuple):
@@ -24,6 +26,7 @@ class _Tier(NamedTuple):
     columns: Indices
     root: Matrix
     lift: Callable[[Matrix], Matrix]
+    noise: Vector  # How long rounding could make each column of the root.
 
 
 def tiered_basis(
@@ -31,12 +34,14 @@ def tiered_basis(
 ) -> Basis:
     """For a problem on the dual route. `even_basis` serves each tier."""
     forced = np.flatnonzero((problem.squares > 0) & (problem.sizes == 0))
-    tiers = [_Tier(forced, problem.table.columns(forced), np.asarray)]
+    noise = (problem.stored_rounding + _COMPUTED * np.sqrt(problem.squares))[forced]
+    tiers = [_Tier(forced, problem.table.columns(forced), np.asarray, noise)]
     tiers += (_tier(problem, columns, even_basis) for columns in by_size(problem.sizes))
     ends = np.cumsum([tier.root.shape[1] for tier in tiers])
 
-    inside, penalised = _real_directions(problem, tiers[0].root), np.arange(ends[-1]) >= ends[0]
-    root, targets = inside.T @ np.hstack([tier.root for tier in tiers]), inside.T @ problem.targets
+    real = _real_directions(problem, tiers[0].root)
+    inside, root = _as_steps([(tier.root, tier.noise) for tier in tiers], real)
+    penalised, targets = np.arange(ends[-1]) >= ends[0], inside.T @ problem.targets
     found = basis_of_root(root, targets, np.ones(ends[-1]), ~penalised, penalised)
 
     def roughly(coordinates: Matrix) -> Matrix:
@@ -51,13 +56,17 @@ def tiered_basis(
     return corrected(problem, basis, 2, found.values > least_alpha)
 
 
-def tiered_summary_basis(balanced: Balanced, scale: Vector, forced: Mask, held: Mask) -> Basis:
-    """For a summary with redundant columns."""
-    mixes = balanced.real_mixes(scale, held) / scale[:, None]
-    turn = np.hstack([np.eye(len(scale))[:, forced], mixes])
-    penalised = np.arange(turn.shape[1]) >= np.count_nonzero(forced)
-    root, ones = balanced.root() @ turn, np.ones(len(penalised))
-    found = basis_of_root(root, balanced.targets, ones, ~penalised, penalised)
+def tiered_summary_basis(
+    balanced: Balanced, rounding: Vector, scale: Vector, forced: Mask, held: Mask
+) -> Basis:
+    """For a summary with redundant columns, whose stored values have this `rounding`."""
+    turns = [np.eye(len(scale))[:, forced]]
+    turns += (mixes / scale[:, None] for mixes in balanced.real_mixes(scale, held))
+    whole, errors = balanced.root(), (balanced.root_errors + rounding)[:, None]
+    tiers = [(whole @ turn, np.linalg.norm(errors * turn, axis=0)) for turn in turns]
+    (inside, root), turn = _as_steps(tiers, np.eye(len(whole))), np.hstack(turns)
+    penalised, targets = np.arange(turn.shape[1]) >= turns[0].shape[1], inside.T @ balanced.targets
+    found = basis_of_root(root, targets, np.ones(len(penalised)), ~penalised, penalised)
     return replace(found, lift=ByMatrix(turn @ found.whitener()))
 
 
@@ -67,10 +76,34 @@ def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Ba
     rows = replace(rows, X=rows.X[:, columns], names=None, singles=singles)
     basis = even_basis(pose(rows, Settings(problem.settings.centred, factors=weights)))
     lengths, scale = np.sqrt(basis.values), np.sqrt(weights)[:, None]
+    rounding, computed = problem.stored_rounding[columns, None], _COMPUTED * lengths.max(initial=0)
     if basis.left is not None:
-        return _Tier(columns, basis.left * lengths, lambda z: basis.lift(z * lengths[:, None]))
+        root = basis.left * lengths
+        noise = np.minimum((rounding / scale).max(), COARSEST * lengths) + computed
+        return _Tier(columns, root, lambda z: basis.lift(z * lengths[:, None]), noise)
     turn = np.linalg.qr(basis.lift(np.diag(lengths)) * scale).Q / scale
-    return _Tier(columns, problem.table.columns(columns) @ turn, turn.__matmul__)
+    noise = np.linalg.norm(rounding * turn, axis=0) + computed
+    return _Tier(columns, problem.table.columns(columns) @ turn, turn.__matmul__, noise)
+
+
+def _as_steps(tiers: Sequence[tuple[Matrix, Vector]], directions: Matrix) -> tuple[Matrix, Matrix]:
+    """The directions as each tier in turn adds them, and the roots' coordinates in those.
+
+    What a tier has beyond the larger ones is exactly zero where it could be their rounding, as a
+    duration's is beside its start and end. It would otherwise pass for the smaller columns.
+    """
+    directions, tilts, steps = directions.copy(), np.empty(0), []
+    for root, own_noise in tiers:
+        step, known = directions.T @ root, len(tilts)
+        noise = np.hypot(own_noise, np.linalg.norm(tilts[:, None] * step[:known], axis=0))
+        noise = np.minimum(noise, np.linalg.norm(root, axis=0) / 4)  # No column vanishes whole.
+        turn, sizes, _ = np.linalg.svd(step[known:] / noise)
+        directions[:, known:], step[known:] = directions[:, known:] @ turn, turn.T @ step[known:]
+        # The noise could turn each new direction by this angle.
+        tilts = np.append(tilts, 1 / sizes[sizes > 2])
+        step[len(tilts) :] = 0.0
+        steps.append(step)
+    return directions[:, : len(tilts)], np.hstack(steps)[: len(tilts)]
 
 
 def _real_directions(problem: Problem, forced: Matrix) -> Matrix:

@@ -14,7 +14,7 @@ from comoment.linalg.graded import within
 from comoment.linalg.krylov import Effort, Eigenpairs
 from comoment.linalg.normal import normal_product
 from comoment.linalg.operators import Standardized
-from comoment.linalg.stairs import steepness
+from comoment.linalg.stairs import STEEP, steepness
 from comoment.linalg.symmetric import LARGEST_ON_DEVICE, is_sent
 from comoment.linalg.truncated import (
     POLISHABLE,
@@ -35,7 +35,6 @@ from comoment.solvers.pca.square import Square
 from comoment.solvers.problem import pose
 from comoment.solvers.ridge import ridge_basis
 from comoment.solvers.spectrum import TRUSTED, feature_spectrum
-from comoment.solvers.steep import STEEP
 from comoment.sources.rows import ArrayRows, Rows, held_as
 from comoment.summary.comoments import Summary, in_units, safe_scale, variance_divisor
 from comoment.summary.moments import Moments, column_moments

@@ -1,0 +1,62 @@
+"""Paths and wide fits whose squared products have few digits left, against mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import comoment
+from tests.exact import Exact
+
+
+def falling(rng, shape, least):
+    """A table whose singular values fall from one to `least`."""
+    size = min(shape[0] - 1, shape[1])
+    left = rng.standard_normal((shape[0], size))
+    left = np.linalg.qr(left - left.mean(axis=0)).Q * np.geomspace(1, least, size)
+    return left @ np.linalg.qr(rng.standard_normal((shape[1], size))).Q.T
+
+
+@pytest.mark.parametrize("least", [2e-6, 5e-7])
+def test_a_cholesky_factor_serves_while_corrections_converge(least, rng):
+    X, y = falling(rng, (14, 70), least), rng.standard_normal(14)
+    model, exact = comoment.LinearRegression().fit(X, y), Exact(X, y, 1)
+    assert model.diagnostics_.method.startswith("Cholesky")
+    assert_allclose(model.coef_, exact.shortest, atol=1e-9 * np.abs(exact.shortest).max())
+    assert_allclose(model.singular_[:13], exact.singular, rtol=1e-8)
+
+
+@pytest.mark.parametrize("least", [1e-9, 1e-10, 1e-11])
+def test_a_wide_fit_meets_its_rows_as_nearly_as_an_svd_would(least, rng):
+    X, y = falling(rng, (30, 70), least), rng.standard_normal(30)
+    assert_allclose(comoment.LinearRegression().fit(X, y).predict(X), y, atol=1e-15 / least)
+
+
+@pytest.mark.parametrize("shape", [(14, 70), (24, 10)])
+@pytest.mark.parametrize("alpha", [1e-7, 1e-10, 3e-13])
+def test_a_path_is_corrected_to_nine_digits(shape, alpha, rng):
+    X = falling(rng, shape, 1e-7)
+    Y = X @ rng.standard_normal((shape[1], 2)) + 1e-4 * rng.standard_normal((shape[0], 2))
+    found = comoment.ridge_path(X, Y, alphas=[1e-2, alpha], fit_intercept=True)[1]
+    for target, k in np.ndindex(2, 2):
+        exact = Exact(X, Y[:, target], mpmath.mpf([1e-2, alpha][k])).ridge
+        assert_allclose(found[target, :, k], exact, atol=1e-9 * np.abs(exact).max())
+
+
+def test_a_summary_says_when_a_path_or_its_components_lack_digits(rng):
+    X, y = falling(rng, (60, 6), 3e-7), rng.standard_normal(60)
+    summary = comoment.summarize(X, y)
+    folds = [comoment.summarize(X[k::3], y[k::3]) for k in range(3)]
+    comoment.ridge_path(summary, alphas=[1, 1e-4], fit_intercept=True)
+    comoment.PCRegressionCV(2).fit(folds)
+    with pytest.warns(comoment.Notice, match="digits"):
+        comoment.ridge_path(summary, alphas=[1, 1e-14], fit_intercept=True)
+    with pytest.warns(comoment.Notice, match="digits"):
+        comoment.PCRegressionCV(6).fit(folds)
+
+
+def test_a_path_says_when_its_iteration_stops_short(rng):
+    X = sparse.random_array((2100, 2100), density=0.002, format="csr", rng=rng)
+    with pytest.warns(comoment.Notice, match="conjugate gradients stopped"):
+        comoment.ridge_path(X, rng.standard_normal(2100), alphas=[1e3, 1e-12])

@@ -1,0 +1,81 @@
+"""An end that is a start plus a duration, but for its rounding, changes no prediction."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import comoment
+
+SHAPES = [(12, 20), (20, 90), (60, 10), (3000, 30)]
+# The type, the start's spread, the duration's share of that, and what the rounding leaves exact.
+CLOCKS = {
+    "nanoseconds": (np.float64, 1e16, 1e-5, 1e-6),
+    "nanoseconds, long durations": (np.float64, 1e16, 0.3, 1e-6),
+    "float32 seconds": (np.float32, 1e7, 0.2, 1e-3),
+    "float32 seconds, short durations": (np.float32, 1e7, 0.02, 2e-2),
+}
+
+
+@pytest.fixture(params=[(s, c) for s in SHAPES for c in CLOCKS], ids=str)
+def case(request, rng):
+    (n, d), (dtype, spread, share, error) = request.param[0], CLOCKS[request.param[1]]
+    X, start, duration = rng.standard_normal((n, d)), rng.uniform(0, 3, n), rng.random(n)
+    y = X[:, 3:8].sum(axis=1) / 2 + start + duration + rng.standard_normal(n)
+    X[:, 0], X[:, 2] = (170 + start) * spread, duration * spread * share
+    X[:, 1] = X[:, 0] + X[:, 2]
+    return X.astype(dtype), y, error
+
+
+def twin(X, y, alpha):
+    """The other columns' coefficients, and the fit. No penalty reaches columns as vast as those."""
+    X = X.astype(float)
+    free = np.linalg.qr(np.column_stack([np.ones(len(X)), X[:, 0] - X[0, 0], X[:, 2]])).Q
+    Z, z = (part - free @ (free.T @ part) for part in (X[:, 3:], y))
+    ridge = np.vstack([Z, alpha**0.5 * np.eye(Z.shape[1])])
+    w = np.linalg.lstsq(ridge, np.append(z, np.zeros(Z.shape[1])), rcond=1e-10)[0]
+    return w, y - z + Z @ w
+
+
+@pytest.mark.parametrize("alpha", [0, 1])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.filterwarnings("ignore::comoment.Notice")
+def test_a_fit_ignores_the_rounding(case, method, alpha):
+    X, y, error = case
+    model = getattr(comoment.Ridge(alpha) if alpha else comoment.LinearRegression(), method)(X, y)
+    w, fitted = twin(X, y, alpha)
+    error = error if method == "fit" else max(error, 1e-3)  # A summary squares the share.
+    assert_allclose(model.coef_[3:], w, atol=error)
+    assert_allclose(model.predict(X), fitted, atol=error)
+
+
+def test_a_path_ignores_the_rounding(case):
+    X, y, error = case
+    found = comoment.ridge_path(X, y, alphas=[1], fit_intercept=True)[1][:, 0]
+    w, fitted = twin(X, y, 1)
+    assert_allclose(found[3:], w, atol=error)
+    assert_allclose((X - X.mean(axis=0, dtype=float)) @ found + y.mean(), fitted, atol=error)
+
+
+def test_leave_one_out_ignores_the_rounding(case):
+    X, y, error = case
+    X, y = X[:200], y[:200]
+    hat = np.column_stack([twin(X, unit, 1)[1] for unit in np.eye(len(X))])
+    expected = np.mean(((y - hat @ y) / (1 - hat.diagonal())) ** 2)
+    assert_allclose(-comoment.RidgeCV([1]).fit(X, y).best_score_, expected, rtol=error)
+
+
+@pytest.mark.parametrize("case", [((60, 10), clock) for clock in CLOCKS], indirect=True, ids=str)
+def test_only_the_three_are_named_redundant(case):
+    X, y, _ = case
+    assert comoment.LinearRegression().fit(X, y).diagnostics_.redundant == ("x0", "x1", "x2")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_short_table_is_fitted_in_any_units(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((8, 10)), rng.standard_normal(8)
+    X[:, 2] = X[:, 0] + X[:, 1]
+    X *= 10.0 ** np.array([*[60 + seed / 4] * 3, 135, 100, 20, -20, -60, -100, -135])
+    assert_allclose(comoment.LinearRegression().fit(X, y).predict(X), y, atol=1e-9)
+    assert np.isfinite(comoment.RidgeCV().fit(X, y).coef_).all()
+    assert_allclose(comoment.Ridge(1e-250).fit(X, y).predict(X), y, atol=1e-9)
