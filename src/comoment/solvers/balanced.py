@@ -12,7 +12,7 @@ from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 
 # Columns whose sums of squares are further apart than this are reduced by size.
 UNEVEN = 1e10
-# So are any where a large redundancy's blur is this share of a small column.
+# A share of the weakest direction that changes a fit in its sixth digit.
 _NOTICED = 1e-3
 # The sums of squares in one tier of columns are within this factor of each other.
 _TIER = 1e6
@@ -97,8 +97,15 @@ class Balanced:
 
     def is_tiered(self, units: Vector) -> bool:
         """Whether the rounding of large redundant columns could pass for the smaller ones."""
-        widest = min(UNEVEN, (_NOTICED / (self.blur or EPSILON)) ** 2)
-        return self.is_redundant and not within((self.lengths / units) ** 2 * self.live, widest)
+        return self.is_redundant and not within((self.lengths / units) ** 2 * self.live, UNEVEN)
+
+    def is_blurred(self, units: Vector) -> bool:
+        """Whether what a redundancy leaves over rivals a real direction of X / units."""
+        if not (self.blur and (rank := self.spectrum.rank)):
+            return False
+        sizes = (self.lengths / units)[self.live]
+        left_over = self.blur * (sizes @ np.abs(self.spectrum.vectors[self.live, rank:])).max()
+        return bool(left_over > _NOTICED * sizes.min() * self.spectrum.values[rank - 1] ** 0.5)
 
     @property
     def root_errors(self) -> Vector:

@@ -139,17 +139,16 @@ class Problem:
     def row_products(self) -> Matrix:
         return self.penalised.row_products()
 
-    @cached_property
-    def stored_rounding(self) -> Vector:
-        """How long the rounding of the stored values could make each column of X."""
-        own, resolution = self.features, (self.summary or self.arrays).resolution
+    def rounding_to(self, resolution: Vector | float) -> Vector:
+        """How long rounding to this `resolution` could make each column of X."""
+        own = self.features
         stored = np.sqrt(own.squares + own.weight * own.mean**2) * resolution
         return np.minimum(stored, COARSEST * np.sqrt(self.squares))
 
     @cached_property
     def rounding(self) -> Vector:
-        """The same, for `penalised`."""
-        return self.stored_rounding / self.penalised.scale
+        """That of the stored values, in each column of `penalised`."""
+        return self.rounding_to(self.arrays.resolution) / self.penalised.scale
 
     @property
     def noise(self) -> float:

@@ -8,7 +8,7 @@ from comoment.shapes import EPSILON, Mask, Vector
 from comoment.solvers.basis import Basis, ByMatrix, basis_of_root
 from comoment.solvers.dual_basis import dual_basis
 from comoment.solvers.problem import Problem, pose
-from comoment.solvers.spectrum import TRUSTED, balanced_spectrum, descending, resolved_in_units
+from comoment.solvers.spectrum import TRUSTED, balanced_for_units, descending, resolved_in_units
 from comoment.solvers.steep import steep_basis
 from comoment.solvers.tiers import tiered_basis, tiered_summary_basis
 from comoment.sources.rows import ArrayRows
@@ -58,10 +58,10 @@ def _summary_basis(problem: Problem, scale: Vector, free: Mask) -> Basis:
         if found := resolved_in_units(gram, values, vectors, scale, *source, _SEARCHED):
             values, method = found.spectrum.values[: found.spectrum.rank], found.spectrum.method
             return Basis(values, found.targets, ByMatrix(found.whitener()), method)
-    balanced = balanced_spectrum(problem.summary, problem.rows, centred=centred, trusted=_SEARCHED)
+    balanced = balanced_for_units(problem.summary, problem.rows, scale, centred, _SEARCHED)
     forced, held = free & live, ~free & live
     if balanced.is_tiered(scale):
-        basis = tiered_summary_basis(balanced, problem.stored_rounding, scale, forced, held)
+        basis = tiered_summary_basis(balanced, problem.rounding_to(EPSILON), scale, forced, held)
     else:
         basis = basis_of_root(balanced.root(), balanced.targets, scale, forced, held)
     lift = basis.whitener()

@@ -12,12 +12,29 @@ from comoment.solvers.ridge import ridge_basis
 
 # Past this condition number, co-moments leave the null directions under ten digits.
 _BARELY_HELD = 1e3
+# Shortening may move the fit by these shares of the residuals' length and of the targets'.
+_OF_RESIDUALS, _OF_TARGETS = 1e-2, 1e-4
 
 
 def shortest(
     problem: Problem, solution: Solution, penalty: Vector | None, redundant: Balanced | None
 ) -> Solution:
     """`redundant` is the decomposition behind the `solution`, if that has a null space."""
+    found = _shortened(problem, solution, penalty, redundant)
+    # With a penalty and the rows, the basis knows the fit better than `solution` does.
+    if redundant is None or (penalty is not None and problem.rows is not None):
+        return found
+    # Where the null space is too rough for these units, the fit matters more than the length.
+    step = found.coefficients - solution.coefficients
+    moved = np.linalg.norm(redundant.root() @ step, axis=0)
+    moved += redundant.blur * np.linalg.norm(step * redundant.lengths[:, None], axis=0)
+    slack = _OF_RESIDUALS * np.sqrt(solution.rss) + _OF_TARGETS * np.sqrt(problem.target_squares)
+    return found if (moved <= slack).all() else solution
+
+
+def _shortened(
+    problem: Problem, solution: Solution, penalty: Vector | None, redundant: Balanced | None
+) -> Solution:
     d, centred = problem.n_features, problem.settings.centred
     # Where columns of very different sizes all depend on each other, projecting would cancel.
     if problem.count <= d and _with_factors(problem, penalty)[0].uneven:

@@ -5,6 +5,7 @@ small because its columns are is found again apart. Any other needs the rows to 
 """
 
 import operator
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,7 +50,18 @@ def feature_spectrum(
         return Spectrum(np.maximum(values, 0.0), vectors, "eigendecomposition of the co-moments")
     if found := resolved_in_units(gram, values, vectors, units, summary, rows, centred):
         return found.spectrum
-    return balanced_spectrum(summary, rows, centred=centred).in_units(units)
+    return balanced_for_units(summary, rows, units, centred).in_units(units)
+
+
+def balanced_for_units(
+    summary: Summary, rows: Rows | None, units: Vector, centred: bool, trusted: float = TRUSTED
+) -> Balanced:
+    """For answers that depend on the units. There, float32's rounding may be too large to drop."""
+    found = balanced_spectrum(summary, rows, centred=centred, trusted=trusted)
+    if np.max(summary.resolution) > EPSILON and found.is_blurred(units):
+        as_stored = replace(summary, resolution=EPSILON)
+        return balanced_spectrum(as_stored, rows, centred=centred, trusted=trusted)
+    return found
 
 
 def resolved_in_units(
@@ -111,11 +123,13 @@ def balanced_spectrum(
     residue, blur = np.inf, 0.0
     if doubtful:
         computed = 8 * EPSILON * values[0] * d**0.5
-        floor = computed + _rounding(summary, lengths, vectors) ** 2
+        floor = computed + _rounding(summary, lengths, vectors, penalty) ** 2
         spectrum, kept = _without_noise(values, vectors, floor, method, False)
         blur = float(values[~kept & (values > computed)].max(initial=0.0)) ** 0.5
     elif 0 < possible < np.count_nonzero(live):  # Too few rows leave these combinations no length.
-        residue = spectrum.null_error + _rounding(summary, lengths, vectors[:, possible:]).max()
+        residue = (
+            spectrum.null_error + _rounding(summary, lengths, vectors[:, possible:], penalty).max()
+        )
     rank = spectrum.rank
     targets = spectrum.vectors[:, :rank].T @ cross / np.sqrt(spectrum.values[:rank, None])
     return Balanced(lengths, spectrum, targets, live, residue=residue, blur=blur)
@@ -166,7 +180,7 @@ def reread(
         # No refinement resolves a direction that only so slight a penalty holds. It is redundant.
         held = penalty / lengths**2 @ vectors**2
         floor += np.sqrt(held * (held < _SLIGHT_PENALTY))
-    measured, floor = values > floor**2, floor + _rounding(summary, lengths, vectors)
+    measured, floor = values > floor**2, floor + _rounding(summary, lengths, vectors, penalty)
     spectrum, kept = _without_noise(values, vectors, floor**2, _SECOND_PASS, True)
     blur = float(values[measured & ~kept].max(initial=0.0)) ** 0.5
     targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
@@ -191,12 +205,14 @@ def _possible_rank(summary: Summary, gram: Matrix, centred: bool) -> int:
     return min(int(np.count_nonzero(gram.diagonal())), summary.count - centred)
 
 
-def _rounding(summary: Summary, lengths: Vector, vectors: Matrix) -> Vector:
+def _rounding(summary: Summary, lengths: Vector, vectors: Matrix, penalty: Vector | None) -> Vector:
     """How long each direction could be from nothing but the rounding of the stored numbers."""
     d = summary.n_features
     spreads = np.sqrt(summary.comoments.diagonal()[:d])
     sizes = np.hypot(spreads, summary.weight**0.5 * summary.mean[:d]) * ~summary.constant[:d]
-    rounding = np.sqrt((summary.resolution * sizes / lengths) ** 2 @ vectors**2)
+    # A penalty keeps float32's rounding from doing harm. float64's is beyond any solver.
+    resolution = np.where(False if penalty is None else penalty > 0, EPSILON, summary.resolution)
+    rounding = np.sqrt((resolution * sizes / lengths) ** 2 @ vectors**2)
     return np.minimum(rounding, COARSEST * np.sqrt((spreads / lengths) ** 2 @ vectors**2))
 
 

@@ -34,7 +34,7 @@ def tiered_basis(
 ) -> Basis:
     """For a problem on the dual route. `even_basis` serves each tier."""
     forced = np.flatnonzero((problem.squares > 0) & (problem.sizes == 0))
-    noise = (problem.stored_rounding + _COMPUTED * np.sqrt(problem.squares))[forced]
+    noise = (problem.rounding_to(EPSILON) + _COMPUTED * np.sqrt(problem.squares))[forced]
     tiers = [_Tier(forced, problem.table.columns(forced), np.asarray, noise)]
     tiers += (_tier(problem, columns, even_basis) for columns in by_size(problem.sizes))
     ends = np.cumsum([tier.root.shape[1] for tier in tiers])
@@ -59,7 +59,7 @@ def tiered_basis(
 def tiered_summary_basis(
     balanced: Balanced, rounding: Vector, scale: Vector, forced: Mask, held: Mask
 ) -> Basis:
-    """For a summary with redundant columns, whose stored values have this `rounding`."""
+    """For a summary with redundant columns, whose values have this `rounding`."""
     turns = [np.eye(len(scale))[:, forced]]
     turns += (mixes / scale[:, None] for mixes in balanced.real_mixes(scale, held))
     whole, errors = balanced.root(), (balanced.root_errors + rounding)[:, None]
@@ -76,10 +76,13 @@ def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Ba
     rows = replace(rows, X=rows.X[:, columns], names=None, singles=singles)
     basis = even_basis(pose(rows, Settings(problem.settings.centred, factors=weights)))
     lengths, scale = np.sqrt(basis.values), np.sqrt(weights)[:, None]
-    rounding, computed = problem.stored_rounding[columns, None], _COMPUTED * lengths.max(initial=0)
+    rounding, computed = (
+        problem.rounding_to(EPSILON)[columns, None],
+        _COMPUTED * lengths.max(initial=0),
+    )
     if basis.left is not None:
         root = basis.left * lengths
-        noise = np.minimum((rounding / scale).max(), COARSEST * lengths) + computed
+        noise = np.full(len(lengths), (rounding / scale).max() + computed)
         return _Tier(columns, root, lambda z: basis.lift(z * lengths[:, None]), noise)
     turn = np.linalg.qr(basis.lift(np.diag(lengths)) * scale).Q / scale
     noise = np.linalg.norm(rounding * turn, axis=0) + computed
@@ -91,12 +94,13 @@ def _as_steps(tiers: Sequence[tuple[Matrix, Vector]], directions: Matrix) -> tup
 
     What a tier has beyond the larger ones is exactly zero where it could be their rounding, as a
     duration's is beside its start and end. It would otherwise pass for the smaller columns.
+    Only float64's rounding counts: float32's is large enough to be fitted, and to hide real parts.
     """
     directions, tilts, steps = directions.copy(), np.empty(0), []
     for root, own_noise in tiers:
         step, known = directions.T @ root, len(tilts)
         noise = np.hypot(own_noise, np.linalg.norm(tilts[:, None] * step[:known], axis=0))
-        noise = np.minimum(noise, np.linalg.norm(root, axis=0) / 4)  # No column vanishes whole.
+        noise = np.minimum(noise, COARSEST * np.linalg.norm(root, axis=0))
         turn, sizes, _ = np.linalg.svd(step[known:] / noise)
         directions[:, known:], step[known:] = directions[:, known:] @ turn, turn.T @ step[known:]
         # The noise could turn each new direction by this angle.
