@@ -117,6 +117,27 @@ def test_float32_scores_have_the_variances_reported(singles):
     assert_allclose(found, model.explained_variance_**0.5, rtol=1e-4, atol=1e-4)
 
 
+def test_rounding_that_rivals_nothing_is_no_component(rng):
+    factors = rng.standard_normal((300, 3))
+    X = (factors @ rng.standard_normal((3, 20)) * np.logspace(-2, 3, 20)).astype(np.float32)
+    y = factors.sum(axis=1) + rng.standard_normal(300)
+    assert comoment.PCA("mle").fit(X).n_components_ == 3
+    found = comoment.ridge_path(X, y, alphas=[0], fit_intercept=True)[1][:, 0]
+    design = np.column_stack([np.ones(300), factors])
+    fitted = design @ np.linalg.lstsq(design, y)[0]
+    assert_allclose((X - X.mean(axis=0, dtype=float)) @ found + y.mean(), fitted, atol=1e-4)
+
+
+@pytest.mark.parametrize(("n", "d"), [(20, 90), (60, 10)])
+def test_scores_rebuild_the_small_columns(n, d, rng):
+    # The rebuilt values are rounded by a share of the largest score, so the starts lie close.
+    start, duration = 1.7e18 + rng.uniform(0, 3e10, n), rng.uniform(0, 1e9, n)
+    X = np.column_stack([start, duration, start + duration, rng.standard_normal((n, d - 3))])
+    model = comoment.PCA().fit(X)
+    assert_allclose(model.inverse_transform(model.transform(X))[:, 3:], X[:, 3:], atol=1e-4)
+    assert_allclose(model.components_ @ model.components_.T, np.eye(min(X.shape)), atol=1e-13)
+
+
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.filterwarnings("ignore::comoment.Notice")
 def test_shortening_keeps_a_summarys_fit(seed):

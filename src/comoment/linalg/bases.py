@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from comoment.shapes import Matrix, Vector
+from comoment.shapes import Mask, Matrix, Vector
 
 _TIED = 1 - 1e-6
 # What is left of such an overlap after one step is its square.
@@ -28,12 +28,17 @@ def orthonormalized(vectors: Matrix) -> Matrix:
     return (np.tril(np.linalg.inv(np.linalg.cholesky(products))) @ vectors.T).T
 
 
-def completed(vectors: Matrix, count: int) -> Matrix:
-    """Orthonormal columns, extended to `count` in a way that depends only on their span."""
+def completed(vectors: Matrix, count: int, shunned: Mask | None = None) -> Matrix:
+    """Orthonormal columns, extended to `count` in a way that depends only on their span.
+
+    The new ones keep out of the `shunned` rows where they can.
+    """
     size, known = vectors.shape
     if known >= count:
         return vectors
     extra = np.random.default_rng(0).standard_normal((count - known, size)).T
+    if shunned is not None:
+        extra[shunned] *= _FIRST_ORDER
     for _ in range(2):
         extra = np.linalg.qr(extra - vectors @ (vectors.T @ extra)).Q
     return np.hstack([vectors, extra])

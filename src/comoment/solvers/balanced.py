@@ -12,8 +12,8 @@ from comoment.shapes import EPSILON, Indices, Mask, Matrix, Vector
 
 # Columns whose sums of squares are further apart than this are reduced by size.
 UNEVEN = 1e10
-# A share of the weakest direction that changes a fit in its sixth digit.
-_NOTICED = 1e-3
+# A share of the weakest direction that changes a fit in its fourth digit.
+_NOTICED = 1e-2
 # The sums of squares in one tier of columns are within this factor of each other.
 _TIER = 1e6
 # Co-moments cannot tell a column's part in a unit combination from rounding, below the first.
@@ -44,9 +44,8 @@ class Spectrum:
     @property
     def null_error(self) -> float:
         """How far from null the rounding of co-moments could leave their null vectors."""
-        return float(
-            8 * EPSILON * (len(self.values) * self.values[0]) ** 0.5 * self.condition_number
-        )
+        length = float(len(self.values) * self.values[0]) ** 0.5
+        return 8 * EPSILON * length * self.condition_number
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class Balanced:
             return False
         sizes = (self.lengths / units)[self.live]
         left_over = self.blur * (sizes @ np.abs(self.spectrum.vectors[self.live, rank:])).max()
-        return bool(left_over > _NOTICED * sizes.min() * self.spectrum.values[rank - 1] ** 0.5)
+        return bool(left_over > _NOTICED * np.linalg.svdvals(self.root() / units)[-1])
 
     @property
     def root_errors(self) -> Vector:

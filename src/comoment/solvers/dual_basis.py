@@ -12,6 +12,7 @@ from comoment.solvers.dual import row_spectrum
 from comoment.solvers.problem import Problem
 from comoment.solvers.spectrum import TRUSTED
 
+# Above this share of the largest value, a correction adds a millionth of the error it removes.
 _STRONG = 1e-10
 
 

@@ -65,10 +65,9 @@ def fit_components(problem: Problem, count: int, alpha: float = 0.0) -> Fit:
     kept = basis.leading(np.array([count]), alpha)
     fit = _from_basis(problem, basis, basis.coefficients(kept)[0], alpha)
     # A penalty the size of the last component kept leaves ridge about as well conditioned.
-    last = basis.values[kept[0] > 0].min(initial=np.inf)
-    return (
-        fit if last == np.inf else replace(fit, shortfall=summary_shortfall(problem, last + alpha))
-    )
+    if (last := basis.values[kept[0] > 0].min(initial=np.inf)) == np.inf:
+        return fit
+    return replace(fit, shortfall=summary_shortfall(problem, last + alpha))
 
 
 def summary_shortfall(problem: Problem, alpha: float) -> str | None:

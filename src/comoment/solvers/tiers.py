@@ -76,10 +76,8 @@ def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Ba
     rows = replace(rows, X=rows.X[:, columns], names=None, singles=singles)
     basis = even_basis(pose(rows, Settings(problem.settings.centred, factors=weights)))
     lengths, scale = np.sqrt(basis.values), np.sqrt(weights)[:, None]
-    rounding, computed = (
-        problem.rounding_to(EPSILON)[columns, None],
-        _COMPUTED * lengths.max(initial=0),
-    )
+    rounding = problem.rounding_to(EPSILON)[columns, None]
+    computed = _COMPUTED * lengths.max(initial=0.0)
     if basis.left is not None:
         root = basis.left * lengths
         noise = np.full(len(lengths), (rounding / scale).max() + computed)

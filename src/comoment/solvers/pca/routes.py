@@ -156,7 +156,10 @@ class Route(ABC):
     def _finished(
         self, axes: Matrix, k: int, squares: Vector, plan: Plan, method: str
     ) -> Components:
-        axes = completed(axes, k)
+        if axes.shape[1] < k:
+            # An axis of no variance would pick up the rounding of vast redundant columns.
+            sizes = self.columns.variances
+            axes = completed(axes, k, sizes / UNEVEN > sizes[sizes > 0].min())
         if len(squares) < k:  # A first batch may have fewer rows than there are components.
             squares = np.pad(squares, (0, k - len(squares)))
         diagnostics = Diagnostics(*plan, method, int(np.count_nonzero(squares)))
