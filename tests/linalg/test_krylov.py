@@ -53,6 +53,18 @@ def test_normal_product_equals_the_formed_matrix(rng, storage, width):
     np.testing.assert_allclose(product, block @ A.T @ A, atol=1e-8)
 
 
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_normal_product_of_short_uneven_rows_keeps_each_with_its_weight(rng, width, index):
+    X = rng.standard_normal((40_000, 60)) * (rng.random((40_000, 60)) < rng.random((40_000, 1)) / 3)
+    centre, scale, roots = rng.random(60), 1 + rng.random(60), rng.random(len(X))
+    stored = sparse.csr_array(X)
+    stored.indices, stored.indptr = stored.indices.astype(index), stored.indptr.astype(index)
+    A, block = (X - centre) / scale * roots[:, None], rng.standard_normal((width, 60))
+    product = normal_product(Standardized(stored, centre, scale, roots), block)
+    np.testing.assert_allclose(product, block @ A.T @ A, atol=1e-8)
+
+
 @pytest.mark.parametrize("size", [1, 256, 257, 1000, 1503])
 def test_tiles_hold_the_matrix(rng, size):
     matrix = rng.standard_normal((size, size))

@@ -8,3 +8,4 @@ if TYPE_CHECKING:
     # A kernel names `kernels.intrinsics.x`, which is looked up only once `compiler` has loaded it.
     from comoment.kernels import intrinsics as intrinsics
     from comoment.kernels import registers as registers
+    from comoment.kernels import sparse_intrinsics as sparse_intrinsics

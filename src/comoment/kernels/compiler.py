@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from llvmlite import binding
 
-from comoment.kernels import intrinsics, registers  # noqa: F401
+from comoment.kernels import intrinsics, registers, sparse_intrinsics  # noqa: F401
 from comoment.kernels.machine_code import ENTRY, target_machine
 
 _SELF_CONTAINED = {

@@ -85,10 +85,10 @@ class Emitter:
     def store(self, value: Any, array: Any, *index: Any) -> None:
         self.builder.store(value, self.register_at(array, *index), align=8)
 
-    def broadcast(self, scalar: Any) -> Any:
-        empty = ir.VectorType(scalar.type, LANES)(None)
+    def broadcast(self, scalar: Any, lanes: int = LANES) -> Any:
+        empty = ir.VectorType(scalar.type, lanes)(None)
         first = self.builder.insert_element(empty, scalar, INDEX(0))
-        return self.builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+        return self.builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes)(None))
 
     def add_product(self, cell: Any, factors: Any, slot: Any) -> None:
         """Add the number at the address `cell`, times a register, to the register in `slot`."""

@@ -34,7 +34,8 @@ def conjugate_gradient(
 
     Columns that `doubtful(solution, residual)` marks go on beyond the tolerance.
     """
-    solution, residual = np.zeros_like(right), right.copy()
+    residual = right.copy(order="F")  # NumPy is slow along a short last axis.
+    solution = np.zeros_like(residual)
     tolerance, most, paced = limits
 
     def measured() -> tuple[Matrix, Matrix, Matrix]:

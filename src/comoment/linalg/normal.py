@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from comoment.kernels.sparse import normal_pair, normal_single
+from comoment.kernels.sparse_normal import normal_entries
 from comoment.kernels.worth import worth_compiling
 from comoment.linalg.operators import Standardized
 from comoment.runtime.devices import fetch
-from comoment.shapes import Matrix, Sparse, Vector
+from comoment.shapes import Matrix, Vector
 
 
 def normal_product(table: Standardized, block: Matrix) -> Matrix:
@@ -16,9 +16,10 @@ def normal_product(table: Standardized, block: Matrix) -> Matrix:
     X = table.stored
     if table.sparse and not (worth_compiling(32 * X.size) and X.format == "csr"):
         return table.transposed_times(table.times(block.T)).T
+    table = table.in_any_order if table.sparse else table
     scaled, weights = block / table.scale, table.weights
     shift = scaled @ table.centre
-    share: Callable[..., tuple[Matrix, Vector]] = _sparse_share if table.sparse else _dense_share
+    share: Callable[..., tuple[Matrix, Vector]] = normal_entries if table.sparse else _dense_share
     shares = table.over_rows(lambda at, X: share(X, weights[at], scaled, shift))
     product, sums = (sum(terms[1:], terms[0]) for terms in zip(*shares, strict=True))
     return (product - np.multiply.outer(sums, table.centre)) / table.scale
@@ -33,17 +34,3 @@ def _dense_share(X: Matrix, weights: Vector, block: Matrix, shift: Vector) -> tu
             return normal_rows(X, weights, block, shift)
     scores = (block @ X.T - shift[:, None]) * weights
     return fetch((scores @ X, scores.sum(axis=1)))
-
-
-def _sparse_share(
-    X: Sparse, weights: Vector, block: Matrix, shift: Vector
-) -> tuple[Matrix, Vector]:
-    layout = X.data, X.indices, X.indptr, weights
-    product, sums = np.zeros(block.shape), shift.copy()
-    for first in range(0, len(block) - 1, 2):
-        pair, result = slice(first, first + 2), np.zeros(2 * block.shape[1])
-        normal_pair(*layout, np.column_stack([*block[pair]]).ravel(), sums[pair], result)
-        product[pair] = result.reshape(-1, 2).T
-    if len(block) % 2:
-        sums[-1] = normal_single(*layout, np.ascontiguousarray(block[-1]), shift[-1], product[-1])
-    return product, sums

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from comoment.kernels.sparse_normal import has_short_rows
 from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
 from comoment.linalg.sparse import dense_columns, row_runs, sparse_times, stored_products
 from comoment.runtime.devices import DENSE, fetch, piece_cells, threads_for
-from comoment.runtime.threads import even_runs, map_threads
+from comoment.runtime.threads import even_runs, map_threads, thread_count
 from comoment.shapes import DenseOrSparse, Indices, Matrix, Sparse, Vector
 
 Result = TypeVar("Result")
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 _BLOCK_CELLS, _CACHED_CELLS = 1 << 18, 1 << 16
 _CELLS_WORTH_A_THREAD, _FEW_ROWS = 1 << 20, 256
 _PRODUCTS_WORTH_A_THREAD = 1 << 23
+_MOST_SORTED_ENTRIES = 1 << 24  # Sorting copies them.
 
 
 class Standardized:
@@ -152,6 +154,17 @@ class Standardized:
     def transposed(self) -> Sparse:
         """Xᵀ as CSR."""
         return self.by_columns.T
+
+    @functools.cached_property
+    def in_any_order(self) -> "Standardized":
+        """A CSR table, with short rows sorted by length so that the processor foresees each end."""
+        X, lengths = self.stored, np.diff(self.stored.indptr)
+        regular = 8 * np.count_nonzero(np.diff(lengths)) < len(lengths)
+        if regular or not has_short_rows(X) or X.nnz > _MOST_SORTED_ENTRIES:
+            return self.divided_by(self.scale)  # `self` here would be a cycle, and freed late.
+        order, count = lengths.clip(max=255).astype(np.uint8).argsort(kind="stable"), thread_count()
+        order = np.concatenate([order[first::count] for first in range(count)])
+        return Standardized(X[order], self.centre, self.scale, self.root_weights[order])
 
     @property
     def _compiled(self) -> bool:
