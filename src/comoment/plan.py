@@ -1,5 +1,6 @@
 """Which route a fit takes, and the record of how it went."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,8 @@ _ALWAYS_SUMMARISED = 64
 _TRIED_COLUMNS, _TRIED_SPARSE_COLUMNS, _TRIED_TALLNESS = 400, 700, 4
 # Iteration is tried where so many steps are affordable, up to so many rows for each column.
 _FEWEST_STEPS, _ITERATED_TALLNESS = 30, 16
+# Without a penalty, even independent columns take about this many steps over ln(rows / columns).
+_UNPENALISED_STEPS = 60
 
 
 class Plan(NamedTuple):
@@ -66,12 +69,21 @@ def working_set_trial(n_rows: int, n_columns: int, *, sparse: bool) -> Plan | No
     return FEW_KEPT if tried else None
 
 
-def iteration_trial(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> Plan | None:
+def iteration_trial(
+    n_rows: int, n_columns: int, n_entries: int, n_targets: int, *, penalised: bool
+) -> Plan | None:
     """For a sparse table whose square matrix costs more than a usual run of conjugate gradients."""
-    if min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE or n_rows > _ITERATED_TALLNESS * n_columns:
+    # The model will keep the rows in place of their summary, so they must not be much larger.
+    bulky = n_rows > _ITERATED_TALLNESS * n_columns and n_entries + n_rows > n_columns**2
+    if bulky or min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE:
         return None
+    fewest = float(_FEWEST_STEPS)
+    if not (penalised or is_very_wide(n_rows, n_columns)):
+        if n_rows <= n_columns:
+            return None
+        fewest, n_targets = _UNPENALISED_STEPS / math.log(n_rows / n_columns), n_targets + 1
     steps = affordable_steps(n_rows, n_columns, n_entries, n_targets)
-    return QUICK_TO_CONVERGE if steps >= _FEWEST_STEPS else None
+    return QUICK_TO_CONVERGE if steps >= max(fewest, _FEWEST_STEPS / 2) else None
 
 
 def affordable_steps(n_rows: int, n_columns: int, n_entries: int, n_targets: int) -> int:

@@ -9,10 +9,10 @@ from comoment.errors import InputError
 from comoment.estimators.coefficient_table import CoefficientTable, inference_table
 from comoment.estimators.linear import IncrementalModel
 from comoment.functions.settings import read_stopping
-from comoment.plan import Plan, is_very_wide, iteration_trial
+from comoment.plan import Plan, iteration_trial
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.inference import CovarianceType, Inference, Influence, t_quantile
-from comoment.solvers.least_squares import least_squares
+from comoment.solvers.least_squares import LeastSquares, least_squares
 from comoment.solvers.linear import as_fit, fit_linear
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.spectrum import feature_spectrum
@@ -32,6 +32,7 @@ class LinearRegression(IncrementalModel):
     """
 
     _flattens_one_target = False
+    _found: LeastSquares | None
 
     def __init__(
         self,
@@ -52,6 +53,7 @@ class LinearRegression(IncrementalModel):
     def singular_(self) -> Vector:
         """The singular values of the centred X, worked out when first asked for."""
         self._require_fitted()
+        self._catch_up()
         values = self._found_eigenvalues()
         if self._found is not None and self._found.balanced is not None:
             values = self._found.balanced.in_units().values  # It may have read the rows again.
@@ -110,9 +112,14 @@ class LinearRegression(IncrementalModel):
         return np.column_stack([fitted - margins, fitted + margins])
 
     def _trial(self, rows: ArrayRows) -> Plan | None:
-        if not rows.sparse or self.positive or not is_very_wide(rows.count, rows.n_features):
+        if not rows.sparse or self.positive:
             return None
-        return iteration_trial(rows.count, rows.n_features, rows.X.size, rows.y.shape[1])
+        sizes = rows.count, rows.n_features, rows.X.size, rows.y.shape[1]
+        return iteration_trial(*sizes, penalised=False)
+
+    def _adopt(self, problem: Problem) -> None:
+        self._found = least_squares(problem)
+        super()._adopt(problem)
 
     def _solve(self, problem: Problem) -> Fit:
         stopping = read_stopping(self.tol, None)
@@ -136,6 +143,7 @@ class LinearRegression(IncrementalModel):
 
     def _inference(self, target: int) -> Inference:
         self._require_fitted()
+        self._catch_up()
         if self._found is None or self._seen is None:
             shape = f"{self._count:,} rows by {self.n_features_in_:,} columns"
             cause = "positive=True" if self._seen else f"{shape}: it formed no co-moments"

@@ -1,5 +1,6 @@
 """What the linear models share: their settings, attributes, predictions and `partial_fit`."""
 
+import copy
 import warnings
 from contextlib import suppress
 from typing import Any, Self
@@ -15,7 +16,7 @@ from comoment.estimators.rowwise import rowwise
 from comoment.functions.settings import read_settings
 from comoment.plan import OutgrownError, Plan
 from comoment.shapes import Matrix
-from comoment.solvers.problem import Fit, Problem, Settings, pose
+from comoment.solvers.problem import Fit, Problem, Settings, plan_for, pose
 from comoment.sources.inputs import AnyRows, densified, read_rows
 from comoment.sources.rows import ArrayRows
 from comoment.summary.affine import project_rows
@@ -116,6 +117,8 @@ class IncrementalModel(LinearModel):
     """A model that a summary determines, so that more rows can be added exactly."""
 
     _seen: Summary | None
+    # After a trial on tall sparse rows: a copy of them, until something needs their summary.
+    _unsummarised: tuple[ArrayRows, Settings] | None = None
     _solves_by_column = False
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -124,7 +127,9 @@ class IncrementalModel(LinearModel):
         settings = self._settings(source)
         if isinstance(source, ArrayRows) and (trial := self._trial(source)):
             with suppress(OutgrownError):
-                return self._fit(pose(source, settings, plan=trial), y)
+                kept = source.sparse and plan_for(source).route == "summary"
+                later = (copy.deepcopy(source), settings) if kept else None
+                return self._fit(pose(source, settings, plan=trial), y, later)
         return self._fit(pose(source, settings), y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -133,6 +138,7 @@ class IncrementalModel(LinearModel):
         source = self._read_more(X, y, sample_weight)
         summary = source if isinstance(source, Summary) else scan(source)
         if self.__sklearn_is_fitted__():
+            self._catch_up()
             if self._seen is None:
                 raise InputError(
                     f"fit took the {self.diagnostics_.route} route, which keeps no summary to add "
@@ -145,10 +151,25 @@ class IncrementalModel(LinearModel):
         """A plan that may be much faster than the usual one for these rows."""
         return None
 
-    def _fit(self, problem: Problem, y: Any) -> Self:
+    def __getstate__(self) -> Any:
+        """A copy holds nothing about single rows."""
+        self._catch_up()
+        return super().__getstate__()
+
+    def _catch_up(self) -> None:
+        if (later := self._unsummarised) is not None:
+            self._adopt(pose(*later))
+
+    def _adopt(self, problem: Problem) -> None:
+        """Take what the summary route would have left, apart from its coefficients."""
+        self._seen, self._unsummarised = problem.summary, None
+
+    def _fit(
+        self, problem: Problem, y: Any, later: tuple[ArrayRows, Settings] | None = None
+    ) -> Self:
         with problem.between_passes(screens=self._solves_by_column):
             fit = self._solve(problem)
-        self._seen = problem.summary
+        self._seen, self._unsummarised = problem.summary, later
         return self._store(problem, fit, y)
 
     def _solve(self, problem: Problem) -> Fit:

@@ -56,7 +56,8 @@ class Ridge(IncrementalModel):
     def _trial(self, rows: ArrayRows) -> Plan | None:
         if not rows.sparse or self.positive or np.size(self.alpha) > 1:
             return None
-        return iteration_trial(rows.count, rows.n_features, rows.X.size, rows.y.shape[1])
+        sizes = rows.count, rows.n_features, rows.X.size, rows.y.shape[1]
+        return iteration_trial(*sizes, penalised=bool(np.any(self.alpha)))
 
     def _solve(self, problem: Problem) -> Fit:
         arguments.choice("solver", self.solver, _SOLVERS)

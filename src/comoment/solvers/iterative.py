@@ -21,6 +21,8 @@ _VAST = 1e8
 _SLIGHT_PENALTY, _SLIGHT_AMONG_ROWS = 4e-5, 1e-7
 # Steps among the rows cannot rescale the columns, which no column this near the median needs.
 _EVEN = 10
+# A weaker direction of the scaled columns, or a fit that leaves less of y, is for the summary.
+_WEAKEST, _NEARLY_PERFECT = 1e-3, 1e-8
 
 
 def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
@@ -42,7 +44,11 @@ def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
             f"conjugate gradients stopped after {found.iterations:,} steps with a relative "
             f"residual of {found.residual:.0e}. Raise max_iter or the penalty."
         )
-    diagnostics = problem.diagnostics("conjugate gradients", residual=found.residual)
+    rank = empty = None
+    if on_trial and alpha == 0 and problem.count > problem.n_features:
+        rank, empty = int(np.count_nonzero(problem.squares)), problem.squares == 0
+    method = "conjugate gradients"
+    diagnostics = problem.diagnostics(method, rank, residual=found.residual, redundant=empty)
     intercepts = problem.intercepts(coefficients)
     return Fit(coefficients, intercepts, diagnostics, found.iterations, shortfall=shortfall)
 
@@ -62,8 +68,10 @@ def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
     if wide and limits.paced and alpha == 0:
         # The residual falls this far only if y has no part in a weaker direction.
         return _among_rows(problem, alpha, _SLIGHT_PENALTY * typical, limits)
-    if not (limits.paced and alpha > _SLIGHT_PENALTY * typical):
+    if not limits.paced:
         return None
+    if not alpha > _SLIGHT_PENALTY * typical:
+        return _probed(problem, alpha, limits) if problem.count > problem.n_features else None
 
     roots = np.sqrt(alpha * weights)  # They bring both sides to the units of y.
 
@@ -74,6 +82,37 @@ def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
     w = found.solution
     residual = problem.cross - problem.gram_times(w) * live - alpha * weights * w
     return None if doubtful(w, residual).any() else found
+
+
+def _probed(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
+    """Where no penalty bounds the error, a random right-hand side is solved beside y's.
+
+    Only if no column is redundant can it be solved at all, and the length of its answer shows how
+    far the weakest direction magnifies a residual. Each column is scaled to unit length.
+    """
+    penalty, live = alpha * problem.l2_weights[:, None], problem.squares[:, None] > 0
+    factors = live / safe_scale(problem.squares[:, None] + penalty)
+    lengths, own = safe_scale(problem.target_squares), penalty * factors**2
+    probe = np.random.default_rng(0).standard_normal(live.shape) * live
+    right = np.hstack([problem.cross * factors / lengths, probe])
+
+    def apply(V: Matrix) -> Matrix:
+        image = problem.gram_times(V * factors) * factors + own * V
+        if V[:, -1] @ image[:, -1] < _WEAKEST * (V[:, -1] @ V[:, -1]):
+            raise OutgrownError
+        return image
+
+    def doubtful(z: Matrix, residual: Matrix) -> Mask:
+        magnified = np.append([np.linalg.norm(z[:, -1])] * problem.n_targets, 1.0)
+        return _exceeds(residual * magnified, z)
+
+    found = conjugate_gradient(
+        apply, right, np.ones(live.shape), limits, doubtful=lambda z, r: doubtful(z, 2 * r)
+    )
+    z = found.solution
+    if doubtful(z, right - apply(z)).any() or (dots(z, right)[:-1] > 1 - _NEARLY_PERFECT).any():
+        return None
+    return found._replace(solution=z[:, :-1] * factors * lengths)
 
 
 def _among_rows(problem: Problem, alpha: float, floor: float, limits: Limits) -> Iterated | None:
