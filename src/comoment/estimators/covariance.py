@@ -13,6 +13,7 @@ from comoment.sources import arguments
 from comoment.sources.inputs import AnyRows
 from comoment.summary.affine import project_rows
 from comoment.summary.comoments import Summary
+from comoment.summary.in_tiles import measured, suits_tiles
 from comoment.summary.scan import scan
 
 
@@ -55,7 +56,10 @@ class Covariance(Estimator):
     @rowwise
     def mahalanobis(self, X: Any) -> Vector:
         """Each row's squared Mahalanobis distance from `location_`."""
-        whitened = project_rows(self._read_new(X), self._whitener(), self.location_)
+        matrix, whitener = self._read_new(X), self._whitener()
+        if suits_tiles(matrix, whitener):
+            return measured(matrix, whitener, self.location_)[0]
+        whitened = project_rows(matrix, whitener, self.location_)
         return np.einsum("ij,ij->i", whitened, whitened)
 
     def score(self, X: Any, y: Any = None) -> float:

@@ -164,13 +164,12 @@ class PCA(Reducer):
     @rowwise
     def hotelling_t2(self, X: Any) -> Vector:
         """How far each row lies from the mean, within the components' span."""
-        return self._model.t2(self._model.transform(self._read_new(X)))
+        return self._model.distances(self._read_new(X), residuals=False)[0]
 
     @rowwise
     def q_residuals(self, X: Any) -> Vector:
         """Each row's squared distance from the components' span."""
-        matrix = self._read_new(X)
-        return self._model.q(matrix, self._model.transform(matrix))
+        return self._model.distances(self._read_new(X), residuals=True)[1]
 
     def control_limits(self, alpha: float = 0.05, *, training: bool = False) -> Limits:
         """The `t2` and `q` that a share alpha of new in-control rows exceed, or of fitted rows."""

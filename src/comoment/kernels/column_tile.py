@@ -8,21 +8,21 @@ from comoment.shapes import Matrix, Vector
 TILE_ROWS, _CELLS_AHEAD = 128, 1024
 
 
-def column_tile(n_columns: int) -> Matrix:
+def column_tile(n_columns: int, n_rows: int = TILE_ROWS) -> Matrix:
     """With room for `load_columns` to spill, and to keep columns off the same cache sets."""
-    return aligned_zeros(n_columns + LANES, TILE_ROWS + LANES)
+    return aligned_zeros(n_columns + LANES, n_rows + LANES)
 
 
 @kernel()
 def load_columns(tile: Matrix, X: Matrix, start: int, count: int) -> None:
     """Copy so many rows of X, and then zeros. The tile's next few columns may be overwritten."""
-    d, whole = X.shape[1], count // LANES * LANES
+    d, whole, n_rows = X.shape[1], count // LANES * LANES, tile.shape[1] - LANES
     if X.strides[0] == X.itemsize:
         for j in range(d):
             source, target = kernels.intrinsics.contiguous(X[start:, j]), tile[j]
             for i in range(0, whole, LANES):
                 kernels.registers.store(kernels.registers.load(source, i), target, i)
-                kernels.registers.ask_for(source, i + 2 * TILE_ROWS, 2)
+                kernels.registers.ask_for(source, i + 2 * n_rows, 2)
     elif X.strides[0] == d * X.itemsize and X.strides[1] == X.itemsize:
         for i in range(0, whole, LANES):
             cells = kernels.intrinsics.contiguous(X[start + i])
@@ -32,9 +32,9 @@ def load_columns(tile: Matrix, X: Matrix, start: int, count: int) -> None:
                     kernels.registers.ask_for(cells, j * LANES + _CELLS_AHEAD, 2)
     else:
         whole = 0
-    if whole < TILE_ROWS:
+    if whole < n_rows:
         for j in range(d):
-            for i in range(whole, TILE_ROWS):
+            for i in range(whole, n_rows):
                 tile[j, i] = X[start + i, j] if i < count else 0.0
 
 

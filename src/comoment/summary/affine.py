@@ -11,12 +11,14 @@ from comoment.runtime.threads import map_threads, thread_count
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.sources.arrays import as_matrix
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
+from comoment.summary.in_tiles import mapped, suits_tiles
 from comoment.summary.kernel_input import kernel_streams
 
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
 _FEW_CELLS, _FEW_ROWS, _LARGE = 1 << 10, 64, 1 << 20
 _LEAST_WIDTH, _WIDENED = 1024, 2
+_LONG_ROW = 64  # Wider results are wanted by rows, where the tiles give them by columns.
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
 
 
@@ -49,6 +51,8 @@ def project_rows(
         result = X @ matrix if _best_by_rows(X) else (matrix.T @ X.T).T
     elif k <= _FEW_DIRECTIONS and kernel_streams(X):
         return _project_compiled(X, matrix, centre, levels).astype(dtype, copy=False)
+    elif matrix.dtype == np.float64 and 1 < k <= max(d, _LONG_ROW) and suits_tiles(X, matrix):
+        return mapped(X, matrix, centre, levels, dtype)
     elif k > _WIDENED * d or (k > d and not _worth_threads(X, k)):
         return _widen(X, matrix, centre, levels).astype(dtype, copy=False)
     else:

@@ -1,7 +1,6 @@
 """A fitted set of principal components, and everything that follows from it without the rows."""
 
 import operator
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from comoment.runtime.devices import DENSE
 from comoment.shapes import EPSILON, Matrix, Sparse, Vector
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.affine import converted, narrowed, project_rows
+from comoment.summary.in_tiles import measured, suits_tiles
 from comoment.summary.moments import FAR, far_part, shift_sparse
 
 # Sums in float32 leave five digits to the scores of a component with this share of the variance.
@@ -63,8 +63,8 @@ class Columns:
         excess = self.mean**2 - FAR**2 * self._unscaled_variances
         return bool(excess.max() > 0 and not (excess @ np.square(matrix)).max(initial=0) <= 0)
 
-    def squared_lengths(self, rows: ArrayRows, image: Callable[[Matrix, Matrix], Matrix]) -> Vector:
-        """Of each row of image(centred and scaled X, y), found in pieces that stay in cache."""
+    def squared_residuals(self, rows: ArrayRows, axes: Matrix) -> Vector:
+        """Of each centred and scaled row, less axes @ y, found in pieces that stay in cache."""
 
         @np.errstate(all="ignore")
         def of_piece(piece: ArrayRows) -> Vector:
@@ -73,8 +73,8 @@ class Columns:
             centred -= self.mean
             if self.scale is not None:
                 centred /= self.scale
-            found = image(centred, piece.y)
-            return np.einsum("ij,ij->i", found, found)
+            centred -= piece.y @ axes.T
+            return np.einsum("ij,ij->i", centred, centred)
 
         def of_part(part: ArrayRows) -> list[Vector]:
             return [of_piece(piece) for piece in part.pieces(least_rows=128)]
@@ -146,9 +146,20 @@ class Components:
         variances = self.columns.variances
         return self.scaled_loadings() ** 2 / np.where(variances > 0, variances, np.inf)[:, None]
 
-    def t2(self, scores: Matrix) -> Vector:
-        """Hotelling's T²: the squared length of the whitened scores."""
-        return np.square(scores * self._inverse_deviations()).sum(axis=1)
+    def distances(
+        self, X: Matrix | Sparse, variances: Vector | None = None, *, residuals: bool
+    ) -> list[Vector]:
+        """Each row's `t2`, and then its `q` if the `residuals` are wanted."""
+        if suits_tiles(X, self.axes) and not (residuals and self.k == X.shape[1]):
+            scaling = self.columns.mean, self.columns.scale, self._inverse_deviations(variances)
+            return list(measured(X, self.axes, *scaling, residuals=residuals))
+        scores = self.transform(X)
+        return [self.t2(scores, variances), *([self.q(X, scores)] if residuals else [])]
+
+    def t2(self, scores: Matrix, variances: Vector | None = None) -> Vector:
+        """Hotelling's T²: the squared length of the scores, whitened by these or their own."""
+        whitened = scores * self._inverse_deviations(variances)
+        return np.einsum("ij,ij->i", whitened, whitened)
 
     def q(self, X: Matrix | Sparse, scores: Matrix) -> Vector:
         """Each row's squared distance from the components' span, in the units analysed."""
@@ -156,10 +167,7 @@ class Components:
             return np.zeros(len(scores), like=scores)
         columns = self.columns
         if isinstance(X, DENSE) or X.shape[1] <= LARGEST_SPARSE_SQUARE:
-            return columns.squared_lengths(
-                ArrayRows(X, scores),
-                lambda rows, own: np.subtract(rows, own @ self.axes.T, out=rows),
-            )
+            return columns.squared_residuals(ArrayRows(X, scores), self.axes)
         # Filling the rows in would cost far more than the fit, so Pythagoras stands in.
         far, scale = (
             columns.far_mean(),
@@ -182,5 +190,6 @@ class Components:
             lost = np.append(np.square(scores).mean(axis=0), self.q(X, scores).mean())
         return np.cumsum(lost[::-1])[::-1]
 
-    def _inverse_deviations(self) -> Vector:
-        return 1 / np.sqrt(np.where(self.variances > 0, self.variances, np.inf))
+    def _inverse_deviations(self, variances: Vector | None = None) -> Vector:
+        variances = self.variances if variances is None else variances
+        return 1 / np.sqrt(np.where(variances > 0, variances, np.inf))

@@ -7,11 +7,6 @@ import numpy as np
 from comoment.errors import InputError
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.pca.components import Components
-from comoment.sources.rows import ArrayRows
-
-# With up to this many columns, and three more for each component, one product with a square matrix
-# beats a pass for scores and one for residuals.
-_FEW_COLUMNS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,34 +27,21 @@ class Gaussian:
         self._require_full_rank()
         model, variances = self.components, self._variances()
         d, k = model.axes.shape
-        if d <= min(X.shape[0], _FEW_COLUMNS + 3 * k):
-            root = self._scaled_power(-0.5)
-            distances = model.columns.squared_lengths(
-                ArrayRows.of(X), lambda rows, _: (root @ rows.T).T if d > 1 else rows * root
-            )
-        else:
-            scores = model.transform(X)
-            distances = np.einsum("ij,ij->i", scores, scores / variances)
-            if k < d:
-                distances += model.q(X, scores) / self.noise
+        distances, *beyond = model.distances(X, variances, residuals=k < d)
         constant = d * np.log(2 * np.pi) + np.log(variances).sum() + 2 * np.log(self._scale()).sum()
         if k < d:
+            distances = distances + beyond[0] / self.noise
             constant += (d - k) * np.log(self.noise)
         distances += constant
         distances *= -0.5
         return distances
 
     def _power(self, power: int) -> Matrix:
-        scale = self._scale() ** power
-        return self._scaled_power(power) * scale * scale[:, None]
-
-    def _scaled_power(self, power: float) -> Matrix:
-        """Of the covariance of the columns as they were analysed."""
-        axes = self.components.axes
+        axes, scale = self.components.axes, self._scale() ** power
         noise = self.noise**power if self.noise else 0.0
         matrix = (axes * (self._variances() ** power - noise)) @ axes.T
         matrix[np.diag_indices(len(axes))] += noise
-        return matrix
+        return matrix * scale * scale[:, None]
 
     def _variances(self) -> Vector:
         return np.maximum(self.components.variances, self.noise)
