@@ -11,12 +11,13 @@ import numpy as np
 from comoment import kernels
 from comoment.kernels.kernel import kernel
 from comoment.kernels.lanes import LANES, aligned_zeros
+from comoment.kernels.mirror import mirrored
 from comoment.kernels.narrow import narrow_products
 from comoment.shapes import Matrix, Vector
 
 # Twelve sums, three operands and one broadcast fill the sixteen registers of AVX2.
 BLOCK_COLUMNS, BLOCK_PANELS = 4, 3
-TURNED_ROWS, _MIRRORED_ROWS = 8, 16
+TURNED_ROWS = 8
 # Up to these widths, a row leaves so many of a panel's lanes idle that columns are faster.
 _NARROW, _NARROW_TURNED = LANES // 2 + 1, LANES + 2
 _NO_TURN = np.empty((0, 0, LANES))
@@ -87,13 +88,6 @@ def _in_panels(directions: Matrix) -> Matrix:
     padded = np.zeros((size, -(-k // LANES), LANES))
     padded.reshape(size, -1)[:, :k] = directions
     return padded.transpose(1, 0, 2).copy()
-
-
-def mirrored(upper: Matrix, size: int, excess: Vector | None = None) -> Matrix:
-    """The symmetric matrix from `size` rows of an upper triangle, less excess · excessᵀ."""
-    whole = np.empty((size, size))
-    _mirror(np.ascontiguousarray(upper), np.zeros(size) if excess is None else excess, whole)
-    return whole
 
 
 def _upper_products(
@@ -218,17 +212,3 @@ def _add_tile(
             else:
                 kernels.intrinsics.add_block(products, tile, column, panel, count, ahead, pace, 1)
             ahead += pace * count
-
-
-@kernel()
-def _mirror(products: Matrix, excess: Vector, comoments: Matrix) -> None:
-    size = len(excess)
-    for top in range(0, size, _MIRRORED_ROWS):
-        bottom = min(top + _MIRRORED_ROWS, size)
-        for i in range(top, bottom):
-            source, target, others = products[i, i:size], comoments[i, i:], excess[i:]
-            for j in range(size - i):
-                target[j] = source[j] - excess[i] * others[j]
-        for j in range(top + 1, size):
-            for i in range(top, min(bottom, j)):
-                comoments[j, i] = comoments[i, j]

@@ -53,7 +53,7 @@ def stored_products(X: Sparse, weights: Vector, excess: Vector | None = None) ->
     if not worth_compiling(8 * X.nnz**2 / X.shape[0] + X.shape[1] ** 2 / 2):
         upper = np.triu((X.T @ X.multiply(weights[:, None])).toarray())
         return upper + np.triu(upper, 1).T - excess[:, None] * excess
-    from comoment.kernels.products import mirrored
+    from comoment.kernels.mirror import mirrored
 
     X, upper = X if X.has_sorted_indices else X.sorted_indices(), np.zeros((X.shape[1],) * 2)
     upper_products(X.data, X.indices, X.indptr, weights, upper)

@@ -157,7 +157,8 @@ def _widen(
 ) -> Matrix:
     """The result is the larger table, so the centring, the check and the levels all go into X."""
     d, k = matrix.shape
-    joined = allocate((len(X), d + 1), X, matrix.dtype, order="C" if _best_by_rows(X) else "F")
+    by_rows = type(X) is np.ndarray and X.flags.c_contiguous and d >= _SHORT_ROW
+    joined = allocate((len(X), d + 1), X, matrix.dtype, order="C" if by_rows else "F")
     joined[:, :d], joined[:, d] = X if centre is None else X - centre, 1.0
     if not np.isfinite(np.add.reduce(joined, None)):
         ArrayRows.of(X).require_finite()

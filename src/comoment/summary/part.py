@@ -99,7 +99,7 @@ def _by_kernel(piece: ArrayRows) -> Summary:
 def shared_by_columns(rows: ArrayRows) -> bool:
     """Threads that each take some of the products need no matrix of their own, and no merge."""
     n, d = len(rows), rows.n_columns
-    return not rows.sparse and d >= 128 and n * d * d >= 1 << 24 and n < d * d // 8
+    return not rows.sparse and d >= 128 and n * d * d >= 1 << 25 and n < d * d // 8
 
 
 def _by_sparse_products(piece: ArrayRows) -> Summary:
