@@ -76,7 +76,11 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     rss = np.maximum(total - np.add.reduce(coefficients * problem.cross), 0.0)
     solution = Solution(coefficients, problem.intercepts(coefficients.T), rss)
 
-    if problem.rows is not None and (
+    spanned, n_live = problem.count - problem.settings.centred, np.count_nonzero(problem.squares)
+    if penalty is None and not from_rows and factored.rank == spanned < n_live:
+        # Every row is fitted, and the choice among such fits errs by more than refining would mend.
+        solution = solution._replace(rss=np.zeros_like(rss))
+    elif problem.rows is not None and (
         _relative_error(problem, solution, factored) > _WANTED_ERROR[small]
         or (penalty is None and (rss < _TRUSTED_RSS[small] * total).any())
     ):
