@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.metrics import r2_score
 
 import comoment
@@ -200,3 +200,33 @@ def test_a_frame_of_any_width_shows_its_dates_and_single_precision(width, rng):
             for one in (dated, dated.to_arrow()):
                 with pytest.raises(InputError, match=r"column 'column_1'.* not numbers"):
                     as_rows(one)
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize(("shape", "k"), [((30_011, 5), 4), ((4_099, 37), 7), ((333, 301), 101)])
+def test_distances_of_many_rows_match_the_formulas(shape, k, storage, rng):
+    X = table(shape, rng)
+    model, stored = comoment.PCA(k, standardize=True).fit(X), STORAGE[storage](X)
+    scaled = (X - model.mean_) / model.scale_
+    scores = scaled @ model.components_.T
+    t2 = (scores**2 / model.explained_variance_).sum(axis=1)
+    q = ((scaled - scores @ model.components_) ** 2).sum(axis=1)
+    np.testing.assert_allclose(model.hotelling_t2(stored), t2, rtol=1e-11)
+    np.testing.assert_allclose(model.q_residuals(stored), q, rtol=1e-11, atol=1e-14)
+    density = stats.multivariate_normal(model.mean_, model.get_covariance())
+    np.testing.assert_allclose(model.score_samples(stored), density.logpdf(X), rtol=1e-11)
+    covariance = comoment.Covariance().fit(X)
+    centred = X - covariance.location_
+    squares = (centred * np.linalg.solve(np.cov(centred.T), centred.T).T).sum(axis=1)
+    np.testing.assert_allclose(covariance.mahalanobis(stored), squares, rtol=1e-9)
+
+
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+@pytest.mark.parametrize("method", ["transform", "score_samples", "hotelling_t2", "q_residuals"])
+def test_a_bad_cell_among_many_rows_is_named(method, bad, rng):
+    X = table((9_001, 12), rng)
+    X[:, 7] = 3.0  # No axis has a part in this column.
+    model = comoment.PCA(5).fit(X)
+    X[9_000, 7] = bad
+    with pytest.raises(InputError, match="column 7, row 9,000"):
+        getattr(model, method)(X)

@@ -17,6 +17,7 @@ from comoment.summary.kernel_input import kernel_streams
 # For more directions than this, BLAS repays a centred float64 copy of each piece.
 _FEW_DIRECTIONS = 3
 _FEW_CELLS, _FEW_ROWS, _LARGE = 1 << 10, 64, 1 << 20
+_NARROWED_ROWS = 16  # Fewer take less time to multiply than the matrix takes to copy.
 _LEAST_WIDTH, _WIDENED = 1024, 2
 _LONG_ROW = 64  # Wider results are wanted by rows, where the tiles give them by columns.
 _SHORT_ROW = 16  # NumPy is slow along a last axis shorter than this.
@@ -64,8 +65,10 @@ def project_rows(
 
 def narrowed(matrix: Matrix, X: Matrix | Sparse, dtype: Any) -> Matrix:
     """The matrix in float32, where that is the type of X and of the result, and saves time."""
-    saves = dtype == X.dtype == np.float32 and type(X) is np.ndarray and X.size > _FEW_CELLS
-    if not saves or matrix.shape[1] <= _FEW_DIRECTIONS:
+    if not (dtype == X.dtype == np.float32 and type(X) is np.ndarray):
+        return matrix
+    (n, d), k = X.shape, matrix.shape[1]
+    if k <= _FEW_DIRECTIONS or n < _NARROWED_ROWS or n * max(d, k) <= _FEW_CELLS:
         return matrix
     with np.errstate(all="ignore"):
         narrow = matrix.astype(np.float32)
