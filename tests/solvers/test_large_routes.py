@@ -125,10 +125,11 @@ def test_a_large_wide_table_gets_the_shortest_exact_fit(order, dtype, rng):
     assert model.rank_ == rank == 20
 
 
+@pytest.mark.parametrize("d", [80, 160])
 @pytest.mark.parametrize("centred", [False, True])
-def test_an_ill_conditioned_wide_table_keeps_ten_digits_by_cholesky(centred, rng):
+def test_an_ill_conditioned_wide_table_keeps_ten_digits_by_cholesky(centred, d, rng):
     turn = np.linalg.qr(rng.standard_normal((36, 36))).Q
-    X = turn * np.geomspace(1, 2e-5, 36) @ rng.standard_normal((36, 80)) + 0.1 * centred
+    X = turn * np.geomspace(1, 2e-5, 36) @ rng.standard_normal((36, d)) + 0.1 * centred
     y = rng.standard_normal(36)
     model = comoment.LinearRegression(fit_intercept=centred).fit(X, y)
     assert model.diagnostics_.method.startswith("Cholesky")
@@ -139,7 +140,22 @@ def test_an_ill_conditioned_wide_table_keeps_ten_digits_by_cholesky(centred, rng
         exact = floats(A.T * mpmath.lu_solve(A * A.T + level, y.tolist()))
         values = np.sort(floats(mpmath.eigsy(A * A.T, eigvals_only=True)))[::-1][: 36 - centred]
     assert_allclose(model.coef_, exact, rtol=0, atol=1e-10 * np.abs(exact).max())
+    X[:] = 0.0
     assert_allclose(pickle.loads(pickle.dumps(model)).singular_[: model.rank_], values**0.5, 1e-10)
+
+
+@pytest.mark.parametrize("alpha", [1e-8, 1e-3])
+@pytest.mark.parametrize("rank", [9, 120])
+def test_a_penalty_above_float32s_rounding_takes_a_wide_table_as_stored(rank, alpha, rng):
+    turn = np.linalg.qr(rng.standard_normal((120, 120))).Q * np.geomspace(1, 1e-9, 120)
+    X = (turn[:, :rank] @ rng.standard_normal((rank, 200))).astype(np.float32)
+    y = rng.standard_normal(120)
+    left, values, right = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=False)
+    exact = (y - y.mean()) @ left * values / (values**2 + alpha) @ right
+    fits = [model.fit(X, y).coef_ for model in (comoment.Ridge(alpha), comoment.RidgeCV([alpha]))]
+    path = comoment.ridge_path(X, y, alphas=[1.0, alpha], fit_intercept=True)[1]
+    for found in *fits, path[:, -1]:
+        assert_allclose(found, exact, rtol=0, atol=1e-7 * np.abs(exact).max())
 
 
 @pytest.mark.parametrize("size", [1, 33, 300])

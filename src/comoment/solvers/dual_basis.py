@@ -62,10 +62,8 @@ def rounding_directions(problem: Problem, without: Matrix) -> Matrix:
     limit = 1 + table.shape[1] / table.shape[0]  # The most that columns of unit rounding add up to.
     balanced = table.divided_by(np.where(rounding > 0, rounding, np.inf) * table.scale)
     spectrum = row_spectrum(balanced, centred=problem.settings.centred, without=without)
-    real = spectrum.vectors[:, spectrum.values > 4 * limit]
-    level = table.root_weights[:, None][:, : int(problem.settings.centred)]
-    known = np.hstack([without, level, real])
-    return np.linalg.qr(known, mode="complete")[0][:, known.shape[1] :]
+    held = table.shape[0] - without.shape[1] - problem.settings.centred
+    return spectrum.vectors[:, np.count_nonzero(spectrum.values > 4 * limit) : held]
 
 
 @dataclass(frozen=True, slots=True)

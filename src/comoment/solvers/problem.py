@@ -17,7 +17,7 @@ from comoment.linalg.stairs import STEEP, Stairs, stairs, steepness
 from comoment.plan import LARGEST_SPARSE_SQUARE, PARTITIONED, Diagnostics, Plan, choose_route
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import LARGEST_ONE_THREAD_SIDE, one_blas_thread
-from comoment.shapes import COARSEST, Mask, Matrix, Vector
+from comoment.shapes import COARSEST, EPSILON, Mask, Matrix, Vector
 from comoment.solvers.balanced import UNEVEN
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
@@ -154,6 +154,12 @@ class Problem:
     def noise(self) -> float:
         """An eigenvalue of `row_products` above this is more than that rounding."""
         return 4 * float(self.rounding @ self.rounding)
+
+    def takes_as_stored(self, alpha: float) -> bool:
+        """Whether, off the summary route, this penalty keeps float32's rounding from doing harm."""
+        if self.summary is not None or not alpha or np.max(self.arrays.resolution) == EPSILON:
+            return False
+        return bool(alpha > self.noise)
 
     @cached_property
     def targets(self) -> Matrix:

@@ -25,6 +25,8 @@ def has_basis(problem: Problem) -> bool:
 
 def ridge_basis(problem: Problem, least_alpha: float = 0.0) -> Basis:
     """The basis, accurate for every penalty from `least_alpha` up."""
+    if problem.takes_as_stored(least_alpha):
+        problem = replace(problem, rows=problem.arrays.as_stored())
     if problem.dwarfed and (steep := steep_basis(problem, least_alpha)):
         return steep
     weights = problem.l2_weights

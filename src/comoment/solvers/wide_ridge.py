@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
+from comoment.linalg.operators import Standardized
 from comoment.linalg.symmetric import eigenpairs
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix, Vector
@@ -14,6 +15,8 @@ from comoment.solvers.problem import Fit, Problem
 
 # Beyond this, the products leave singular values too few digits.
 _RESOLVED_CONDITION = 1e8
+# Up to so many columns for each row, a copy of the table is kept until they are wanted.
+_KEPT_WIDTH = 4
 # No correction mends how large redundant columns share a coefficient.
 _MOST_DWARFED_CONDITION = 1e11
 # A fit may lean this much on how the stored numbers were rounded.
@@ -40,7 +43,7 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     alphas, conditions = np.array([alpha]), np.array([condition])
     mixture, found = _corrected(problem, lambda right, _: factor.solve(right), alphas, conditions)
     # Without a penalty every direction is real, so only a basis for large columns would do better.
-    if (alpha or problem.dwarfed) and _lost_in_rounding(problem, mixture, found):
+    if (alpha or problem.dwarfed) and _lost_in_rounding(problem, alpha, mixture, found):
         return None
     coefficients = problem.in_own_units(found).T
     method = "Cholesky factor of the rows' inner products"
@@ -48,10 +51,11 @@ def fit_wide_ridge(problem: Problem, alpha: float) -> Fit | None:
     diagnostics = problem.diagnostics(method, None if alpha else rank, float(condition) ** 0.5)
     later = None if alpha else functools.partial(_leading_values, problem.row_products, rank)
     if later and condition >= _RESOLVED_CONDITION:
-        turn = factor.whitener()
-        with after_decomposing(*table.shape):
-            turned = table.row_products(turn)
-        later = functools.partial(_values_of_turned, turn, turned, level, rank)
+        if type(table.stored) is np.ndarray and table.shape[1] <= _KEPT_WIDTH * n_rows:
+            own = Standardized(np.copy(table.stored), table.centre, table.scale, table.root_weights)
+            later = functools.partial(_values_of_table, own, factor, level, rank)
+        else:
+            later = functools.partial(_values_of_turned, *_turned(table, factor), level, rank)
     return Fit(coefficients, problem.intercepts(coefficients), diagnostics, eigenvalues=later)
 
 
@@ -66,7 +70,7 @@ def wide_ridge_path(problem: Problem, alphas: Vector) -> Matrix | None:
     with after_decomposing(*problem.table.shape):
         conditions = (values[-1] + alphas) / (values[0] + alphas)
         mixture, found = _corrected(problem, solve, alphas, conditions)
-    if _lost_in_rounding(problem, mixture, found, values):
+    if _lost_in_rounding(problem, alphas.min(), mixture, found, values):
         return None
     return problem.in_own_units(found).T.reshape(len(alphas), problem.n_targets, -1)
 
@@ -98,7 +102,7 @@ def _corrected(
 
 
 def _lost_in_rounding(
-    problem: Problem, mixture: Matrix, found: Matrix, values: Vector | None = None
+    problem: Problem, alpha: float, mixture: Matrix, found: Matrix, values: Vector | None = None
 ) -> bool:
     """Rows that nearly repeat, with targets that differ, make c so large that Aᵀc cancels.
 
@@ -108,7 +112,8 @@ def _lost_in_rounding(
     cancelled, kept = np.vecdot(terms, terms), np.vecdot(found.T, found.T)
     if (cancelled * (EPSILON / WANTED_ERROR) ** 2 > kept).any():
         return True
-    if not (cancelled * (np.max(problem.arrays.resolution) / _MOST_ROUNDING) ** 2 > kept).any():
+    leaning = cancelled * (np.max(problem.arrays.resolution) / _MOST_ROUNDING) ** 2 > kept
+    if not leaning.any() or problem.takes_as_stored(alpha):
         return False
     if values is None:
         values = np.linalg.eigvalsh(problem.row_products)[int(problem.settings.centred) :]
@@ -117,6 +122,16 @@ def _lost_in_rounding(
 
 def _leading_values(products: Matrix, rank: int) -> Vector:
     return np.linalg.eigvalsh(products)[::-1][:rank]
+
+
+def _turned(table: Standardized, factor: Cholesky) -> tuple[Matrix, Matrix]:
+    turn = factor.whitener()
+    with after_decomposing(*table.shape):
+        return turn, table.row_products(turn)
+
+
+def _values_of_table(table: Standardized, factor: Cholesky, level: Vector, rank: int) -> Vector:
+    return _values_of_turned(*_turned(table, factor), level, rank)
 
 
 def _values_of_turned(turn: Matrix, turned: Matrix, level: Vector, rank: int) -> Vector:

@@ -104,6 +104,10 @@ class ArrayRows:
             return np.ones(len(self), dtype=bool)
         return (self.weights if self.chosen is None else self.weights[self.chosen]) > 0
 
+    def as_stored(self) -> "ArrayRows":
+        """The same values, taken as exact: float32's rounding then makes no column redundant."""
+        return replace(self, singles=np.zeros(self.n_features, bool))
+
     def by_rows(self) -> "ArrayRows":
         """A sparse X as CSR, which everything but the operator route needs."""
         return self if self.X.format == "csr" else replace(self, X=self.X.tocsr())

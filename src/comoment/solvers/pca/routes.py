@@ -264,8 +264,7 @@ class TableRoute(Route):
             if spectrum.resolved:
                 return spectrum
         # Columns that dwarf the others are set apart as for ridge, whose basis is the same.
-        # Values count as they are stored, so float32's rounding makes no column redundant.
-        rows = replace(self._rows, y=np.zeros((self.side, 1)), singles=np.zeros(len(sizes), bool))
+        rows = replace(self._rows.as_stored(), y=np.zeros((self.side, 1)))
         problem = pose(rows, plan=Plan("dual", self.matrix_name))
         self._basis = basis = uncorrected(ridge_basis(problem))
         assert basis.left is not None
