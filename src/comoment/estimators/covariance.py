@@ -76,14 +76,17 @@ class Covariance(Estimator):
         )
         self.covariance_ = summary.products(centred=not self.assume_centered) / self._divisor
         self.location_ = summary.mean * (not self.assume_centered)
-        self._seen = summary
+        self._seen, self._centred = summary, not self.assume_centered
+        self._found_whitener: Matrix | None = None
         self._remember(summary)
         return self
 
     def _whitener(self) -> Matrix:
         self._require_fitted()
-        balanced = balanced_spectrum(self._seen, centred=not self.assume_centered)
-        return balanced.whitener() * self._divisor**0.5
+        if self._found_whitener is None:
+            balanced = balanced_spectrum(self._seen, centred=self._centred)
+            self._found_whitener = balanced.whitener() * self._divisor**0.5
+        return self._found_whitener
 
 
 def _features(source: AnyRows | Summary) -> Summary:
