@@ -127,9 +127,10 @@ class IncrementalModel(LinearModel):
         settings = self._settings(source)
         if isinstance(source, ArrayRows) and (trial := self._trial(source)):
             with suppress(OutgrownError):
-                kept = source.sparse and plan_for(source).route == "summary"
-                later = (copy.deepcopy(source), settings) if kept else None
-                return self._fit(pose(source, settings, plan=trial), y, later)
+                self._fit(pose(source, settings, plan=trial), y)
+                if source.sparse and plan_for(source).route == "summary":
+                    self._unsummarised = copy.deepcopy(source), settings
+                return self
         return self._fit(pose(source, settings), y)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -164,12 +165,10 @@ class IncrementalModel(LinearModel):
         """Take what the summary route would have left, apart from its coefficients."""
         self._seen, self._unsummarised = problem.summary, None
 
-    def _fit(
-        self, problem: Problem, y: Any, later: tuple[ArrayRows, Settings] | None = None
-    ) -> Self:
+    def _fit(self, problem: Problem, y: Any) -> Self:
         with problem.between_passes(screens=self._solves_by_column):
             fit = self._solve(problem)
-        self._seen, self._unsummarised = problem.summary, later
+        self._seen, self._unsummarised = problem.summary, None
         return self._store(problem, fit, y)
 
     def _solve(self, problem: Problem) -> Fit:

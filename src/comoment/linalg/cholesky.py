@@ -16,9 +16,13 @@ class Cholesky:
     The diagonal blocks of L are kept as their inverses, so that solving takes only products.
     """
 
-    def __init__(self, matrix: Matrix) -> None:
+    def __init__(self, matrix: Matrix, shift: float = 0.0) -> None:
+        """`shift` times the largest eigenvalue is first added to the diagonal."""
         size = len(matrix)
-        self.largest = _largest_eigenvalue(matrix.__matmul__, _probes(size))
+        self.largest = largest_eigenvalue(matrix.__matmul__, size)
+        self.shift = shift * self.largest
+        if shift:
+            matrix.flat[:: size + 1] += self.shift
         # Lᵀ takes the upper triangle, where each block's rows are contiguous.
         self._upper = upper = matrix
         block = _BLOCK // 2 if size < 4 * _BLOCK else _BLOCK if size < 32 * _BLOCK else 2 * _BLOCK
@@ -41,7 +45,7 @@ class Cholesky:
 
     def condition_number(self) -> float:
         """An estimate from below, usually within a factor of two."""
-        return self.largest * _largest_eigenvalue(self.solve, _probes(len(self._upper)))
+        return self.largest * largest_eigenvalue(self.solve, len(self._upper))
 
     def _back_substituted(self, found: Matrix) -> Matrix:
         upper = self._upper
@@ -56,9 +60,9 @@ def _probes(size: int) -> Matrix:
     return np.sin(steps * steps * [0.7, 1.3, 2.3, 3.1])
 
 
-def _largest_eigenvalue(apply: Callable[[Matrix], Matrix], probes: Matrix) -> float:
+def largest_eigenvalue(apply: Callable[[Matrix], Matrix], size: int) -> float:
     # The products are squares already, and could not be squared again.
-    unit = float(np.abs(probes := apply(probes)).max()) or 1.0
+    unit = float(np.abs(probes := apply(_probes(size))).max()) or 1.0
     probes = probes / unit
     for _ in range(_POWER_STEPS - 1):
         probes = apply(probes * np.vecdot(probes.T, probes.T) ** -0.5) / unit

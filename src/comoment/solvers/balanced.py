@@ -15,7 +15,7 @@ UNEVEN = 1e10
 # A share of the weakest direction that changes a fit in its fourth digit.
 _NOTICED = 1e-2
 # The sums of squares in one tier of columns are within this factor of each other.
-_TIER = 1e6
+TIER = 1e6
 # Co-moments cannot tell a column's part in a unit combination from rounding, below the first.
 _LEAST_SHARE, _PLAIN_SHARE = 1e-7, 1e-5
 
@@ -132,11 +132,11 @@ class Balanced:
         """
         null, held, units = self._null_vectors(self._noise), penalty > 0, np.sqrt(penalty)
         if held.all():
-            return _along(self._by_tier(null, units), coefficients, units)
+            return part_along(self._by_tier(null, units), coefficients, units)
         null, loose = _split(null, null[held] / self._noise[held, None])
-        found, free = _along(self._by_tier(null, units), coefficients, units), 1.0 * ~held
+        found, free = part_along(self._by_tier(null, units), coefficients, units), 1.0 * ~held
         loose = self._by_tier(loose * free[:, None], free)
-        return found + _along(loose, coefficients - found, free)
+        return found + part_along(loose, coefficients - found, free)
 
     def whitener(self) -> Matrix:
         """B such that X B has orthonormal columns. B Bᵀ is a generalised inverse of XᵀX."""
@@ -158,7 +158,7 @@ class Balanced:
         """In X's units, where a trace of a small column would swamp a combination of large ones."""
         sizes = (self.lengths / np.where(units > 0, units, np.inf)) ** 2
         noise, found = self._least_noise, []
-        for rest in [null] if within(sizes * null.any(axis=1), _TIER) else _unlinked(null, noise):
+        for rest in [null] if within(sizes * null.any(axis=1), TIER) else _unlinked(null, noise):
             for columns in by_size(sizes * rest.any(axis=1))[:0:-1]:
                 own, rest = _split(rest, rest[columns] / noise[columns, None])
                 rest[columns] = 0.0
@@ -214,7 +214,7 @@ def _unlinked(null: Matrix, noise: Vector) -> list[Matrix]:
     return found if sum(part.shape[1] for part in found) == null.shape[1] else [null]
 
 
-def _along(directions: Matrix, vectors: Matrix, units: Vector) -> Matrix:
+def part_along(directions: Matrix, vectors: Matrix, units: Vector) -> Matrix:
     """The part of each vector that lies in the span of the directions, as seen in `units`."""
     found, seen = np.zeros_like(vectors), directions * units[:, None]
     if not (lengths := np.linalg.norm(seen, axis=0)).any():
@@ -231,5 +231,5 @@ def _along(directions: Matrix, vectors: Matrix, units: Vector) -> Matrix:
 def by_size(sizes: Vector) -> list[Indices]:
     """The columns of each tier, from their sums of squares. One of zero is in none."""
     (held,) = sizes.nonzero()
-    steps = (np.log(sizes.max() or 1.0) - np.log(sizes[held])) // np.log(_TIER)
+    steps = (np.log(sizes.max() or 1.0) - np.log(sizes[held])) // np.log(TIER)
     return [held[steps == step] for step in np.unique(steps)]

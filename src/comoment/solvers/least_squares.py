@@ -12,10 +12,11 @@ import numpy as np
 from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
 from comoment.shapes import EPSILON, Matrix, Vector
-from comoment.solvers.balanced import Balanced
+from comoment.solvers.balanced import Balanced, part_along
+from comoment.solvers.plain_redundancy import Redundancy, plain_redundancy
 from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
-from comoment.solvers.shortest import shortest
+from comoment.solvers.shortest import less, shortest
 from comoment.solvers.spectrum import STRONG, balanced_spectrum
 from comoment.summary.comoments import Summary, in_units
 
@@ -30,6 +31,7 @@ _TRUSTED_WITH_PENALTY = {True: 1e-7, False: 1e-11}
 _TRUSTED_RSS = {True: 1e-4, False: 1e-8}
 # Up to this width, eigenvectors take no longer than a Cholesky factor.
 _CHOLESKY_FEATURES = 48
+_REDUNDANT_FEATURES = 128  # The same, where some of them are redundant.
 _NOTABLE_ERROR = 1e-6
 
 
@@ -49,6 +51,7 @@ class _Factored:
     condition_number: float
     method: str
     balanced: Balanced | None = None
+    redundancy: Redundancy | None = None
 
 
 def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquares:
@@ -58,8 +61,10 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     small = summary.count * len(summary.origin) <= _SMALL_CELLS
     penalised = penalty is not None and problem.rows is not None and penalty.all()
     trusted = (_TRUSTED_WITH_PENALTY if penalised else _TRUSTED_EIGENVALUE)[small]
-    factored = _cholesky(problem, penalty, trusted) or _eigenvectors(
-        problem, summary, penalty, trusted
+    factored = (
+        _cholesky(problem, penalty, trusted)
+        or _semidefinite(problem, penalty, trusted)
+        or _eigenvectors(problem, summary, penalty, trusted)
     )
     balanced, d, method = factored.balanced, summary.n_features, factored.method
     from_rows = balanced is not None and balanced.from_rows
@@ -96,9 +101,15 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         solution = refine(problem, solution, factored.solve, *limits)
         method += ", refined in extended precision"
 
-    deficient = balanced if factored.rank < d else None
-    redundant = None if deficient is None else deficient.involved()
-    solution = shortest(problem, solution, penalty, deficient)
+    if (plain := factored.redundancy) is not None:
+        redundant = plain.involved()
+        solution = less(
+            problem, solution, part_along(plain.null, solution.coefficients, np.ones(d))
+        )
+    else:
+        deficient = balanced if factored.rank < d else None
+        redundant = None if deficient is None else deficient.involved()
+        solution = shortest(problem, solution, penalty, deficient)
     diagnostics = problem.diagnostics(
         method, factored.rank, factored.condition_number, redundant=redundant
     )
@@ -126,6 +137,17 @@ def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Fact
         return factor.solve(right / lengths[:, None]) / lengths[:, None]
 
     return _Factored(solve, lengths, d, condition**0.5, "Cholesky factor of the scaled co-moments")
+
+
+def _semidefinite(problem: Problem, penalty: Vector | None, trusted: float) -> _Factored | None:
+    tall = _REDUNDANT_FEATURES <= problem.n_features < problem.count
+    if not tall or penalty is not None or problem.rows is None:
+        return None
+    if (found := plain_redundancy(problem, trusted)) is None:
+        return None
+    method = "Cholesky factor of the scaled co-moments, null directions apart"
+    sizes = found.lengths, found.rank, found.condition_number
+    return _Factored(found.solve, *sizes, method, redundancy=found)
 
 
 def _eigenvectors(

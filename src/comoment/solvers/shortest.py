@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from comoment.shapes import Vector
+from comoment.shapes import Matrix, Vector
 from comoment.solvers.balanced import Balanced
 from comoment.solvers.problem import Problem, Settings
 from comoment.solvers.refinement import Solution
@@ -35,7 +35,7 @@ def shortest(
 def _shortened(
     problem: Problem, solution: Solution, penalty: Vector | None, redundant: Balanced | None
 ) -> Solution:
-    d, centred = problem.n_features, problem.settings.centred
+    d = problem.n_features
     # Where columns of very different sizes all depend on each other, projecting would cancel.
     if problem.count <= d and _with_factors(problem, penalty)[0].uneven:
         return _by_basis(problem, penalty, solution)
@@ -48,8 +48,12 @@ def _shortened(
     # An unpenalised column could take any coefficient along a direction that is only nearly null.
     weights = np.ones(d) if penalty is None else penalty
     weights = weights if weights.all() or redundant.is_sharp else np.ones(d)
-    excess = redundant.excess(solution.coefficients, weights)
-    lost = (problem.origin + problem.offset)[:d] @ excess * centred
+    return less(problem, solution, redundant.excess(solution.coefficients, weights))
+
+
+def less(problem: Problem, solution: Solution, excess: Matrix) -> Solution:
+    """The same fit, without these multiples of redundant combinations."""
+    lost = (problem.origin + problem.offset)[: len(excess)] @ excess * problem.settings.centred
     return Solution(solution.coefficients - excess, solution.intercepts + lost, solution.rss)
 
 
