@@ -30,6 +30,25 @@ def words(n_rows: int, n_columns: int) -> tuple[Any, Any]:
     return X, X @ rng.standard_normal(n_columns) + rng.standard_normal(n_rows)
 
 
+def one_hot(n_rows: int, n_levels: int, skewed: bool) -> tuple[Any, Any]:
+    """Five factors as `OneHotEncoder` gives them, with levels drawn by Zipf's law or evenly."""
+    from sklearn.preprocessing import OneHotEncoder
+
+    rng, shape = np.random.default_rng(0), (n_rows, 5)
+    drawn = rng.zipf(1.2, shape) if skewed else rng.integers(1, n_levels + 1, shape)
+    X = OneHotEncoder().fit_transform(np.minimum(drawn, n_levels))
+    return X, X @ rng.standard_normal(X.shape[1]) + rng.standard_normal(n_rows)
+
+
+def scattered(n_rows: int, n_columns: int) -> tuple[Any, Any]:
+    """About ten independent entries a row."""
+    from scipy import sparse
+
+    rng = np.random.default_rng(0)
+    X = sparse.random(n_rows, n_columns, 10 / n_columns, "csr", None, rng, rng.standard_normal)
+    return X, X @ rng.standard_normal(n_columns) + rng.standard_normal(n_rows)
+
+
 def independent(n_rows: int, n_columns: int) -> tuple[Any, Any]:
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n_rows, n_columns))
@@ -96,6 +115,12 @@ def edges() -> Iterator[Race]:
     for shape in (2000, 30_000), (5000, 50_000), (20_000, 1000):
         yield _linear("words", "Ridge", words(*shape), 1.0)
     yield _linear("words", "LinearRegression", words(2000, 30_000))
+    for kind in "LinearRegression", "Ridge":
+        for shape in (20_000, 200), (100_000, 1000):
+            yield _linear("skewed one-hot", kind, one_hot(*shape, skewed=True))
+        yield _linear("even one-hot", kind, one_hot(20_000, 200, skewed=False))
+        for n_rows in 10_000, 40_000:
+            yield _linear("scattered", kind, scattered(n_rows, 2000))
     yield _linear("independent", "Ridge", independent(8000, 2500), 1.0, solver="sparse_cg")
     for alpha in 0.3, 0.02:
         yield _linear(f"independent, α = {alpha}", "Lasso", independent(600, 500), alpha)

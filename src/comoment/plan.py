@@ -74,10 +74,11 @@ def iteration_trial(
 ) -> Plan | None:
     """For a sparse table whose square matrix costs more than a usual run of conjugate gradients."""
     # The model will keep the rows in place of their summary, so they must not be much larger.
-    bulky = n_rows > _ITERATED_TALLNESS * n_columns and n_entries + n_rows > n_columns**2
+    very_tall = n_rows > _ITERATED_TALLNESS * n_columns
+    bulky = very_tall and n_entries + n_rows > n_columns**2
     if bulky or min(n_rows, n_columns) > LARGEST_SPARSE_SQUARE:
         return None
-    fewest = float(_FEWEST_STEPS)
+    fewest = _FEWEST_STEPS * (2.0 if very_tall else 1.0)  # Its penalty is slighter, as a rule.
     if not (penalised or is_very_wide(n_rows, n_columns)):
         if n_rows <= n_columns:
             return None

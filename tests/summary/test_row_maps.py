@@ -221,6 +221,19 @@ def test_distances_of_many_rows_match_the_formulas(shape, k, storage, rng):
     np.testing.assert_allclose(covariance.mahalanobis(stored), squares, rtol=1e-9)
 
 
+@pytest.mark.parametrize("used", [200, 201])
+def test_products_along_sparse_rows_lose_nothing_to_a_far_column(used, rng):
+    X = rng.integers(0, 100, (5000, 200)) * (rng.random((5000, 200)) < 0.02) * 1.0
+    X[:, 0] = 1e15 + rng.integers(0, 100, 5000)
+    y, weights = rng.standard_normal((5000, 1)), rng.random(5000)
+    origin, offset = np.append(X[0], 0.0), rng.random(201)
+    directions = rng.standard_normal((used, 3))
+    centred = (np.hstack([X, y]) - origin - offset) * np.sqrt(weights)[:, None]
+    turned = centred[:, :used] @ directions
+    found = ProductsAlong(directions, origin, offset)(as_rows(sparse.csr_array(X), y, weights))
+    np.testing.assert_allclose(found, turned.T @ np.hstack([centred, turned]), rtol=1e-9)
+
+
 @pytest.mark.parametrize("bad", [np.nan, -np.inf])
 @pytest.mark.parametrize("method", ["transform", "score_samples", "hotelling_t2", "q_residuals"])
 def test_a_bad_cell_among_many_rows_is_named(method, bad, rng):

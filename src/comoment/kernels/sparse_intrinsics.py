@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from comoment.kernels.emitter import INDEX, Emitter
 
-_SUMS = 2  # Taken in turn, so that no addition waits for the last.
+_SUMS = 4  # Taken in turn, so that no addition waits for the last.
 
 
 @intrinsic

@@ -27,7 +27,7 @@ def conjugate_gradient(
     right: Matrix,
     diagonal: Matrix,
     limits: Limits,
-    preconditioner: Matrix | None = None,
+    preconditioner: Matrix | Callable[[Matrix], Matrix] | None = None,
     doubtful: Callable[[Matrix, Matrix], Mask] | None = None,
 ) -> Iterated:
     """Solve apply(x) = right. `diagonal` weighs the residual, and is the default preconditioner.
@@ -39,7 +39,10 @@ def conjugate_gradient(
     tolerance, most, paced = limits
 
     def measured() -> tuple[Matrix, Matrix, Matrix]:
-        scaled = residual / (diagonal if preconditioner is None else preconditioner)
+        if callable(preconditioner):
+            scaled = preconditioner(residual)
+        else:
+            scaled = residual / (diagonal if preconditioner is None else preconditioner)
         size = dots(residual, scaled)
         error = size if preconditioner is None else dots(residual, residual / diagonal)
         return scaled, size, error

@@ -10,6 +10,7 @@ from comoment.linalg.row_products import RowProducts
 from comoment.plan import QUICK_TO_CONVERGE, OutgrownError, affordable_steps, is_very_wide
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Mask, Matrix
+from comoment.solvers.iterated_shortest import shortest_by_iteration
 from comoment.solvers.lasso.path import Stopping
 from comoment.solvers.problem import Fit, Problem
 from comoment.summary.comoments import safe_scale
@@ -37,15 +38,23 @@ def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
         found = _proven(problem, alpha, limits) if table.sparse else None
         if found is None and on_trial:
             raise OutgrownError
+        settled, tall = True, problem.count > problem.n_features
+        if found is None and tall and not alpha > _SLIGHT_PENALTY * problem.sizes.mean():
+            found, settled = shortest_by_iteration(problem, alpha, limits)
         found = found or _among_columns(problem, alpha, limits)
     coefficients, shortfall = found.solution.T, None
+    if not settled:
+        shortfall = (
+            f"some columns are redundant, and {steps:,} steps found coefficients that fit but not "
+            "the shortest. Drop such columns, or fit Ridge with a larger alpha or max_iter."
+        )
     if found.residual > max(min(stopping.tolerance, 1e-8), _TOLERANCE):
         shortfall = (
             f"conjugate gradients stopped after {found.iterations:,} steps with a relative "
             f"residual of {found.residual:.0e}. Raise max_iter or the penalty."
         )
     rank = empty = None
-    if on_trial and alpha == 0 and problem.count > problem.n_features:
+    if on_trial and alpha == 0 and tall:
         rank, empty = int(np.count_nonzero(problem.squares)), problem.squares == 0
     method = "conjugate gradients"
     diagnostics = problem.diagnostics(method, rank, residual=found.residual, redundant=empty)

@@ -11,7 +11,7 @@ import numpy as np
 
 from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
-from comoment.shapes import EPSILON, Matrix, Vector
+from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.solvers.balanced import Balanced, part_along
 from comoment.solvers.plain_redundancy import Redundancy, plain_redundancy
 from comoment.solvers.problem import Problem
@@ -102,7 +102,7 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         method += ", refined in extended precision"
 
     if (plain := factored.redundancy) is not None:
-        redundant = plain.involved()
+        redundant: Mask | None = plain.involved()
         solution = less(
             problem, solution, part_along(plain.null, solution.coefficients, np.ones(d))
         )

@@ -1,0 +1,103 @@
+"""Conjugate gradients on a tall table whose penalty, if any, is too slight to settle a redundancy.
+
+Steps that are scaled to each column's size end at the shortest coefficients for scaled columns.
+Those wanted are the shortest in X's own units, or those of least penalty.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from comoment.linalg.conjugate_gradient import Iterated, Limits, conjugate_gradient, dots
+from comoment.linalg.graded import within
+from comoment.plan import OutgrownError
+from comoment.shapes import Matrix, Vector
+from comoment.solvers.problem import Problem
+
+_EVEN = 4  # Columns this near in size gain little from being scaled.
+# Of a probe with unit entries: so much left unsolved shows a redundancy, and a column's part in it.
+_UNSOLVED, _INVOLVED = 1e-4, 1e-7
+_SOLVED = 1e-6
+_LINKED = 1e-5  # Some columns' part of that, if it is no longer than this, is redundant by itself.
+# The guiding penalty is this share of the smallest such column, and at least this of the largest.
+_OF_SMALLEST, _OF_LARGEST = 1e-2, 1e-7
+_INNER_TOLERANCE, _LOOSEST = 1e-14, 1e-3
+
+
+def shortest_by_iteration(problem: Problem, alpha: float, limits: Limits) -> tuple[Iterated, bool]:
+    """The answer, and whether it is the shortest: if the steps run out, it may only fit as well."""
+    weights = problem.l2_weights[:, None] if alpha else np.ones((problem.n_features, 1))
+    system = _Penalised(problem, alpha * weights)
+    sizes = problem.squares[:, None] / np.where(weights > 0, weights, np.inf)
+    if weights.all() and within(sizes, _EVEN):
+        unscaled = np.where(sizes > 0, weights, np.inf)
+        return conjugate_gradient(system, problem.cross, system.diagonal, limits, unscaled), True
+
+    lengths = np.sqrt(system.diagonal)
+    probe = np.random.default_rng(0).standard_normal(weights.shape) / lengths
+    both = system.solve(np.hstack([problem.cross, system(probe)]), limits)
+    found = both._replace(solution=both.solution[:, :-1])
+    null = probe - both.solution[:, -1:]
+    unsolved = np.abs(null) * np.where(sizes > 0, lengths, 0.0)
+    left = np.linalg.norm(unsolved)
+    if left < _SOLVED or found.iterations == limits.most_iterations:
+        return found, True
+    if left < _UNSOLVED:  # A weak direction, and the residual understates the error along it.
+        return system.solve(problem.cross, limits._replace(tolerance=_INNER_TOLERANCE)), True
+    guide = _guide(problem, null, (sizes * (unsolved > _INVOLVED)).ravel())
+    try:
+        return _guided(system, guide * weights, limits, found.iterations), True
+    except OutgrownError:
+        return found, False
+
+
+@dataclass(frozen=True, slots=True)
+class _Penalised:
+    """AᵀA + diag(penalty)."""
+
+    problem: Problem
+    penalty: Matrix
+
+    def __call__(self, V: Matrix) -> Matrix:
+        return self.problem.gram_times(V) + self.penalty * V
+
+    @property
+    def diagonal(self) -> Matrix:
+        squares = self.problem.squares[:, None]
+        return np.where(squares > 0, squares + self.penalty, np.inf)
+
+    def solve(self, right: Matrix, limits: Limits) -> Iterated:
+        return conjugate_gradient(self, right, self.diagonal, limits)
+
+
+def _guide(problem: Problem, null: Matrix, sizes: Vector) -> Matrix:
+    """An α for each column with a size. Those that are redundant together must share one."""
+    order = np.argsort(sizes)[np.count_nonzero(sizes == 0) :]
+    gaps = np.flatnonzero(sizes[order[1:]] > _EVEN * sizes[order[:-1]]) + 1
+    guide, start = np.zeros_like(null), 0
+    for stop in [*gaps, len(order)]:
+        group, part = order[start:stop], np.zeros_like(null)
+        part[group] = null[group]
+        if stop == len(order) or dots(part, problem.gram_times(part)) < _LINKED**2:
+            least, most = sizes[group[[0, -1]]]
+            guide[group], start = max(_OF_SMALLEST * least, _OF_LARGEST * most), stop
+    return guide
+
+
+def _guided(system: _Penalised, extra: Matrix, limits: Limits, steps: int) -> Iterated:
+    """Each step is a ridge fit with an `extra` penalty, which has no part in a redundancy."""
+    ridge, right = _Penalised(system.problem, system.penalty + extra), system.problem.cross
+    diagonal, most = system.diagonal, limits.most_iterations
+    whole = dots(right, right / diagonal)
+
+    def by_ridge(residual: Matrix) -> Matrix:
+        nonlocal steps
+        left = (dots(residual, residual / diagonal) / np.where(whole > 0, whole, 1.0)).max() ** 0.5
+        tolerance = _INNER_TOLERANCE / max(left, _INNER_TOLERANCE / _LOOSEST)
+        step = ridge.solve(residual, Limits(tolerance, most - steps))
+        if (steps := steps + step.iterations + 1) >= most:
+            raise OutgrownError
+        return step.solution
+
+    found = conjugate_gradient(system, right, diagonal, limits, by_ridge)
+    return found._replace(iterations=steps)
