@@ -13,7 +13,7 @@ from comoment.shapes import Mask, Matrix, Vector
 
 Names = tuple[str, ...] | None
 
-_MANY_COLUMNS = 256
+_MANY_COLUMNS = _MANY_ROWS = 256
 
 
 class Unwrapped(NamedTuple):
@@ -57,7 +57,11 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
         for label, kind in frame.schema.items():
             if kind.is_temporal():
                 raise _not_numbers(argument, label, kind)
-    values, described, hidden_times = frame.to_numpy(), frame, False
+    values, described, hidden_times = (
+        _of_pandas(frame) if is_pandas else frame.to_numpy(),
+        frame,
+        False,
+    )
     # Asking for every column's type builds an object for each.
     if len(labels) >= _MANY_COLUMNS and _all_plain(values):
         return Unwrapped(values, names)
@@ -70,6 +74,20 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
     if values.dtype.kind not in "fiub" or hidden_times:
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return Unwrapped(values, names, described)
+
+
+def _of_pandas(frame: Any) -> Matrix:
+    """Left to itself, it makes an object of every cell if a column is boolean or can be null."""
+    if len(frame) < _MANY_ROWS and (values := frame.to_numpy()).dtype != object:
+        return values
+    kinds = set(frame.dtypes.values)
+    letters, nullable = (
+        {one.kind for one in kinds},
+        any(hasattr(one, "numpy_dtype") for one in kinds),
+    )
+    if letters <= set("fiub") and (letters > {"b"} or (nullable and frame.shape[1] > 1)):
+        return frame.to_numpy(np.float64, na_value=np.nan)
+    return frame.to_numpy()
 
 
 @np.errstate(all="ignore")
