@@ -1,12 +1,13 @@
 """Redundant indicator columns get the shortest coefficients, on every route and in any storage."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 import comoment
-from comoment.errors import Notice
+from comoment.errors import InputError, Notice
 from comoment.plan import Plan
 from comoment.solvers.linear import fit_linear
 from comoment.solvers.problem import pose
@@ -105,3 +106,27 @@ def test_each_factor_of_a_large_sparse_table_has_effects_that_sum_to_zero(rng):
     assert_allclose(model.coef_.reshape(3, 900).sum(axis=1), 0, atol=1e-6)
     with pytest.warns(Notice, match="fit but not the shortest"):
         assert_allclose(comoment.Ridge(0, max_iter=80).fit(X, y).predict(X), y, atol=1e-6)
+
+
+def test_leave_one_out_on_sparse_rows_matches_the_hat_matrix(rng):
+    X = indicators(*np.minimum(rng.zipf(1.2, (2, N)), 400))
+    X[:, 0] = 1e9 + rng.integers(0, 9, N)
+    y, weights, alphas = rng.standard_normal(N), rng.integers(1, 4, N) * 1.0, [1e-4, 1.0]
+    model = comoment.RidgeCV(alphas, store_cv_results=True).fit(sparse.csr_array(X), y, weights)
+    X[:, 0] -= 1e9
+    A, b = np.column_stack([np.ones(N), X]) * weights[:, None] ** 0.5, y * weights**0.5
+    for alpha, found in zip(alphas, model.cv_results_.T, strict=True):
+        Q = np.linalg.qr(np.vstack([A, alpha**0.5 * np.eye(A.shape[1])[1:]])).Q[:N]
+        left_out = (b - Q @ (Q.T @ b)) / (1 - np.vecdot(Q, Q))
+        assert_allclose(np.sqrt(found), np.abs(left_out), atol=1e-7)
+
+
+@pytest.mark.parametrize("n", [40, 400])
+def test_a_frame_of_dummies_and_nullable_numbers_is_read_as_its_values(n, rng):
+    frame = pd.get_dummies(pd.Series(rng.choice(list("abc"), n)))
+    frame["count"], frame["size"] = pd.array(np.arange(n), "Int64"), rng.random(n)
+    values = np.array(frame.to_numpy().tolist(), dtype=float)
+    assert_allclose(comoment.Covariance().fit(frame).covariance_, np.cov(values.T))
+    frame.loc[7, "count"] = pd.NA
+    with pytest.raises(InputError, match="column 'count', row 7"):
+        comoment.Covariance().fit(frame)

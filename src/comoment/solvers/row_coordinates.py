@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from comoment.linalg.operators import Standardized
 from comoment.runtime.devices import allocate, fetch
 from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.problem import Problem
 from comoment.sources.rows import ArrayRows, Result
+from comoment.summary.operators import is_mostly_zeros, sparse_about
 
 _PIECE_CELLS = 1 << 16
+_SPARSE_COLUMNS = 200  # With fewer, a piece is multiplied faster than SciPy sets about it.
 
 
 def over_rows(
@@ -48,7 +51,24 @@ class Piece(NamedTuple):
         return np.vstack([fetch(self.X.T @ weighted), fetch(weighted.sum(axis=0))])
 
 
-def pieces(problem: Problem, basis: Basis, rows: ArrayRows, width: int) -> Iterator[Piece]:
+class SparsePiece(NamedTuple):
+    """The same, with X as an operator, which holds the roots."""
+
+    table: Standardized
+    targets: Matrix
+
+    def turned(self, turn: Matrix) -> Matrix:
+        found = self.table.times(turn[:, :-1].T)
+        found += self.table.root_weights[:, None] * turn[:, -1]
+        return found.T
+
+    def transposed_times(self, columns: Matrix) -> Matrix:
+        return np.vstack([self.table.transposed_times(columns), self.table.root_weights @ columns])
+
+
+def pieces(
+    problem: Problem, basis: Basis, rows: ArrayRows, width: int
+) -> Iterator[Piece | SparsePiece]:
     """The caller will make `width` numbers from each row. A basis that holds U is one piece."""
     if basis.left is not None:
         level = problem.table.root_weights * _level(problem)
@@ -57,11 +77,16 @@ def pieces(problem: Problem, basis: Basis, rows: ArrayRows, width: int) -> Itera
     d = problem.n_features
     origin, offset = (part * problem.settings.centred for part in (problem.origin, problem.offset))
     cells = _PIECE_CELLS * rows.n_columns // max(rows.n_columns, width)
+    stays_sparse = d >= _SPARSE_COLUMNS and is_mostly_zeros(rows)
     for piece in rows.pieces(cells, least_rows=256):
-        X = (piece.X.toarray() if piece.sparse else piece.X) - origin[:d]
         targets = ((piece.y - origin[d:]) - offset[d:]).T
         roots = None if piece.weights is None else np.sqrt(piece.weights)
-        yield Piece(X, targets if roots is None else targets * roots, roots)
+        targets = targets if roots is None else targets * roots
+        if stays_sparse:
+            yield SparsePiece(sparse_about(piece, origin[:d]), targets)
+        else:
+            X = piece.X.toarray() if piece.sparse else piece.X
+            yield Piece(X - origin[:d], targets, roots)
 
 
 def turn_to_basis(problem: Problem, basis: Basis) -> Matrix:
@@ -69,7 +94,7 @@ def turn_to_basis(problem: Problem, basis: Basis) -> Matrix:
     rank, d = len(basis.values), problem.n_features
     if basis.left is not None:
         return np.eye(rank + 1, rank + 2)
-    turn = np.zeros((rank + 1, d + 1))
+    turn = np.zeros((rank + 1, d + 1), order="F")
     turn[:rank, :d], turn[rank, d] = basis.whitener().T, _level(problem)
     turn[:rank, d] = turn[:rank, :d] @ (problem.offset[:d] * -int(problem.settings.centred))
     return turn
@@ -81,7 +106,7 @@ def coordinates(
     """Each piece's Uᵀ above the intercept's direction, and the part of its yᵀ outside them both."""
     turn = turn_to_basis(problem, basis) if basis.left is None else None
     for piece in pieces(problem, basis, rows, width):
-        left = piece.X.T if turn is None else piece.turned(turn)
+        left = cast(Piece, piece).X.T if turn is None else piece.turned(turn)
         yield left, piece.targets - basis.targets.T @ left[:-1]
 
 

@@ -4,21 +4,18 @@ Each row is turned before anything is squared, so a weak direction's products ha
 of its own size, where those in the co-moments are the size of the strongest.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from comoment.kernels.worth import CACHED_DIRECTIONS, worth_compiling
-from comoment.linalg.operators import Standardized
 from comoment.runtime.device_array import DeviceArray
 from comoment.shapes import Matrix, Vector
 from comoment.sources.rows import ArrayRows
 from comoment.summary.kernel_input import kernel_table
-from comoment.summary.moments import shift_sparse
+from comoment.summary.operators import is_mostly_zeros, sparse_about
 
 _PIECE_CELLS, _COMPILED_CELLS = 1 << 16, 1 << 20
-_THIN = 0.05  # Under this share of stored cells, sparse products beat filling the rows in.
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class ProductsAlong:
 
     def __call__(self, part: ArrayRows) -> Matrix:
         total = self.of_centred(np.zeros((0, len(self.origin))))
-        if part.sparse and part.X.nnz < _THIN * math.prod(part.X.shape):
+        if is_mostly_zeros(part):
             step = _COMPILED_CELLS // max(1, self.directions.shape[1])
             return sum(map(self._by_entries, part.pieces(0, least_rows=step)), total)
         work = len(part) * part.n_columns * (2 + self.directions.shape[1] // 8)
@@ -50,14 +47,9 @@ class ProductsAlong:
         return np.concatenate([turned @ columns, turned @ turned.T], axis=1)
 
     def _by_entries(self, piece: ArrayRows) -> Matrix:
-        X, d = piece.X.astype(np.float64, copy=False), piece.n_features
-        weights = np.ones(len(piece)) if piece.weights is None else piece.weights
-        stored = type(X)((np.ones(X.nnz), X.indices, X.indptr), shape=X.shape).T @ weights
-        # Where zeros hold half the weight, a mean is within the spread, and cancels nothing.
-        far = self.origin[:d] * (2 * stored > weights.sum())
-        centre, roots = (self.origin[:d] - far) + self.offset[:d], np.sqrt(weights)
-        table = Standardized(shift_sparse(X, far), centre, np.ones(d), roots)
-        y = ((piece.y - self.origin[d:]) - self.offset[d:]) * roots[:, None]
+        d = piece.n_features
+        table = sparse_about(piece, self.origin[:d], self.offset[:d])
+        y = ((piece.y - self.origin[d:]) - self.offset[d:]) * table.root_weights[:, None]
         turned, of_y = table.times(self.directions[:d]), self.directions[d:]
         if of_y.size:
             turned += y @ of_y
