@@ -4,6 +4,7 @@ import functools
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,12 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
         # Polars turns dates into numbers when they stand beside numbers.
         hidden_times = any(issubclass(kind, polars.datatypes.TemporalType) for kind in kinds)
         described = described if polars.Float32 in kinds else None
+    if is_pandas and values.dtype.kind in "Oc":
+        for label, kind in zip(labels, frame.dtypes.values, strict=True):
+            if kind.kind == "c":
+                raise InputError(f"Complex data not supported: {argument}, column {label!r}.")
+        with suppress(TypeError, ValueError, OverflowError):  # Its column is then named below.
+            values = values.astype(np.float64)
     if values.dtype.kind not in "fiub" or hidden_times:
         values = np.column_stack([_column(frame[label], label, argument) for label in labels])
     return Unwrapped(values, names, described)
