@@ -490,3 +490,8 @@ def test_a_wide_tables_axes_are_orthonormal_whatever_their_variances(least, stor
     scores = np.linalg.qr(scores - scores.mean(axis=0)).Q * np.geomspace(1, least, 29) ** 0.5
     axes = PCA(29).fit(store(scores @ np.linalg.qr(rng.standard_normal((200, 29))).Q.T)).components_
     assert_allclose(axes @ axes.T, np.eye(29), rtol=0, atol=3e-14)
+
+
+def test_no_components_of_one_strided_column_give_no_scores(rng):
+    X = rng.standard_normal((70_001, 2))[:, :1]
+    assert PCA(0).fit(X).transform(X).shape == (70_001, 0)

@@ -153,8 +153,8 @@ def test_a_penalty_above_float32s_rounding_takes_a_wide_table_as_stored(rank, al
     left, values, right = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=False)
     exact = (y - y.mean()) @ left * values / (values**2 + alpha) @ right
     fits = [model.fit(X, y).coef_ for model in (comoment.Ridge(alpha), comoment.RidgeCV([alpha]))]
-    path = comoment.ridge_path(X, y, alphas=[1.0, alpha], fit_intercept=True)[1]
-    for found in *fits, path[:, -1]:
+    path = comoment.ridge_path(X, y, alphas=[1.0, alpha, 0.0], fit_intercept=True)[1]
+    for found in *fits, path[:, 1]:
         assert_allclose(found, exact, rtol=0, atol=1e-7 * np.abs(exact).max())
 
 

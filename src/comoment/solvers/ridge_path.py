@@ -30,6 +30,11 @@ def fit_ridge_path(problem: Problem, alphas: Vector) -> RidgePath:
 
 
 def _decomposed(problem: Problem, alphas: Vector) -> Matrix:
+    if problem.takes_as_stored(alphas.max()) and not problem.takes_as_stored(alphas.min()):
+        both, above = np.empty((len(alphas), *problem.cross.T.shape)), alphas > problem.noise
+        for part in above, ~above:
+            both[part] = _decomposed(problem, alphas[part])
+        return both
     correct = _corrected if problem.summary else wide_ridge_path
     if _worth_correcting(problem, alphas) and (found := correct(problem, alphas)) is not None:
         return found

@@ -54,7 +54,8 @@ def _shortened(
 def less(problem: Problem, solution: Solution, excess: Matrix) -> Solution:
     """The same fit, without these multiples of redundant combinations."""
     lost = (problem.origin + problem.offset)[: len(excess)] @ excess * problem.settings.centred
-    return Solution(solution.coefficients - excess, solution.intercepts + lost, solution.rss)
+    coefficients = solution.coefficients - excess + 0.0  # A negative zero would print its sign.
+    return Solution(coefficients, solution.intercepts + lost, solution.rss)
 
 
 def _with_factors(problem: Problem, penalty: Vector | None) -> tuple[Problem, float]:

@@ -126,7 +126,7 @@ def _project_pieces(
     order = "C" if as_stored and _best_by_rows(X) else "F"
     result = allocate((len(X), *matrix.shape[1:]), X, dtype, order=order)
     # With no copy to make, only the result has to stay in the cache.
-    cells = 4 * PIECE_CELLS * X.shape[1] // matrix[0].size if as_stored else 2 * PIECE_CELLS
+    cells = 4 * PIECE_CELLS * X.shape[1] // max(1, matrix[0].size) if as_stored else 2 * PIECE_CELLS
 
     @np.errstate(all="ignore")
     def project_part(part: slice) -> bool:
