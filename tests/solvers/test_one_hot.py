@@ -9,8 +9,9 @@ from scipy import sparse
 import comoment
 from comoment.errors import InputError, Notice
 from comoment.plan import Plan
+from comoment.solvers.lasso.path import Stopping
 from comoment.solvers.linear import fit_linear
-from comoment.solvers.problem import pose
+from comoment.solvers.problem import Settings, pose
 from comoment.sources.arrays import as_rows
 
 N = 3000
@@ -88,12 +89,31 @@ def test_a_column_that_nearly_repeats_is_not_taken_for_redundant(gap, rng):
 @pytest.mark.parametrize("kind", KINDS)
 def test_iteration_gives_the_shortest_fit(kind, alpha, rng):
     X, y, weights = design(kind, rng), rng.standard_normal((N, 2)), rng.integers(1, 4, N) * 1.0
-    rows = as_rows(sparse.csr_array(X), y, weights)
-    fit = fit_linear(pose(rows, plan=Plan("operator", "asked for")), alpha)
+    problem = pose(as_rows(sparse.csr_array(X), y, weights), plan=Plan("operator", "asked for"))
+    fit = fit_linear(problem, alpha, Stopping(most_iterations=10_000))  # So that it never factors.
     assert fit.shortfall is None
     for found, target in zip(fit.coefficients, y.T, strict=True):
         exact = by_svd(X, target, weights, alpha=alpha)[0]
         assert np.linalg.norm(found - exact) < 1e-6 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("flaw", ["weak", "float32 total", "unpenalised", "units"])
+def test_what_iteration_cannot_settle_has_the_answer_of_the_summary(flaw, rng):
+    X, amounts, y = design("skewed", rng), rng.standard_normal((N, 2)), rng.standard_normal(N)
+    settings, alpha = Settings(), 0.0
+    if flaw == "weak":
+        X = np.column_stack([X, amounts @ [[1, 1], [0, 3e-8]]])
+    elif flaw == "float32 total":
+        X = np.column_stack([X, amounts, amounts.sum(axis=1)]).astype(np.float32)
+    elif flaw == "unpenalised":
+        settings, alpha = Settings(factors=1.0 * (np.arange(X.shape[1]) >= 60)), 1.0
+    else:
+        X = X * 2.0 ** rng.integers(-8, 8, X.shape[1])
+    plan = Plan("operator", "asked for")
+    fit = fit_linear(pose(as_rows(sparse.csr_array(X), y), settings, plan=plan), alpha)
+    exact = fit_linear(pose(as_rows(X, y), settings), alpha).coefficients
+    assert fit.shortfall is None
+    assert np.linalg.norm(fit.coefficients - exact) < 1e-6 * np.linalg.norm(exact)
 
 
 def test_each_factor_of_a_large_sparse_table_has_effects_that_sum_to_zero(rng):
@@ -104,7 +124,7 @@ def test_each_factor_of_a_large_sparse_table_has_effects_that_sum_to_zero(rng):
     assert model.diagnostics_.route == "operator"
     assert_allclose(model.predict(X), y, atol=1e-6)
     assert_allclose(model.coef_.reshape(3, 900).sum(axis=1), 0, atol=1e-6)
-    with pytest.warns(Notice, match="fit but not the shortest"):
+    with pytest.warns(Notice, match="did not settle"):
         assert_allclose(comoment.Ridge(0, max_iter=80).fit(X, y).predict(X), y, atol=1e-6)
 
 
@@ -127,6 +147,8 @@ def test_a_frame_of_dummies_and_nullable_numbers_is_read_as_its_values(n, rng):
     frame["count"], frame["size"] = pd.array(np.arange(n), "Int64"), rng.random(n)
     values = np.array(frame.to_numpy().tolist(), dtype=float)
     assert_allclose(comoment.Covariance().fit(frame).covariance_, np.cov(values.T))
+    with pytest.raises(InputError, match=r"Complex.*'size'"):
+        comoment.Covariance().fit(frame.astype({"size": complex}))
     frame.loc[7, "count"] = pd.NA
     with pytest.raises(InputError, match="column 'count', row 7"):
         comoment.Covariance().fit(frame)

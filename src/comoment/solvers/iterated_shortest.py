@@ -18,35 +18,43 @@ _EVEN = 4  # Columns this near in size gain little from being scaled.
 # Of a probe with unit entries: so much left unsolved shows a redundancy, and a column's part in it.
 _UNSOLVED, _INVOLVED = 1e-4, 1e-7
 _SOLVED = 1e-6
+# The redundancy is exact if it is this short among the rows, once so much of its error is left.
+_EXACT, _CLEANED = 1e-10, 1e-5
 _LINKED = 1e-5  # Some columns' part of that, if it is no longer than this, is redundant by itself.
 # The guiding penalty is this share of the smallest such column, and at least this of the largest.
 _OF_SMALLEST, _OF_LARGEST = 1e-2, 1e-7
 _INNER_TOLERANCE, _LOOSEST = 1e-14, 1e-3
 
 
-def shortest_by_iteration(problem: Problem, alpha: float, limits: Limits) -> tuple[Iterated, bool]:
-    """The answer, and whether it is the shortest: if the steps run out, it may only fit as well."""
+def shortest_by_iteration(
+    problem: Problem, alpha: float, limits: Limits, patience: int
+) -> tuple[Iterated, bool]:
+    """An answer, and whether it is surely the shortest. Shortening may take `patience` steps."""
     weights = problem.l2_weights[:, None] if alpha else np.ones((problem.n_features, 1))
-    system = _Penalised(problem, alpha * weights)
+    system, live = _Penalised(problem, alpha * weights), problem.squares[:, None] > 0
     sizes = problem.squares[:, None] / np.where(weights > 0, weights, np.inf)
-    if weights.all() and within(sizes, _EVEN):
-        unscaled = np.where(sizes > 0, weights, np.inf)
-        return conjugate_gradient(system, problem.cross, system.diagonal, limits, unscaled), True
-
-    lengths = np.sqrt(system.diagonal)
+    even = bool(weights.all()) and within(sizes, _EVEN)
+    scale, lengths = np.where(live, weights, np.inf) if even else None, np.sqrt(system.diagonal)
     probe = np.random.default_rng(0).standard_normal(weights.shape) / lengths
-    both = system.solve(np.hstack([problem.cross, system(probe)]), limits)
-    found = both._replace(solution=both.solution[:, :-1])
-    null = probe - both.solution[:, -1:]
-    unsolved = np.abs(null) * np.where(sizes > 0, lengths, 0.0)
-    left = np.linalg.norm(unsolved)
-    if left < _SOLVED or found.iterations == limits.most_iterations:
+    right = np.hstack([problem.cross, system(probe)])
+    both = conjugate_gradient(system, right, system.diagonal, limits, scale)
+    found, null = both._replace(solution=both.solution[:, :-1]), probe - both.solution[:, -1:]
+    unsolved = np.abs(null) * np.where(live, lengths, 0.0)
+    if found.iterations == limits.most_iterations:
+        return found, False
+    if (left := np.linalg.norm(unsolved)) < _SOLVED:
         return found, True
     if left < _UNSOLVED:  # A weak direction, and the residual understates the error along it.
-        return system.solve(problem.cross, limits._replace(tolerance=_INNER_TOLERANCE)), True
+        strict = limits._replace(tolerance=_INNER_TOLERANCE)
+        return conjugate_gradient(system, problem.cross, system.diagonal, strict, scale), True
+    unpenalised = (unsolved[weights == 0] > _UNSOLVED).any()
+    if unpenalised or not _is_exact(problem, null, found.iterations):
+        return found, False
+    if even:
+        return found, True
     guide = _guide(problem, null, (sizes * (unsolved > _INVOLVED)).ravel())
     try:
-        return _guided(system, guide * weights, limits, found.iterations), True
+        return _guided(system, guide * weights, limits._replace(most_iterations=patience)), True
     except OutgrownError:
         return found, False
 
@@ -70,6 +78,15 @@ class _Penalised:
         return conjugate_gradient(self, right, self.diagonal, limits)
 
 
+def _is_exact(problem: Problem, null: Matrix, steps: int) -> bool:
+    """Whether the rows show this combination to vanish, and not just to be too weak to solve."""
+    if np.linalg.norm(image := problem.table.times(null)) < _EXACT:
+        return True
+    right = problem.table.transposed_times(image)
+    error = _Penalised(problem, 0 * null).solve(right, Limits(_CLEANED, steps)).solution
+    return bool(np.linalg.norm(problem.table.times(null - error)) < _EXACT)
+
+
 def _guide(problem: Problem, null: Matrix, sizes: Vector) -> Matrix:
     """An α for each column with a size. Those that are redundant together must share one."""
     order = np.argsort(sizes)[np.count_nonzero(sizes == 0) :]
@@ -84,10 +101,10 @@ def _guide(problem: Problem, null: Matrix, sizes: Vector) -> Matrix:
     return guide
 
 
-def _guided(system: _Penalised, extra: Matrix, limits: Limits, steps: int) -> Iterated:
+def _guided(system: _Penalised, extra: Matrix, limits: Limits) -> Iterated:
     """Each step is a ridge fit with an `extra` penalty, which has no part in a redundancy."""
     ridge, right = _Penalised(system.problem, system.penalty + extra), system.problem.cross
-    diagonal, most = system.diagonal, limits.most_iterations
+    diagonal, most, steps = system.diagonal, limits.most_iterations, 0
     whole = dots(right, right / diagonal)
 
     def by_ridge(residual: Matrix) -> Matrix:

@@ -7,7 +7,13 @@ import numpy as np
 
 from comoment.linalg.conjugate_gradient import Iterated, Limits, conjugate_gradient, dots
 from comoment.linalg.row_products import RowProducts
-from comoment.plan import QUICK_TO_CONVERGE, OutgrownError, affordable_steps, is_very_wide
+from comoment.plan import (
+    LARGEST_SQUARE,
+    QUICK_TO_CONVERGE,
+    OutgrownError,
+    affordable_steps,
+    is_very_wide,
+)
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Mask, Matrix
 from comoment.solvers.iterated_shortest import shortest_by_iteration
@@ -26,27 +32,35 @@ _EVEN = 10
 _WEAKEST, _NEARLY_PERFECT = 1e-3, 1e-8
 
 
-def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit:
-    """On trial, it gives the ten digits of a factorisation in less time, or raises."""
+def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit | None:
+    """None if a redundancy needs the co-moments, and they fit in memory.
+
+    On trial, it gives the ten digits of a factorisation in less time, or raises.
+    """
     table, on_trial = problem.table, problem.plan == QUICK_TO_CONVERGE
     steps = stopping.most_iterations or _MOST_ITERATIONS
-    if on_trial:
-        steps = min(steps, affordable_steps(*table.shape, table.stored.size, problem.n_targets))
-    limits = Limits(max(min(stopping.tolerance, _TOLERANCE), _LEAST_TOLERANCE), steps, on_trial)
+    affordable = min(steps, affordable_steps(*table.shape, table.stored.size, problem.n_targets))
+    tolerance = max(min(stopping.tolerance, _TOLERANCE), _LEAST_TOLERANCE)
+    limits = Limits(tolerance, affordable if on_trial else steps, on_trial)
+    may_factor = problem.n_features <= LARGEST_SQUARE and not stopping.most_iterations
     # BLAS's idle threads would spin on the cores that sparse products need.
     with one_blas_thread() if table.sparse else nullcontext():
         found = _proven(problem, alpha, limits) if table.sparse else None
         if found is None and on_trial:
             raise OutgrownError
         settled, tall = True, problem.count > problem.n_features
-        if found is None and tall and not alpha > _SLIGHT_PENALTY * problem.sizes.mean():
-            found, settled = shortest_by_iteration(problem, alpha, limits)
+        held = problem.l2_weights.all() and alpha > _SLIGHT_PENALTY * problem.sizes.mean()
+        if found is None and tall and not held:
+            patience = affordable if may_factor else steps
+            found, settled = shortest_by_iteration(problem, alpha, limits, patience)
         found = found or _among_columns(problem, alpha, limits)
     coefficients, shortfall = found.solution.T, None
     if not settled:
+        if may_factor:
+            return None
         shortfall = (
-            f"some columns are redundant, and {steps:,} steps found coefficients that fit but not "
-            "the shortest. Drop such columns, or fit Ridge with a larger alpha or max_iter."
+            "some columns are redundant or nearly so, and iteration did not settle how they share "
+            "their coefficients. Drop such columns, or use a larger ridge penalty."
         )
     if found.residual > max(min(stopping.tolerance, 1e-8), _TOLERANCE):
         shortfall = (

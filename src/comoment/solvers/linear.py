@@ -33,7 +33,7 @@ def fit_linear(
     if problem.summary is not None:
         return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
     if not has_basis(problem):
-        return fit_by_iteration(problem, alpha, stopping)
+        return fit_by_iteration(problem, alpha, stopping) or fit_linear(problem.summarised, alpha)
     spanned = problem.count - problem.settings.centred
     if basis is None or (len(basis.values) < spanned and problem.takes_as_stored(alpha)):
         if fit := fit_steep(problem, alpha) or fit_wide_ridge(problem, alpha):

@@ -89,6 +89,13 @@ class Problem:
         return self._summary.products(centred=self.settings.centred)
 
     @cached_property
+    def summarised(self) -> "Problem":
+        """The same problem with its co-moments, for when iteration cannot be relied on."""
+        reason = "iteration could not settle a redundancy, so the co-moments were formed after all"
+        rows = self.arrays.by_rows()
+        return Problem(self.plan._replace(reason=reason), self.settings, scan(rows), rows)
+
+    @cached_property
     def table(self) -> Standardized:
         """X, centred and weighted, off the summary route."""
         return standardized(self.arrays, self.features, centred=self.settings.centred)
