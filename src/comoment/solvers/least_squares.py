@@ -18,7 +18,7 @@ from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
 from comoment.solvers.shortest import less, shortest
 from comoment.solvers.spectrum import STRONG, balanced_spectrum
-from comoment.summary.comoments import Summary, in_units
+from comoment.summary.comoments import Summary
 
 # Another pass over this many cells is too quick to notice, so small tables get more digits.
 _SMALL_CELLS = 1 << 16
@@ -103,9 +103,8 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
 
     if (plain := factored.redundancy) is not None:
         redundant: Mask | None = plain.involved()
-        solution = less(
-            problem, solution, part_along(plain.null, solution.coefficients, np.ones(d))
-        )
+        excess = part_along(plain.null, solution.coefficients, np.ones(d))
+        solution = less(problem, solution, excess)
     else:
         deficient = balanced if factored.rank < d else None
         redundant = None if deficient is None else deficient.involved()
@@ -124,10 +123,8 @@ def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Fact
     if not diagonal.all():
         return None
     lengths = np.sqrt(diagonal)
-    gram = in_units(problem.products[:d, :d], lengths)
-    np.fill_diagonal(gram, 1.0)
     try:
-        factor = Cholesky(gram)
+        factor = Cholesky(problem.unit_gram(lengths))
     except np.linalg.LinAlgError:
         return None
     if not (condition := factor.condition_number()) * trusted < 0.5:

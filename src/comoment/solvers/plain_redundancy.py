@@ -11,7 +11,7 @@ from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.solvers.balanced import TIER
 from comoment.solvers.problem import Problem
 from comoment.solvers.spectrum import TRUSTED
-from comoment.summary.comoments import in_units, safe_scale
+from comoment.summary.comoments import safe_scale
 from comoment.summary.directions import ProductsAlong
 
 # A column's part in the redundancy must be rounding, or at least this.
@@ -42,11 +42,9 @@ class Redundancy(NamedTuple):
 def plain_redundancy(problem: Problem, trusted: float) -> Redundancy | None:
     """None unless the summary alone would show the same, as standard errors will need it to."""
     assert problem.summary is not None
-    d, live, lengths = problem.n_features, problem.squares > 0, safe_scale(problem.squares)
-    gram = in_units(problem.products[:d, :d], lengths)
-    np.fill_diagonal(gram, 1.0)
+    live, lengths = problem.squares > 0, safe_scale(problem.squares)
     try:
-        factor = Semidefinite(gram)
+        factor = Semidefinite(problem.unit_gram(lengths))
     except np.linalg.LinAlgError:
         return None
     condition = factor.condition_number()

@@ -22,7 +22,7 @@ from comoment.solvers.balanced import UNEVEN
 from comoment.sources.inputs import AnyRows
 from comoment.sources.partitions import PartitionedRows
 from comoment.sources.rows import ArrayRows, Rows
-from comoment.summary.comoments import Summary
+from comoment.summary.comoments import Summary, in_units
 from comoment.summary.directions import ProductsAlong
 from comoment.summary.moments import Moments, check_spread, column_moments
 from comoment.summary.operators import standardized
@@ -202,6 +202,12 @@ class Problem:
         if self.summary:
             return self.products[: self.n_features, : self.n_features] @ V
         return normal_product(self.table, V.T).T
+
+    def unit_gram(self, lengths: Vector) -> Matrix:
+        """A fresh XᵀX for X / lengths, with ones on the diagonal, as a penalty would make them."""
+        gram = in_units(self.products[: self.n_features, : self.n_features], lengths)
+        np.fill_diagonal(gram, 1.0)
+        return gram
 
     def reread_residuals(self, coefficients: Matrix) -> tuple[Matrix, Vector]:
         """rᵀX and rᵀr from the rows, for models of one row each, which take the targets in turn."""

@@ -58,11 +58,8 @@ def unwrap_frame(data: Any, argument: str, order: Sequence[str] | None) -> Unwra
         for label, kind in frame.schema.items():
             if kind.is_temporal():
                 raise _not_numbers(argument, label, kind)
-    values, described, hidden_times = (
-        _of_pandas(frame) if is_pandas else frame.to_numpy(),
-        frame,
-        False,
-    )
+    values = _of_pandas(frame) if is_pandas else frame.to_numpy()
+    described, hidden_times = frame, False
     # Asking for every column's type builds an object for each.
     if len(labels) >= _MANY_COLUMNS and _all_plain(values):
         return Unwrapped(values, names)
@@ -88,10 +85,8 @@ def _of_pandas(frame: Any) -> Matrix:
     if len(frame) < _MANY_ROWS and (values := frame.to_numpy()).dtype != object:
         return values
     kinds = set(frame.dtypes.values)
-    letters, nullable = (
-        {one.kind for one in kinds},
-        any(hasattr(one, "numpy_dtype") for one in kinds),
-    )
+    letters = {one.kind for one in kinds}
+    nullable = any(hasattr(one, "numpy_dtype") for one in kinds)
     if letters <= set("fiub") and (letters > {"b"} or (nullable and frame.shape[1] > 1)):
         return frame.to_numpy(np.float64, na_value=np.nan)
     return frame.to_numpy()
