@@ -60,3 +60,17 @@ def test_a_path_says_when_its_iteration_stops_short(rng):
     X = sparse.random_array((2100, 2100), density=0.002, format="csr", rng=rng)
     with pytest.warns(comoment.Notice, match="conjugate gradients stopped"):
         comoment.ridge_path(X, rng.standard_normal(2100), alphas=[1e3, 1e-12])
+
+
+@pytest.mark.parametrize("seed", [9, 50, 110, 124, 146, 204])
+def test_float32_columns_that_fade_into_their_rounding_are_still_fitted(seed):
+    rng = np.random.default_rng(seed)
+    d = int(rng.integers(20, 140))
+    n = int(d * rng.uniform(1.2, 6))
+    steps = rng.standard_normal((n, d)) + rng.standard_normal((n, 1))
+    X = np.cumsum(steps * np.geomspace(1, 10 ** -rng.uniform(5, 7), d), axis=1).astype(np.float32)
+    y = X[:, ::9].sum(axis=1, dtype=float) + rng.standard_normal(n)
+    model = comoment.LinearRegression().fit(X, y)
+    left = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=False).U[:, : model.rank_]
+    least = np.linalg.norm(y - y.mean() - left @ (y @ left))
+    assert np.linalg.norm(y - model.predict(X)) == pytest.approx(least, rel=0.02)

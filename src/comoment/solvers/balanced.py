@@ -220,7 +220,11 @@ def part_along(directions: Matrix, vectors: Matrix, units: Vector) -> Matrix:
     if not (lengths := np.linalg.norm(seen, axis=0)).any():
         return found
     seen, directions = (part[:, lengths > 0] / lengths[lengths > 0] for part in (seen, directions))
-    inverse = np.linalg.inv(np.linalg.qr(seen, mode="r"))
+    triangle = np.linalg.qr(seen, mode="r")
+    # With the columns that rounding could account for left out, some directions may coincide.
+    if not (distinct := np.abs(triangle.diagonal()) > EPSILON * len(triangle)).all():
+        return part_along(directions[:, distinct], vectors, units)
+    inverse = np.linalg.inv(triangle)
     for _ in range(2):
         # Only products with the directions keep their zeros, which shut out far larger entries.
         pulls = seen.T @ ((vectors - found) * units[:, None])
