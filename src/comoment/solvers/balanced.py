@@ -222,7 +222,7 @@ def part_along(directions: Matrix, vectors: Matrix, units: Vector) -> Matrix:
     seen, directions = (part[:, lengths > 0] / lengths[lengths > 0] for part in (seen, directions))
     triangle = np.linalg.qr(seen, mode="r")
     # With the columns that rounding could account for left out, some directions may coincide.
-    if not (distinct := np.abs(triangle.diagonal()) > EPSILON * len(triangle)).all():
+    if not (distinct := np.abs(np.diag(triangle)) > EPSILON * len(triangle)).all():
         return part_along(directions[:, distinct], vectors, units)
     inverse = np.linalg.inv(triangle)
     for _ in range(2):
