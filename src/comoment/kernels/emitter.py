@@ -96,7 +96,7 @@ class Emitter:
         self.builder.store(self.plus_product(self.builder.load(slot), number, factors), slot)
 
     def plus_product(self, total: Any, x: Any, y: Any) -> Any:
-        return self.call(f"llvm.fmuladd.v{LANES}f64", REGISTER, x, y, total)
+        return self.call(f"llvm.fmuladd.v{total.type.count}f64", total.type, x, y, total)
 
     def prefetch(self, address: Any, locality: int) -> None:
         reading_data = [ir.IntType(32)(flag) for flag in (0, locality, 1)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from comoment import kernels
-from comoment.kernels.column_tile import column_tile, load_columns
+from comoment.kernels.column_tile import TILE_ROWS, column_tile, load_columns
 from comoment.kernels.kernel import kernel
 from comoment.kernels.lanes import LANES
 from comoment.shapes import Matrix, Vector
@@ -13,7 +13,7 @@ from comoment.shapes import Matrix, Vector
 # Four registers of rows by three results: twelve sums, which leave room for AVX2's operands.
 _ROWS, _RESULTS = 4 * LANES, 3
 _DEPTH = 96  # So many columns of those rows stay in the nearest cache.
-_TILE_CELLS, _MOST_ROWS = 1 << 15, 128
+_TILE_CELLS = 1 << 15
 _inlined = kernel(forceinline=True)
 # What to subtract from each column, and then multiply it by. An empty vector changes nothing.
 _Scaling = tuple[Vector, Vector]
@@ -43,7 +43,7 @@ def measure_rows(
 
 def _tiles(directions: Matrix) -> tuple[Matrix, Matrix]:
     k, d = directions.shape
-    n_rows = min(max(_TILE_CELLS // (d + k) // _ROWS, 1) * _ROWS, _MOST_ROWS)
+    n_rows = min(max(_TILE_CELLS // (d + k) // _ROWS, 1) * _ROWS, TILE_ROWS)
     return column_tile(d, n_rows), column_tile(k, n_rows)
 
 

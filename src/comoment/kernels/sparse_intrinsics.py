@@ -31,9 +31,6 @@ def add_scored_row(
         values, columns, start, stop, V, result, affine = code.arguments
         weight, sums, shifts = cgutils.unpack_tuple(builder, affine)
 
-        def plus_product(total: Any, x: Any, y: Any) -> Any:
-            return code.call(f"llvm.fmuladd.v{width}f64", register, x, y, total)
-
         def packed(numbers: Any) -> Any:
             found = register(None)
             for lane, number in enumerate(cgutils.unpack_tuple(builder, numbers)):
@@ -51,7 +48,7 @@ def add_scored_row(
         slots = [cgutils.alloca_once_value(builder, register(None)) for _ in range(_SUMS)]
         with entries(V) as (value, row):
             first, *others = map(builder.load, slots)
-            others.append(plus_product(first, value, builder.load(row, align=8)))
+            others.append(code.plus_product(first, value, builder.load(row, align=8)))
             for slot, total in zip(slots, others, strict=True):
                 builder.store(total, slot)
         score = builder.fsub(
@@ -59,7 +56,8 @@ def add_scored_row(
         )
         score = builder.fmul(score, code.broadcast(weight, width))
         with entries(result) as (value, row):
-            builder.store(plus_product(builder.load(row, align=8), value, score), row, align=8)
+            total = code.plus_product(builder.load(row, align=8), value, score)
+            builder.store(total, row, align=8)
         sums = builder.fadd(packed(sums), score)
         lanes = [builder.extract_element(sums, INDEX(lane)) for lane in range(width)]
         return context.make_tuple(builder, signature.return_type, lanes)

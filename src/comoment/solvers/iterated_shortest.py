@@ -4,14 +4,13 @@ Steps that are scaled to each column's size end at the shortest coefficients for
 Those wanted are the shortest in X's own units, or those of least penalty.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from comoment.linalg.conjugate_gradient import Iterated, Limits, conjugate_gradient, dots
 from comoment.linalg.graded import within
 from comoment.plan import OutgrownError
 from comoment.shapes import Matrix, Vector
+from comoment.solvers.normal_equations import Penalised
 from comoment.solvers.problem import Problem
 
 _EVEN = 4  # Columns this near in size gain little from being scaled.
@@ -31,10 +30,11 @@ def shortest_by_iteration(
 ) -> tuple[Iterated, bool]:
     """An answer, and whether it is surely the shortest. Shortening may take `patience` steps."""
     weights = problem.l2_weights[:, None] if alpha else np.ones((problem.n_features, 1))
-    system, live = _Penalised(problem, alpha * weights), problem.squares[:, None] > 0
+    system, live = Penalised(problem, alpha * weights), problem.squares[:, None] > 0
     sizes = problem.squares[:, None] / np.where(weights > 0, weights, np.inf)
     even = bool(weights.all()) and within(sizes, _EVEN)
-    scale, lengths = np.where(live, weights, np.inf) if even else None, np.sqrt(system.diagonal)
+    scale = np.where(live, weights, np.inf) if even else None
+    lengths = np.sqrt(system.diagonal)
     probe = np.random.default_rng(0).standard_normal(weights.shape) / lengths
     right = np.hstack([problem.cross, system(probe)])
     both = conjugate_gradient(system, right, system.diagonal, limits, scale)
@@ -59,31 +59,12 @@ def shortest_by_iteration(
         return found, False
 
 
-@dataclass(frozen=True, slots=True)
-class _Penalised:
-    """AᵀA + diag(penalty)."""
-
-    problem: Problem
-    penalty: Matrix
-
-    def __call__(self, V: Matrix) -> Matrix:
-        return self.problem.gram_times(V) + self.penalty * V
-
-    @property
-    def diagonal(self) -> Matrix:
-        squares = self.problem.squares[:, None]
-        return np.where(squares > 0, squares + self.penalty, np.inf)
-
-    def solve(self, right: Matrix, limits: Limits) -> Iterated:
-        return conjugate_gradient(self, right, self.diagonal, limits)
-
-
 def _is_exact(problem: Problem, null: Matrix, steps: int) -> bool:
     """Whether the rows show this combination to vanish, and not just to be too weak to solve."""
     if np.linalg.norm(image := problem.table.times(null)) < _EXACT:
         return True
     right = problem.table.transposed_times(image)
-    error = _Penalised(problem, 0 * null).solve(right, Limits(_CLEANED, steps)).solution
+    error = Penalised(problem, 0 * null).solve(right, Limits(_CLEANED, steps)).solution
     return bool(np.linalg.norm(problem.table.times(null - error)) < _EXACT)
 
 
@@ -101,9 +82,9 @@ def _guide(problem: Problem, null: Matrix, sizes: Vector) -> Matrix:
     return guide
 
 
-def _guided(system: _Penalised, extra: Matrix, limits: Limits) -> Iterated:
+def _guided(system: Penalised, extra: Matrix, limits: Limits) -> Iterated:
     """Each step is a ridge fit with an `extra` penalty, which has no part in a redundancy."""
-    ridge, right = _Penalised(system.problem, system.penalty + extra), system.problem.cross
+    ridge, right = Penalised(system.problem, system.penalty + extra), system.problem.cross
     diagonal, most, steps = system.diagonal, limits.most_iterations, 0
     whole = dots(right, right / diagonal)
 

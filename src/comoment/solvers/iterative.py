@@ -18,6 +18,7 @@ from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Mask, Matrix
 from comoment.solvers.iterated_shortest import shortest_by_iteration
 from comoment.solvers.lasso.path import Stopping
+from comoment.solvers.normal_equations import Penalised
 from comoment.solvers.problem import Fit, Problem
 from comoment.summary.comoments import safe_scale
 
@@ -49,8 +50,7 @@ def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit 
         if found is None and on_trial:
             raise OutgrownError
         settled, tall = True, problem.count > problem.n_features
-        held = problem.l2_weights.all() and alpha > _SLIGHT_PENALTY * problem.sizes.mean()
-        if found is None and tall and not held:
+        if found is None and tall and not _settles_redundancy(problem, alpha):
             patience = affordable if may_factor else steps
             found, settled = shortest_by_iteration(problem, alpha, limits, patience)
         found = found or _among_columns(problem, alpha, limits)
@@ -74,6 +74,10 @@ def fit_by_iteration(problem: Problem, alpha: float, stopping: Stopping) -> Fit 
     diagnostics = problem.diagnostics(method, rank, residual=found.residual, redundant=empty)
     intercepts = problem.intercepts(coefficients)
     return Fit(coefficients, intercepts, diagnostics, found.iterations, shortfall=shortfall)
+
+
+def _settles_redundancy(problem: Problem, alpha: float) -> bool:
+    return bool(problem.l2_weights.all() and alpha > _SLIGHT_PENALTY * problem.sizes.mean())
 
 
 def _proven(problem: Problem, alpha: float, limits: Limits) -> Iterated | None:
@@ -170,8 +174,7 @@ def _among_columns(
     doubtful: Callable[[Matrix, Matrix], Mask] | None = None,
 ) -> Iterated:
     """(AᵀA + αI) w = Aᵀy."""
-    penalty, live = alpha * problem.l2_weights[:, None], problem.squares[:, None] > 0
-    diagonal, preconditioner = np.where(live, problem.squares[:, None] + penalty, np.inf), None
+    system, preconditioner = Penalised(problem, alpha * problem.l2_weights[:, None]), None
     if problem.count <= problem.n_features and problem.l2_weights.all():
         sizes = problem.squares / problem.l2_weights
         # Columns this far beyond as many others as there are rows are as good as unpenalised.
@@ -179,9 +182,6 @@ def _among_columns(
         if alpha < 1e-4 * sizes.max(where=sizes <= vast, initial=0.0):
             # Many w fit almost exactly. Only in the penalty's own scale do steps keep to the best.
             scale = problem.l2_weights * np.maximum(sizes / vast, 1.0)
-            preconditioner = np.where(live, scale[:, None], np.inf)
-
-    def apply(V: Matrix) -> Matrix:
-        return problem.gram_times(V) + penalty * V
-
-    return conjugate_gradient(apply, problem.cross, diagonal, limits, preconditioner, doubtful)
+            preconditioner = np.where(problem.squares > 0, scale, np.inf)[:, None]
+    right, diagonal = problem.cross, system.diagonal
+    return conjugate_gradient(system, right, diagonal, limits, preconditioner, doubtful)
