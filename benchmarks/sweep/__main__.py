@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from benchmarks.sweep import commands, estimators, functions, methods  # noqa: F401
 from benchmarks.sweep.cases import draw_case
 from benchmarks.sweep.job import KINDS, Job
+from comoment import InputError
 
 _PAUSE_SECONDS = 0.08
 _LONGEST_RUNG_SECONDS = 2.0
@@ -90,7 +91,10 @@ def once(seed: int, peer: str, rung: int) -> None:
 
 def measure(seed: int, fresh: bool) -> Outcome:
     group, name, job, tolerance = draw(seed)
-    first, answer = timed(call := job.ours())
+    try:
+        first, answer = timed(call := job.ours())
+    except InputError as error:  # A density, say, where the drawn table has none.
+        return Outcome(group, f"seed {seed}: {name}: refused: {error}", {})
     ours, entries = best_time(call, first), []
     for peer in job.peers:
         to_beat = min((entry.seconds for entry in entries if entry.agrees), default=math.inf)
