@@ -101,6 +101,7 @@ def test_very_sparse_table_with_a_full_offset_column_equals_dense(rng):
 
 def test_rare_categories_in_the_origin_sample_cost_no_second_pass(monkeypatch):
     X, origins, multiply = np.eye(3000, 400), [], products.centred_products
+    monkeypatch.setattr("comoment.summary.part.rare_columns", lambda _: None)
     monkeypatch.setattr(
         products, "centred_products", lambda *given: origins.append(given[3]) or multiply(*given)
     )

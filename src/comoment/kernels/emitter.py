@@ -45,9 +45,7 @@ class Emitter:
         builder, kind = self.builder, array[0]
         values = ir.VectorType(self.context.get_value_type(kind.dtype), LANES)(None)
         if kind.layout == "C":
-            source = builder.bitcast(self.address(array, row, first), values.type.as_pointer())
-            name = f"llvm.masked.load.v{LANES}f{kind.dtype.bitwidth}.p0"
-            values = self.call(name, values.type, source, ir.IntType(32)(1), inside, values)
+            values = self.load_some(self.address(array, row, first), kind.dtype, inside)
         else:
             for lane in map(INDEX, range(LANES)):
                 wanted = builder.extract_element(inside, lane)
@@ -55,6 +53,14 @@ class Emitter:
                 value = builder.load(self.address(array, row, column))
                 values = builder.insert_element(values, value, lane)
         return builder.fpext(values, REGISTER)
+
+    def load_some(self, address: Any, kind: Any, inside: Any) -> Any:
+        """Numbers of this `kind` from contiguous memory, and zeros in the lanes not `inside`."""
+        lanes, letter = inside.type.count, "f" if isinstance(kind, types.Float) else "i"
+        zeros = ir.VectorType(self.context.get_value_type(kind), lanes)(None)
+        source = self.builder.bitcast(address, zeros.type.as_pointer())
+        name = f"llvm.masked.load.v{lanes}{letter}{kind.bitwidth}.p0"
+        return self.call(name, zeros.type, source, ir.IntType(32)(1), inside, zeros)
 
     def load_square(self, array: Any, row: Any, first: Any, inside: Any, ahead: Any) -> list[Any]:
         """`load_across` for LANES rows of contiguous columns, fetching those `ahead` rows on."""
@@ -79,8 +85,11 @@ class Emitter:
     def lanes_inside(self, array: Any, first: Any) -> Any:
         """Which lanes of a register that starts at the column `first` fall on the array."""
         width = self.builder.extract_value(array[1].shape, 1)
-        remaining = self.broadcast(self.builder.sub(width, first))
-        return self.builder.icmp_signed("<", remaining.type(list(range(LANES))), remaining)
+        return self.lanes_below(self.builder.sub(width, first))
+
+    def lanes_below(self, count: Any, lanes: int = LANES) -> Any:
+        counts = self.broadcast(count, lanes)
+        return self.builder.icmp_signed("<", counts.type(list(range(lanes))), counts)
 
     def store(self, value: Any, array: Any, *index: Any) -> None:
         self.builder.store(value, self.register_at(array, *index), align=8)

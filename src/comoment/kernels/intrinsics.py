@@ -7,6 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from comoment.kernels.departures import WORD
 from comoment.kernels.emitter import INDEX, REGISTER, Emitter
 from comoment.kernels.lanes import LANES
 from comoment.kernels.normal import STREAMS
@@ -83,6 +84,57 @@ def scale_row(_: Any, tile: Any, panel: Any, row: Any, level: Any, factor: Any) 
         code.store(builder.fmul(shifted, code.broadcast(factor)), *place, 0)
 
     return types.void(tile, types.intp, types.intp, types.float64, types.float64), emit
+
+
+@intrinsic
+def add_multiple(_: Any, sums: Any, at: Any, factor: Any, tile: Any, panel: Any, row: Any) -> Any:
+    """Add `factor` times a row of one panel to that panel's place in `sums[at]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = Emitter(context, builder, signature, values)
+        sums, at, factor, tile, panel, row = code.arguments
+        place, own = (at, builder.mul(panel, INDEX(LANES))), code.load(tile, panel, row, 0)
+        total = code.plus_product(code.load(sums, *place), code.broadcast(factor), own)
+        code.store(total, sums, *place)
+
+    return types.void(sums, types.intp, types.float64, tile, types.intp, types.intp), emit
+
+
+@intrinsic
+def differing(_: Any, X: Any, row: Any, column: Any, count: Any, others: Any, ahead: Any) -> Any:
+    """A bit for each of up to WORD cells in memory that is not its like in `others`.
+
+    That is a contiguous vector, to be read from `column`, or one number. The cells so many bytes
+    `ahead` are fetched.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        code = Emitter(context, builder, signature, values)
+        X, row, column, count, others, ahead = code.arguments
+        kind, start = X[0].dtype, code.address(X, row, column)
+        for offset in range(0, WORD * kind.bitwidth // 8, _CACHE_LINE):
+            wanted = builder.add(ahead, INDEX(offset))
+            code.prefetch(cgutils.pointer_add(builder, start, wanted, cgutils.voidptr_t), 2)
+        inside = code.lanes_below(count, WORD)
+        if isinstance(signature.args[4], types.Array):
+            others = code.load_some(code.address(others, column), kind, inside)
+        else:
+            others = code.broadcast(others, WORD)
+        compare = builder.fcmp_unordered if isinstance(kind, types.Float) else builder.icmp_signed
+        found = compare("!=", code.load_some(start, kind, inside), others)
+        return builder.bitcast(builder.and_(found, inside), INDEX)
+
+    return types.uint64(X, *[types.intp] * 3, others, types.intp), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """Its place, in a word that is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.intp(types.uint64), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -4,7 +4,7 @@ A tile is cut into panels, each one vector register wide: `tile[panel, row, lane
 """
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ TURNED_ROWS = 8
 _NARROW, _NARROW_TURNED = LANES // 2 + 1, LANES + 2
 _NO_TURN = np.empty((0, 0, LANES))
 
-Run = Callable[[Callable[[int], Matrix], range], Iterable[Matrix]]
+Run = Callable[[Callable[[int], Any], range], Iterable[Any]]
 # What to subtract from each row, and then multiply it by. An empty vector changes nothing.
 RowScaling = tuple[Vector, Vector]
 
@@ -52,6 +52,11 @@ def centred_products(
         products, bounds = narrow_products(X, y, root_weights, origin, np.empty((size + 1, 0)))
     else:
         products, bounds = _upper_products(X, y, scaling, origin, n_shares, run)
+    return finished(products, bounds, size)
+
+
+def finished(products: Matrix, bounds: Matrix, size: int) -> Products:
+    """From the upper triangle of the products about the origin, with the ones after `size`."""
     weight, sums = products[size, size], products[:size, size].copy()
     comoments = mirrored(products, size, sums * weight**-0.5)
     return Products(weight, sums, comoments, bounds[1, :size], bounds[2, :size])
@@ -146,22 +151,22 @@ def _add_rows(
         count = min(tile_rows, n_rows - start)
         for panel in range((n_features + LANES - 1) // LANES):
             kernels.intrinsics.shift_panel(tile, X, bounds, start, count, panel)
-        _shift_columns(tile, y, bounds, start, count, n_features)
+        shift_columns(tile, y, bounds, start, count, n_features)
         for row in range(count):
             tile[n_columns // LANES, row, n_columns % LANES] = 1.0
         if len(factors):
             rows = slice(start, start + count)
-            _scale_rows(tile[:first_turned], levels[rows], factors[rows])
+            scale_rows(tile[:first_turned], levels[rows], factors[rows])
         for top in range(0, count, TURNED_ROWS):
             for panel in range(len(turn)):
                 kernels.intrinsics.turn_rows(tile, turn[panel], top, first_turned + panel)
         next_rows = np.intp(X.ctypes.data) + (start + count) * X.strides[0]
         ahead = next_rows, X.strides[0] * by_rows
-        _add_tile(products, tile, span, count, ahead, share)
+        add_tile(products, tile, span, count, ahead, share)
 
 
 @kernel()
-def _scale_rows(tile: Matrix, levels: Vector, factors: Vector) -> None:
+def scale_rows(tile: Matrix, levels: Vector, factors: Vector) -> None:
     for panel in range(len(tile)):
         for row in range(len(factors)):
             level = levels[row] if len(levels) else 0.0
@@ -169,7 +174,7 @@ def _scale_rows(tile: Matrix, levels: Vector, factors: Vector) -> None:
 
 
 @kernel(fastmath={"nnan", "nsz"})
-def _shift_columns(
+def shift_columns(
     tile: Matrix, source: Matrix, bounds: Matrix, start: int, count: int, first: int
 ) -> None:
     """A NaN may spoil the bounds, but it reaches the products, where the caller looks for it."""
@@ -185,7 +190,7 @@ def _shift_columns(
 
 
 @kernel()
-def _add_tile(
+def add_tile(
     products: Matrix,
     tile: Matrix,
     span: tuple[int, int, int],

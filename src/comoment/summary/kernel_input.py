@@ -33,10 +33,10 @@ def widened(X: DenseOrSparse) -> Matrix:
     return (X if isinstance(X, np.ndarray) else X.toarray()).astype(np.float64)
 
 
-def kernel_table(piece: ArrayRows) -> tuple[Matrix, Matrix, Vector]:
-    """A gathered piece's X, y and roots of the weights, as the products' kernel takes them."""
+def kernel_table(piece: ArrayRows, *, any_type: bool = False) -> tuple[Matrix, Matrix, Vector]:
+    """A gathered piece's X, y and roots of the weights, as the products' kernels take them."""
     root_weights = np.empty(0) if piece.weights is None else np.sqrt(piece.weights)
-    return widened(piece.X), np.ascontiguousarray(piece.y), root_weights
+    return piece.X if any_type else widened(piece.X), np.ascontiguousarray(piece.y), root_weights
 
 
 def kernel_streams(X: Matrix) -> bool:
@@ -66,7 +66,7 @@ def recentred(
 ) -> Totals:
     """Sum `about` the mean again while the origin, as a sampled outlier makes it, costs digits."""
     for _ in range(_MOST_CENTRINGS):
-        if not (found.weight * found.offset**2 > 4 * squares(found)).any():
+        if not (far := found.weight * found.offset**2 > 4 * squares(found)).any():
             break
-        found = about(np.clip(found.mean, found.minimum, found.maximum))
+        found = about(np.where(far, found.mean.clip(found.minimum, found.maximum), found.origin))
     return found

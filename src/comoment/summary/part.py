@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from comoment.kernels.worth import worth_compiling
 from comoment.linalg.sparse import stored_products
 from comoment.runtime.device_array import DeviceArray
 from comoment.runtime.devices import fetch
-from comoment.runtime.threads import in_thread, map_threads, thread_count
+from comoment.runtime.threads import even_runs, in_thread, map_threads, thread_count
 from comoment.shapes import Matrix, Vector
 from comoment.sources import inputs
 from comoment.sources.rows import ArrayRows
@@ -18,6 +19,7 @@ from comoment.summary.comoments import Summary
 from comoment.summary.kernel_input import kernel_reads, kernel_table, recentred, sampled_origin
 from comoment.summary.moments import column_moments, shift_sparse
 from comoment.summary.on_device import extremes_on_device, products_on_device
+from comoment.summary.rare_columns import Rare, rare_columns
 
 _COPIED_CELLS = _WEIGHED_ROWS = 1 << 17
 
@@ -25,16 +27,20 @@ _COPIED_CELLS = _WEIGHED_ROWS = 1 << 17
 @np.errstate(all="ignore")
 def summarize_part(rows: ArrayRows, compiled: bool) -> Summary:
     """A NaN or an infinity is left to show in the co-moments."""
-    cells = _COPIED_CELLS
+    cells, whole = _COPIED_CELLS, rows.chosen is None and rows.count == len(rows)
+    method: Callable[[ArrayRows], Summary]
     if rows.sparse and _faster_sparse(rows):
         method, cells = _by_sparse_products, len(rows) * rows.n_columns
     elif isinstance(rows.X, DeviceArray):
-        if rows.chosen is None and 0 < rows.count == len(rows):
+        if whole and len(rows):
             return _by_device(rows)
         method = _by_device
+    elif compiled and (rare := rare_columns(rows)):
+        method = functools.partial(_by_departures, rare=rare)
+        cells = rows.n_columns * (len(rows) if whole else 8 * rows.n_columns)
     elif compiled:
         method = _by_kernel
-        if kernel_reads(rows.X) and rows.chosen is None and rows.count == len(rows):
+        if kernel_reads(rows.X) and whole:
             cells = rows.n_columns * (len(rows) if rows.weights is None else _WEIGHED_ROWS)
     else:
         method = _by_blas
@@ -94,6 +100,26 @@ def _by_kernel(piece: ArrayRows) -> Summary:
 
     summary = about(np.concatenate([sampled_origin(X), sampled_origin(piece.y)]))
     return recentred(summary, about, lambda found: found.comoments.diagonal())
+
+
+def _by_departures(piece: ArrayRows, rare: Rare) -> Summary:
+    from comoment.kernels.departures import departed_products
+
+    X, y, roots = kernel_table(piece, any_type=True)
+    X, d = X.view(np.uint8) if X.dtype == bool else X, piece.n_features
+    # Each thread has its own products, which must stay small beside the table.
+    n_parts = 1 if in_thread() else min(thread_count(), 1 + len(X) // (32 * d))
+    parts = even_runs(slice(0, len(X)), n_parts)
+
+    def about(origin: Vector) -> Summary:
+        kept = rare.columns & (origin[:d] == rare.usual)
+        weight, *totals = departed_products(X, y, roots, origin, kept, parts, map_threads)
+        return _summary(piece, weight, origin, *totals)
+
+    origin = np.append(
+        np.where(rare.columns, rare.usual, sampled_origin(X)), sampled_origin(piece.y)
+    )
+    return recentred(about(origin), about, lambda found: found.comoments.diagonal())
 
 
 def shared_by_columns(rows: ArrayRows) -> bool:
