@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+import threading
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,9 +16,10 @@ from comoment.selection.components import Method, Request, checked_wanted, fit_c
 from comoment.shapes import Matrix, Sparse, Vector
 from comoment.solvers.pca.components import Components
 from comoment.solvers.pca.gaussian import Gaussian
-from comoment.solvers.pca.history import Seen, varies, with_batch
+from comoment.solvers.pca.history import Seen, joined, varies, with_batch
 from comoment.solvers.pca.limits import Limits, control_limits
 from comoment.solvers.pca.rotation import varimax_rotation
+from comoment.solvers.pca.waiting import Waiting, may_wait
 from comoment.sources import arguments
 from comoment.sources.arrays import float_type
 from comoment.sources.inputs import AnyRows
@@ -34,6 +36,11 @@ _METHODS: dict[str, Method] = {
     "arpack": "iterative",
     "randomized": "iterative",
 }
+_FITTED = (
+    *("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_"),
+    *("mean_", "scale_", "n_components_", "n_samples_", "noise_variance_", "diagnostics_"),
+)
+_catching_up = threading.RLock()
 
 
 class PCA(Reducer):
@@ -47,7 +54,9 @@ class PCA(Reducer):
         Divide each column by its standard deviation (with n − 1) first. It is then `scale_`.
     """
 
-    _seen: Seen | None
+    _seen: Seen | None = None
+    _last_request: Request | None = None  # Of a `partial_fit` that found components.
+    _waiting = Waiting()
 
     def __init__(
         self,
@@ -88,19 +97,19 @@ class PCA(Reducer):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of one `fit` to all the rows so far."""
         request, batch = self._request(more_to_come=True), self._read_more(X, None, sample_weight)
-        seen = self.__dict__.get("_seen")
-        if seen is None and self.__sklearn_is_fitted__():
+        if self.__sklearn_is_fitted__() and self._seen is None:
             raise InputError(
                 f"fit took the {self.diagnostics_.route} route, which kept no summary for "
                 "partial_fit to add to. Give the first batch to partial_fit too."
             )
-        source, rows = with_batch(seen, batch)
-        if varies(source):
-            components, history = fit_components(source, request, rows)
-            self._seen = history or source
-            self._publish(components)
-        else:
-            self._seen = source
+        if request == self._last_request and isinstance(batch, ArrayRows) and may_wait(batch):
+            if not self._waiting.has_room(batch):
+                self._catch_up()
+            self._waiting = self._waiting.plus(batch)
+            self._withdraw()
+            return self
+        self._catch_up()
+        self._add(batch, request)
         if not self.__sklearn_is_fitted__():
             self._remember(batch)
         return self
@@ -176,8 +185,23 @@ class PCA(Reducer):
         alpha = arguments.number("alpha", alpha, 1e-12, 0.5)
         return control_limits(self._model, alpha, training=training)
 
+    def __getattr__(self, name: str) -> Any:
+        if name in _FITTED:
+            self._catch_up()
+        return super().__getattribute__(name)
+
+    def __dir__(self) -> list[str]:
+        self._catch_up()
+        return list(super().__dir__())
+
+    def __getstate__(self) -> Any:
+        """A copy holds no rows that were waiting."""
+        self._catch_up()
+        return super().__getstate__()
+
     @property
     def _model(self) -> Components:
+        self._catch_up()
         if "_components" not in self.__dict__:
             self._require_fitted()
             raise NotFittedError("the rows seen so far are all equal: call partial_fit with more.")
@@ -195,9 +219,34 @@ class PCA(Reducer):
     def _fit(self, X: Any, weights: Any) -> AnyRows | Summary:
         request, source = self._request(), self._read(X, None, weights)
         components, self._seen = fit_components(source, request)
+        self._last_request, self._waiting = None, Waiting()
         self._publish(components)
         self._remember(source)
         return source
+
+    def _add(self, batch: AnyRows | Summary, request: Request) -> None:
+        source, rows = with_batch(self._seen, batch)
+        if not varies(source):
+            self._seen = source
+            return
+        components, history = fit_components(source, request, rows)
+        self._publish(components)
+        self._seen, self._last_request = history or source, request
+
+    def _withdraw(self) -> None:
+        for name in _FITTED:
+            self.__dict__.pop(name, None)
+
+    def _catch_up(self) -> None:
+        if not self._waiting.batches:
+            return
+        with _catching_up:  # Threads may share a fitted model.
+            if batches := self._waiting.batches:
+                assert self._last_request is not None
+                assigned = {name: value for name, value in vars(self).items() if name in _FITTED}
+                self._add(joined(batches), self._last_request)
+                self.__dict__.update(assigned)
+                self._waiting = Waiting()
 
     def _scores(self, X: Matrix | Sparse) -> Matrix:
         return self._model.transform(X, whiten=self.whiten, dtype=float_type(X))

@@ -1,14 +1,15 @@
 """What is kept of earlier batches, so that a PCA fed in pieces equals one fed all at once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from comoment.plan import choose_route
 from comoment.runtime.device_array import DeviceArray
-from comoment.shapes import Matrix, Vector
+from comoment.shapes import EPSILON, Matrix, Vector
 from comoment.solvers.balanced import Spectrum
 from comoment.solvers.pca.square import Square
 from comoment.sources.inputs import AnyRows
@@ -86,7 +87,8 @@ def with_batch(
     tall = choose_route(len(batch), batch.n_features).route == "summary"
     if seen is None and tall and varies(summary := scan(batch)):
         return summary, batch
-    return _appended(seen, batch), None
+    batch.require_finite()
+    return joined([batch] if seen is None else [seen, batch]), None
 
 
 def varies(source: ArrayRows | Summary) -> bool:
@@ -99,10 +101,9 @@ def features_of(summary: Summary) -> Summary:
     return summary.select(range(summary.n_features)) if summary.n_targets else summary
 
 
-def _appended(held: ArrayRows | None, batch: ArrayRows) -> ArrayRows:
-    """A copy of both sets of rows, for as long as they are smaller than their summary."""
-    batch.require_finite()
-    parts = [part.gathered() for part in (held, batch) if part is not None]
+def joined(batches: Sequence[ArrayRows]) -> ArrayRows:
+    """A copy of them all. A column is as coarse as it is in any of them."""
+    parts = [part.gathered() for part in batches]
     if any(part.sparse for part in parts):
         from scipy import sparse
 
@@ -110,4 +111,9 @@ def _appended(held: ArrayRows | None, batch: ArrayRows) -> ArrayRows:
     else:
         X = np.concatenate([part.X for part in parts])
     weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
-    return ArrayRows.of(X, np.concatenate(weights), batch.names)
+    weighted = any(part.weights is not None for part in parts)
+    rows = ArrayRows.of(X, np.concatenate(weights) if weighted else None, parts[-1].names)
+    coarsest = functools.reduce(np.maximum, (part.resolution for part in parts))
+    if np.any(coarsest > rows.resolution):
+        return replace(rows, singles=np.broadcast_to(coarsest > EPSILON, rows.n_features))
+    return rows
