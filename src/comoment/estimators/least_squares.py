@@ -54,10 +54,8 @@ class LinearRegression(IncrementalModel):
         """The singular values of the centred X, worked out when first asked for."""
         self._require_fitted()
         self._catch_up()
-        values = self._found_eigenvalues()
-        if self._found is not None and self._found.balanced is not None:
-            values = self._found.balanced.in_units().values  # It may have read the rows again.
-        elif self._seen is not None:
+        values = self._found.eigenvalues() if self._found else self._found_eigenvalues()
+        if values is None and self._seen is not None:
             values = feature_spectrum(self._seen, centred=self.fit_intercept).values
         if values is None:
             raise AttributeError("singular_ is not computed on this route.")
@@ -125,7 +123,7 @@ class LinearRegression(IncrementalModel):
         stopping = read_stopping(self.tol, None)
         found = least_squares(problem) if problem.summary and not self.positive else None
         fit = as_fit(found) if found else fit_linear(problem, 0.0, stopping)
-        self._eigenvalues: Callable[[], Vector] | Vector | None = fit.eigenvalues
+        self._eigenvalues: Callable[[], Vector] | Vector | None = None if found else fit.eigenvalues
         self._found, self._count, self.rank_ = found, problem.count, fit.diagnostics.rank
         return fit
 

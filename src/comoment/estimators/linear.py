@@ -142,8 +142,8 @@ class IncrementalModel(LinearModel):
             self._catch_up()
             if self._seen is None:
                 raise InputError(
-                    f"fit took the {self.diagnostics_.route} route, which keeps no summary to add "
-                    "rows to. Use partial_fit from the first batch."
+                    f"fit kept no summary to add rows to ({self.diagnostics_.reason}). "
+                    "Use partial_fit from the first batch."
                 )
             summary = self._seen + summary
         return self._fit(pose(summary, self._settings(summary)), y)

@@ -69,7 +69,7 @@ class Ridge(IncrementalModel):
             alphas = as_non_negative(alpha, problem.n_targets, "alpha")
             fit = per_target([fit_linear(problem, alpha, stopping) for alpha in alphas])
         self.n_iter_ = np.array([fit.iterations] * problem.n_targets)
-        self.solver_ = "sparse_cg" if problem.plan.route == "operator" else "cholesky"
+        self.solver_ = "sparse_cg" if fit.diagnostics.route == "operator" else "cholesky"
         return fit
 
 

@@ -25,7 +25,8 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.basis import Basis
 from comoment.solvers.leave_one_out import leave_one_out_residuals
 from comoment.solvers.linear import fit_linear
-from comoment.solvers.problem import Problem, plan_for, pose
+from comoment.solvers.occupied import occupied
+from comoment.solvers.problem import Fit, Problem, plan_for, pose
 from comoment.solvers.ridge import ridge_basis
 from comoment.sources.inputs import AnyRows, in_one_place
 from comoment.sources.rows import ArrayRows
@@ -92,18 +93,21 @@ class RidgeCV(ValidatedModel):
             raise InputError("store_cv_results and alpha_per_target need exact leave-one-out.")
         whole, folds = self._folds(X, y, sample_weight, params, cv, rows)
         if self.scoring is not None:
-            return self._choose(whole, [search_ridge(whole, folds, alphas, self._fold_loss)], y)
+            fit = self._choose(whole, [search_ridge(whole, folds, alphas, self._fold_loss)])
         # Like scikit-learn, score folds by R², which a fold of one row does not have.
-        if self.cv is None or not all(fold.target_variances.all() for fold in folds):
-            return self._choose(whole, [search_ridge(whole, folds, alphas)], y)
-        return self._choose(whole, [search_ridge(whole, folds, alphas, unexplained)], y, perfect=1)
+        elif self.cv is None or not all(fold.target_variances.all() for fold in folds):
+            fit = self._choose(whole, [search_ridge(whole, folds, alphas)])
+        else:
+            fit = self._choose(whole, [search_ridge(whole, folds, alphas, unexplained)], perfect=1)
+        return self._store(whole, fit, y)
 
     def _leave_one_out(self, whole: Problem, rows: AnyRows, alphas: Vector | None, y: Any) -> Self:
         if whole.count < 2:
             raise InputError("leave-one-out needs 2 rows or more, but n_samples=1.")
         if alphas is not None and alphas[-1] == 0:
             raise InputError("alphas must be above zero for leave-one-out.")
-        basis = ridge_basis(whole)
+        part = occupied(whole)
+        whole, basis = part.problem, ridge_basis(part.problem)
         targets = list(range(whole.n_targets)) if self.alpha_per_target else [None]
         if self.scoring is None:
             curves = [search_leave_one_out(whole, basis, alphas, target) for target in targets]
@@ -120,7 +124,7 @@ class RidgeCV(ValidatedModel):
             self.cv_results_[slice(None) if rows.weights is None else rows.weights > 0] = results
             if whole.n_targets == 1:
                 self.cv_results_ = self.cv_results_[:, 0]
-        return self._choose(whole, curves, y, basis=basis)
+        return self._store(part.whole, part.widened(self._choose(whole, curves, basis=basis)), y)
 
     def _score_rows(
         self, whole: Problem, basis: Basis, alphas: Vector | None, target: int | None
@@ -167,13 +171,8 @@ class RidgeCV(ValidatedModel):
         return -score()
 
     def _choose(
-        self,
-        whole: Problem,
-        curves: list[Curve],
-        y: Any,
-        perfect: float = 0,
-        basis: Basis | None = None,
-    ) -> Self:
+        self, whole: Problem, curves: list[Curve], perfect: float = 0, basis: Basis | None = None
+    ) -> Fit:
         best = [curve.best(one_standard_error=self.one_standard_error) for curve in curves]
         alphas = [curve.grid[at] for curve, at in zip(curves, best, strict=True)]
         scores = [perfect - curve.mean[at] for curve, at in zip(curves, best, strict=True)]
@@ -184,9 +183,9 @@ class RidgeCV(ValidatedModel):
                 float(scores[0]),
                 curves[0],
             )
-            return self._store(whole, fits[0], y)
+            return fits[0]
         self.alpha_, self.best_score_, self.curve_ = np.array(alphas), np.array(scores), curves
-        return self._store(whole, per_target(fits), y)
+        return per_target(fits)
 
 
 def _left_out_predictions(whole: Problem, basis: Basis, alphas: Vector) -> Matrix:

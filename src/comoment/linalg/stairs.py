@@ -67,9 +67,10 @@ class _Factors(NamedTuple):
 
 
 def steepness(sizes: Vector, n_rows: int) -> float:
-    """The largest of these sums of squares over the `n_rows`-th largest, or 0 if there is none."""
-    needed = np.partition(sizes, -n_rows)[-n_rows] if len(sizes) > n_rows else 0.0
-    return float(sizes.max()) / float(needed) if needed else 0.0
+    """The largest sum of squares over the `n_rows`-th largest that is not zero, or 0 if tall."""
+    if len(sizes) <= n_rows or not (place := min(n_rows, int(np.count_nonzero(sizes)))):
+        return 0.0
+    return float(sizes.max()) / float(np.partition(sizes, -place)[-place])
 
 
 def stairs(table: Standardized, sizes: Vector, rounding: Vector, centred: bool) -> Stairs | None:

@@ -4,6 +4,7 @@ The rungs: solve the scaled co-moments; refine against the rows in extended prec
 co-moments are too ill-conditioned to refine from, resolve their weak directions from the rows.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ from comoment.solvers.plain_redundancy import Redundancy, plain_redundancy
 from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
 from comoment.solvers.shortest import less, shortest
-from comoment.solvers.spectrum import STRONG, balanced_spectrum
+from comoment.solvers.spectrum import STRONG, balanced_spectrum, feature_spectrum
 from comoment.summary.comoments import Summary
 
 # Another pass over this many cells is too quick to notice, so small tables get more digits.
@@ -41,6 +42,7 @@ class LeastSquares:
     diagnostics: Diagnostics
     balanced: Balanced | None  # The decomposition, where one was made, for inference to reuse.
     shortfall: str | None
+    eigenvalues: Callable[[], Vector]  # Those of XᵀX, if there was no penalty.
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +114,14 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     diagnostics = problem.diagnostics(
         method, factored.rank, factored.condition_number, redundant=redundant
     )
-    return LeastSquares(solution, diagnostics, balanced, _shortfall(problem, factored))
+    later = functools.partial(_eigenvalues, summary, problem.settings.centred, balanced)
+    return LeastSquares(solution, diagnostics, balanced, _shortfall(problem, factored), later)
+
+
+def _eigenvalues(summary: Summary, centred: bool, balanced: Balanced | None) -> Vector:
+    if balanced is not None:
+        return balanced.in_units().values  # It may have read the rows again.
+    return feature_spectrum(summary, centred=centred).values
 
 
 def _cholesky(problem: Problem, penalty: Vector | None, trusted: float) -> _Factored | None:

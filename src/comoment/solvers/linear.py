@@ -10,6 +10,7 @@ from comoment.solvers.dual_basis import for_penalty
 from comoment.solvers.iterative import fit_by_iteration
 from comoment.solvers.lasso.path import Stopping, fit_elastic_net
 from comoment.solvers.least_squares import LeastSquares, least_squares
+from comoment.solvers.occupied import occupied
 from comoment.solvers.problem import Fit, Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
 from comoment.solvers.steep import STEEP_BASIS, fit_steep
@@ -32,8 +33,11 @@ def fit_linear(
         return fit_elastic_net(problem, alpha / problem.weight, 0.0, stopping)
     if problem.summary is not None:
         return as_fit(least_squares(problem, alpha * problem.l2_weights if alpha else None))
+    if basis is None and (part := occupied(problem)).columns is not None:
+        return part.widened(fit_linear(part.problem, alpha))
     if not has_basis(problem):
-        return fit_by_iteration(problem, alpha, stopping) or fit_linear(problem.summarised, alpha)
+        fit = fit_by_iteration(problem, alpha, stopping)
+        return fit or replace(fit_linear(problem.summarised, alpha), eigenvalues=None)
     spanned = problem.count - problem.settings.centred
     if basis is None or (len(basis.values) < spanned and problem.takes_as_stored(alpha)):
         if fit := fit_steep(problem, alpha) or fit_wide_ridge(problem, alpha):
@@ -78,7 +82,13 @@ def summary_shortfall(problem: Problem, alpha: float) -> str | None:
 
 def as_fit(found: LeastSquares) -> Fit:
     coefficients, intercepts, _ = found.solution
-    return Fit(coefficients.T, intercepts, found.diagnostics, shortfall=found.shortfall)
+    return Fit(
+        coefficients.T,
+        intercepts,
+        found.diagnostics,
+        shortfall=found.shortfall,
+        eigenvalues=found.eigenvalues,
+    )
 
 
 def _from_basis(problem: Problem, basis: Basis, coefficients: Matrix, alpha: float) -> Fit:

@@ -93,7 +93,7 @@ class Problem:
         """The same problem with its co-moments, for when iteration cannot be relied on."""
         reason = "iteration could not settle a redundancy, so the co-moments were formed after all"
         rows = self.arrays.by_rows()
-        return Problem(self.plan._replace(reason=reason), self.settings, scan(rows), rows)
+        return Problem(Plan("summary", reason), self.settings, scan(rows), rows)
 
     @cached_property
     def table(self) -> Standardized:

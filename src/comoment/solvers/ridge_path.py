@@ -7,6 +7,7 @@ import numpy as np
 from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.solvers.corrections import MOST_CONDITION, corrections
 from comoment.solvers.linear import fit_linear, summary_shortfall
+from comoment.solvers.occupied import occupied
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import has_basis, ridge_basis
 from comoment.solvers.spectrum import TRUSTED, descending
@@ -23,7 +24,9 @@ class RidgePath(NamedTuple):
 
 def fit_ridge_path(problem: Problem, alphas: Vector) -> RidgePath:
     if has_basis(problem):
-        return RidgePath(_decomposed(problem, alphas), summary_shortfall(problem, alphas.min()))
+        part = occupied(problem)
+        coefficients = part.spread(_decomposed(part.problem, alphas))
+        return RidgePath(coefficients, summary_shortfall(problem, alphas.min()))
     fits = [fit_linear(problem, alpha) for alpha in alphas]
     shortfall = next((fit.shortfall for fit in reversed(fits) if fit.shortfall), None)
     return RidgePath(np.stack([fit.coefficients for fit in fits]), shortfall)

@@ -71,9 +71,7 @@ def tiered_summary_basis(
 
 
 def _tier(problem: Problem, columns: Indices, even_basis: Callable[[Problem], Basis]) -> _Tier:
-    rows, weights = problem.arrays, problem.l2_weights[columns]
-    singles = None if rows.singles is None else rows.singles[columns]
-    rows = replace(rows, X=rows.X[:, columns], names=None, singles=singles)
+    rows, weights = problem.arrays.with_columns(columns), problem.l2_weights[columns]
     basis = even_basis(pose(rows, Settings(problem.settings.centred, factors=weights)))
     lengths, scale = np.sqrt(basis.values), np.sqrt(weights)[:, None]
     rounding = problem.rounding_to(EPSILON)[columns, None]

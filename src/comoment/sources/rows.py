@@ -92,6 +92,11 @@ class ArrayRows:
     def without(self, rows: slice | Indices) -> "ArrayRows":
         return self.take(np.delete(np.arange(len(self)), rows))
 
+    def with_columns(self, columns: Indices) -> "ArrayRows":
+        """A copy of some columns, without their names."""
+        singles = None if self.singles is None else self.singles[columns]
+        return replace(self, X=self.X[:, columns], names=None, singles=singles)
+
     def with_weight(self) -> "ArrayRows":
         """The rows that have any weight, still without a copy."""
         if self.weights is None or self.weights.all():
