@@ -74,3 +74,16 @@ def test_float32_columns_that_fade_into_their_rounding_are_still_fitted(seed):
     left = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=False).U[:, : model.rank_]
     least = np.linalg.norm(y - y.mean() - left @ (y @ left))
     assert np.linalg.norm(y - model.predict(X)) == pytest.approx(least, rel=0.02)
+
+
+@pytest.mark.parametrize("alpha", [2.0**-26, 2.0**-29])
+def test_a_large_ridge_is_refined_from_a_factor_with_few_digits(alpha, rng):
+    """Each column has a twin, which halves the penalty of the table without them."""
+    Z = rng.integers(-3, 4, (700, 130)).astype(float)
+    y = Z[:, 0] + rng.standard_normal(700)
+    model = comoment.Ridge(alpha).fit(np.hstack([Z, Z]), y)
+    Z = Z - Z.mean(axis=0)
+    exact = np.linalg.solve(Z.T @ Z + alpha / 2 * np.eye(130), Z.T @ y) / 2
+    assert model.diagnostics_.method.startswith("Cholesky")
+    assert model.diagnostics_.condition_number > 5e5
+    assert_allclose(model.coef_, np.tile(exact, 2), atol=1e-12)

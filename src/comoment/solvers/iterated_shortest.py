@@ -13,7 +13,7 @@ from comoment.shapes import Matrix, Vector
 from comoment.solvers.normal_equations import Penalised
 from comoment.solvers.problem import Problem
 
-_EVEN = 4  # Columns this near in size gain little from being scaled.
+ALIKE = 4  # Columns this near in size gain little from being scaled.
 # Of a probe with unit entries: so much left unsolved shows a redundancy, and a column's part in it.
 _UNSOLVED, _INVOLVED = 1e-4, 1e-7
 _SOLVED = 1e-6
@@ -32,7 +32,7 @@ def shortest_by_iteration(
     weights = problem.l2_weights[:, None] if alpha else np.ones((problem.n_features, 1))
     system, live = Penalised(problem, alpha * weights), problem.squares[:, None] > 0
     sizes = problem.squares[:, None] / np.where(weights > 0, weights, np.inf)
-    even = bool(weights.all()) and within(sizes, _EVEN)
+    even = bool(weights.all()) and within(sizes, ALIKE)
     scale = np.where(live, weights, np.inf) if even else None
     lengths = np.sqrt(system.diagonal)
     probe = np.random.default_rng(0).standard_normal(weights.shape) / lengths
@@ -71,7 +71,7 @@ def _is_exact(problem: Problem, null: Matrix, steps: int) -> bool:
 def _guide(problem: Problem, null: Matrix, sizes: Vector) -> Matrix:
     """An α for each column with a size. Those that are redundant together must share one."""
     order = np.argsort(sizes)[np.count_nonzero(sizes == 0) :]
-    gaps = np.flatnonzero(sizes[order[1:]] > _EVEN * sizes[order[:-1]]) + 1
+    gaps = np.flatnonzero(sizes[order[1:]] > ALIKE * sizes[order[:-1]]) + 1
     guide, start = np.zeros_like(null), 0
     for stop in [*gaps, len(order)]:
         group, part = order[start:stop], np.zeros_like(null)

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from comoment.linalg.conjugate_gradient import Iterated, Limits, conjugate_gradient, dots
+from comoment.linalg.graded import within
 from comoment.linalg.row_products import RowProducts
 from comoment.plan import (
     LARGEST_SQUARE,
@@ -16,7 +17,7 @@ from comoment.plan import (
 )
 from comoment.runtime.threads import one_blas_thread
 from comoment.shapes import Mask, Matrix
-from comoment.solvers.iterated_shortest import shortest_by_iteration
+from comoment.solvers.iterated_shortest import ALIKE, shortest_by_iteration
 from comoment.solvers.lasso.path import Stopping
 from comoment.solvers.normal_equations import Penalised
 from comoment.solvers.problem import Fit, Problem
@@ -183,5 +184,8 @@ def _among_columns(
             # Many w fit almost exactly. Only in the penalty's own scale do steps keep to the best.
             scale = problem.l2_weights * np.maximum(sizes / vast, 1.0)
             preconditioner = np.where(problem.squares > 0, scale, np.inf)[:, None]
+    elif problem.l2_weights.all() and within(problem.sizes, ALIKE):
+        # Scaled steps would stray into redundant directions, where only the penalty pulls back.
+        preconditioner = np.where(problem.squares > 0, problem.l2_weights, np.inf)[:, None]
     right, diagonal = problem.cross, system.diagonal
     return conjugate_gradient(system, right, diagonal, limits, preconditioner, doubtful)

@@ -14,6 +14,7 @@ from comoment.linalg.cholesky import Cholesky
 from comoment.plan import Diagnostics
 from comoment.shapes import EPSILON, Mask, Matrix, Vector
 from comoment.solvers.balanced import Balanced, part_along
+from comoment.solvers.corrections import MOST_CONDITION
 from comoment.solvers.plain_redundancy import Redundancy, plain_redundancy
 from comoment.solvers.problem import Problem
 from comoment.solvers.refinement import Solution, refine
@@ -33,6 +34,8 @@ _TRUSTED_RSS = {True: 1e-4, False: 1e-8}
 # Up to this width, eigenvectors take no longer than a Cholesky factor.
 _CHOLESKY_FEATURES = 48
 _REDUNDANT_FEATURES = 128  # The same, where some of them are redundant.
+# From this width, the most rounds of refinement cost less than resolving the weak directions.
+_PATIENT_FEATURES = 256
 _NOTABLE_ERROR = 1e-6
 
 
@@ -63,8 +66,9 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     small = summary.count * len(summary.origin) <= _SMALL_CELLS
     penalised = penalty is not None and problem.rows is not None and penalty.all()
     trusted = (_TRUSTED_WITH_PENALTY if penalised else _TRUSTED_EIGENVALUE)[small]
+    patient = penalised and not small and problem.n_features >= _PATIENT_FEATURES
     factored = (
-        _cholesky(problem, penalty, trusted)
+        _cholesky(problem, penalty, 1 / MOST_CONDITION if patient else trusted)
         or _semidefinite(problem, penalty, trusted)
         or _eigenvectors(problem, summary, penalty, trusted)
     )
