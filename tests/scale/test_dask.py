@@ -236,3 +236,14 @@ def test_leave_one_out_finds_a_wild_row_in_its_partition(table, size):
     found = comoment.RidgeCV([1.0]).fit(da.from_array(X, ((0, 300, 250, 350), -1)), y, weights)
     wanted = comoment.RidgeCV([1.0]).fit(X, y, weights)
     assert found.best_score_ == pytest.approx(wanted.best_score_, rel=1e-9)
+
+
+@pytest.mark.parametrize("wild", [0, 1e10])
+def test_a_quick_search_runs_or_gives_way_on_the_workers(on_cluster, rng, wild):
+    X = rng.integers(0, 3, (400, 60)) * 1.0
+    X[:, :2] = rng.integers(0, 400, (400, 2))
+    X[:, 2] = X[:, 0] + X[:, 1]
+    X[7, 9:11] += wild
+    y, model = X[:, 8] + rng.standard_normal(400), comoment.RidgeCV([0.1, 1.0])
+    found, wanted = (model.fit(rows, y).best_score_ for rows in (da.from_array(X, (150, -1)), X))
+    assert found == pytest.approx(wanted, rel=1e-8)

@@ -144,6 +144,17 @@ def test_leave_one_out_takes_a_wild_row_apart(put, table, size):
     assert found == pytest.approx(wanted, rel=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(400, 60), (60, 90)])
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_search_takes_its_quick_basis(put, rng, shape, cv):
+    X = rng.integers(0, 3, shape) * 1.0
+    X[:, :2] = rng.integers(0, 4000 if shape[0] > shape[1] else 9, (shape[0], 2))
+    X[:, 2], X[:, 3], X[-1] = X[:, 0] + X[:, 1], np.arange(shape[0]) == 5, X[0]
+    y, model = X[:, 9] + rng.standard_normal(len(X)), comoment.RidgeCV([0.1, 1.0], cv=cv)
+    found, wanted = (model.fit(rows, y).curve_.mean for rows in (put(X), X))
+    np.testing.assert_allclose(found, wanted, rtol=1e-8)
+
+
 def test_ladder_is_climbed_on_the_device(put, assert_close, fetched_shapes):
     X = np.vander(np.arange(900.0) % 30, 9, increasing=True)[:, 1:]
     y = X.sum(axis=1) + 1

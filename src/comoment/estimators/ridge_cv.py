@@ -16,7 +16,9 @@ from comoment.runtime.devices import on_device
 from comoment.selection.curve import Curve
 from comoment.selection.folds import Fold
 from comoment.selection.search import (
+    Loss,
     coarse_to_fine,
+    mean_squared_error,
     search_leave_one_out,
     search_ridge,
     unexplained,
@@ -27,7 +29,7 @@ from comoment.solvers.leave_one_out import leave_one_out_residuals
 from comoment.solvers.linear import fit_linear
 from comoment.solvers.occupied import occupied
 from comoment.solvers.problem import Fit, Problem, plan_for, pose
-from comoment.solvers.ridge import ridge_basis
+from comoment.solvers.search_basis import SearchBases
 from comoment.sources.inputs import AnyRows, in_one_place
 from comoment.sources.rows import ArrayRows
 
@@ -92,14 +94,12 @@ class RidgeCV(ValidatedModel):
         if self.store_cv_results or self.alpha_per_target:
             raise InputError("store_cv_results and alpha_per_target need exact leave-one-out.")
         whole, folds = self._folds(X, y, sample_weight, params, cv, rows)
-        if self.scoring is not None:
-            fit = self._choose(whole, [search_ridge(whole, folds, alphas, self._fold_loss)])
+        loss: Loss = mean_squared_error if self.scoring is None else self._fold_loss
         # Like scikit-learn, score folds by R², which a fold of one row does not have.
-        elif self.cv is None or not all(fold.target_variances.all() for fold in folds):
-            fit = self._choose(whole, [search_ridge(whole, folds, alphas)])
-        else:
-            fit = self._choose(whole, [search_ridge(whole, folds, alphas, unexplained)], perfect=1)
-        return self._store(whole, fit, y)
+        by_r2 = self.scoring is None and self.cv is not None
+        by_r2 = by_r2 and all(fold.target_variances.all() for fold in folds)
+        curve = search_ridge(whole, folds, alphas, unexplained if by_r2 else loss, alone=True)
+        return self._store(whole, self._choose(whole, [curve], perfect=float(by_r2)), y)
 
     def _leave_one_out(self, whole: Problem, rows: AnyRows, alphas: Vector | None, y: Any) -> Self:
         if whole.count < 2:
@@ -107,35 +107,35 @@ class RidgeCV(ValidatedModel):
         if alphas is not None and alphas[-1] == 0:
             raise InputError("alphas must be above zero for leave-one-out.")
         part = occupied(whole)
-        whole, basis = part.problem, ridge_basis(part.problem)
+        whole, bases = part.problem, SearchBases(part.problem)
         targets = list(range(whole.n_targets)) if self.alpha_per_target else [None]
         if self.scoring is None:
-            curves = [search_leave_one_out(whole, basis, alphas, target) for target in targets]
+            curves = [search_leave_one_out(bases, alphas, target) for target in targets]
         else:
-            curves = [self._score_rows(whole, basis, alphas, target) for target in targets]
+            curves = [self._score_rows(bases, alphas, target) for target in targets]
         if self.store_cv_results:
             rows = in_one_place(rows, "store_cv_results")
             grid = curves[0].grid if alphas is None else np.ravel(self.alphas).astype(float)
             if self.scoring is None:
-                results = leave_one_out_residuals(whole, basis, grid) ** 2
+                results = leave_one_out_residuals(bases, grid) ** 2
             else:
-                results = _left_out_predictions(whole, basis, grid)
+                results = _left_out_predictions(bases, grid)
             self.cv_results_ = np.zeros((len(rows), *results.shape[1:]))
             self.cv_results_[slice(None) if rows.weights is None else rows.weights > 0] = results
             if whole.n_targets == 1:
                 self.cv_results_ = self.cv_results_[:, 0]
-        return self._store(part.whole, part.widened(self._choose(whole, curves, basis=basis)), y)
+        fit = self._choose(whole, curves, basis=bases.for_fitting())
+        return self._store(part.whole, part.widened(fit), y)
 
-    def _score_rows(
-        self, whole: Problem, basis: Basis, alphas: Vector | None, target: int | None
-    ) -> Curve:
+    def _score_rows(self, bases: SearchBases, alphas: Vector | None, target: int | None) -> Curve:
         """Score the left-out predictions, through a model that passes its input on."""
+        whole = bases.problem
         rows, chosen = whole.arrays.gathered(), slice(None) if target is None else [target]
         observed = rows.y[:, chosen]
         identity = np.eye(observed.shape[1])
 
         def evaluate(grid: Vector) -> Curve:
-            predicted = _left_out_predictions(whole, basis, grid)[:, chosen].transpose(2, 0, 1)
+            predicted = _left_out_predictions(bases, grid)[:, chosen].transpose(2, 0, 1)
             tables = (ArrayRows(values, observed, rows.weights) for values in predicted)
             return Curve.of(
                 grid, np.array([[self._loss(identity, 0 * identity[0], table)] for table in tables])
@@ -188,7 +188,7 @@ class RidgeCV(ValidatedModel):
         return per_target(fits)
 
 
-def _left_out_predictions(whole: Problem, basis: Basis, alphas: Vector) -> Matrix:
-    rows = whole.arrays.gathered()
+def _left_out_predictions(bases: SearchBases, alphas: Vector) -> Matrix:
+    rows = bases.problem.arrays.gathered()
     roots = 1.0 if rows.weights is None else np.sqrt(rows.weights)[:, None, None]
-    return rows.y[:, :, None] - leave_one_out_residuals(whole, basis, alphas) / roots
+    return rows.y[:, :, None] - leave_one_out_residuals(bases, alphas) / roots

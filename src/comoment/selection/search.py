@@ -10,12 +10,12 @@ from comoment.runtime.threads import map_threads
 from comoment.selection.curve import Curve, explore, extend, refine
 from comoment.selection.folds import Fold
 from comoment.shapes import Indices, Matrix, Vector
-from comoment.solvers.basis import Basis
 from comoment.solvers.lasso.path import Stopping, elastic_net_path, largest_alpha
 from comoment.solvers.leave_one_out import leave_one_out_squares
 from comoment.solvers.problem import Problem
 from comoment.solvers.ridge import has_basis
 from comoment.solvers.ridge_path import fit_ridge_path
+from comoment.solvers.search_basis import SearchBases
 
 # One loss per model, from a fold and coefficients of shape (models, targets, features).
 Loss = Callable[[Fold, Matrix], Vector]
@@ -38,13 +38,20 @@ def search_ridge(
     folds: Sequence[Fold],
     alphas: Vector | None = None,
     loss: Loss = mean_squared_error,
+    *,
+    alone: bool = False,
 ) -> Curve:
-    """Over the descending `alphas`, or over a grid that extends itself."""
+    """Over the descending `alphas`, or over a grid that extends itself.
+
+    `alone` says that no other search will want the folds' full bases.
+    """
+    bases = {fold: SearchBases(fold.training) for fold in folds}
 
     def coefficients(fold: Fold, grid: Vector) -> Matrix:
         if not has_basis(fold.training):
             return fit_ridge_path(fold.training, grid).coefficients
-        return fold.basis.coefficients(fold.basis.kept(grid))
+        basis = bases[fold].covering(grid) if alone else fold.basis
+        return basis.coefficients(basis.kept(grid))
 
     def evaluate(grid: Vector) -> Curve:
         return _curve(grid, [loss(fold, coefficients(fold, grid)) for fold in folds])
@@ -62,13 +69,14 @@ def coarse_to_fine(whole: Problem, evaluate: Callable[[Vector], Curve]) -> Curve
 
 
 def search_leave_one_out(
-    whole: Problem, basis: Basis, alphas: Vector | None = None, target: int | None = None
+    bases: SearchBases, alphas: Vector | None = None, target: int | None = None
 ) -> Curve:
     """Ridge, leaving out each row in turn, for one target or for their mean."""
+    whole = bases.problem
     count, chosen = whole.count, slice(None) if target is None else slice(target, target + 1)
 
     def evaluate(grid: Vector) -> Curve:
-        sums, lengths = leave_one_out_squares(whole, basis, grid)
+        sums, lengths = leave_one_out_squares(bases, grid)
         means, roots = sums[chosen] / count, lengths[chosen] / count**0.5
         errors = np.sqrt(np.maximum(roots - means, 0.0) / (count - 1)) * np.sqrt(roots + means)
         mean = np.add.reduce(means) / len(means)

@@ -34,8 +34,8 @@ _TRUSTED_RSS = {True: 1e-4, False: 1e-8}
 # Up to this width, eigenvectors take no longer than a Cholesky factor.
 _CHOLESKY_FEATURES = 48
 _REDUNDANT_FEATURES = 128  # The same, where some of them are redundant.
-# From this width, the most rounds of refinement cost less than resolving the weak directions.
-_PATIENT_FEATURES = 256
+# Up to these rows or from this width, many rounds of refinement cost less than a decomposition.
+_PATIENT_ROWS, _PATIENT_FEATURES = 2048, 256
 _NOTABLE_ERROR = 1e-6
 
 
@@ -66,7 +66,8 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
     small = summary.count * len(summary.origin) <= _SMALL_CELLS
     penalised = penalty is not None and problem.rows is not None and penalty.all()
     trusted = (_TRUSTED_WITH_PENALTY if penalised else _TRUSTED_EIGENVALUE)[small]
-    patient = penalised and not small and problem.n_features >= _PATIENT_FEATURES
+    long_and_narrow = summary.count > _PATIENT_ROWS and problem.n_features < _PATIENT_FEATURES
+    patient = penalised and not long_and_narrow
     factored = (
         _cholesky(problem, penalty, 1 / MOST_CONDITION if patient else trusted)
         or _semidefinite(problem, penalty, trusted)

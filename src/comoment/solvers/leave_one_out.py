@@ -1,9 +1,10 @@
 """Ridge's exact leave-one-out residuals, eᵢ / (1 − hᵢ), for many penalties in one pass."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from comoment.plan import OutgrownError
 from comoment.runtime.devices import fetch
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import Matrix, Vector
@@ -11,16 +12,34 @@ from comoment.solvers.basis import Basis
 from comoment.solvers.lone_rows import LONE, lone_residuals, vast_directions
 from comoment.solvers.problem import Problem
 from comoment.solvers.row_coordinates import GivenBack, coordinates, over_rows
-from comoment.sources.rows import ArrayRows
+from comoment.solvers.search_basis import SearchBases
+from comoment.sources.rows import ArrayRows, Result
 
 # Squared residuals beyond this, either way, are scaled before they are squared again.
 _SQUARABLE = 1e140
 _Sums = tuple[Matrix, list[Matrix]]
 
 
-def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tuple[Matrix, Matrix]:
+def leave_one_out_squares(bases: SearchBases, alphas: Vector) -> tuple[Matrix, Matrix]:
     """The sum of the rows' weighted squared residuals, and their length: each (targets, α)."""
+    return _with_enough_digits(_squares, bases, alphas)
 
+
+def leave_one_out_residuals(bases: SearchBases, alphas: Vector) -> Matrix:
+    """Shape (rows of non-zero weight, targets, α), each times the root of its row's weight."""
+    return _with_enough_digits(_each_row, bases, alphas)
+
+
+def _with_enough_digits(
+    find: Callable[[Problem, Basis, Vector], Result], bases: SearchBases, alphas: Vector
+) -> Result:
+    try:
+        return find(bases.problem, bases.covering(alphas), alphas)
+    except OutgrownError:
+        return find(bases.problem, bases.full(), alphas)
+
+
+def _squares(problem: Problem, basis: Basis, alphas: Vector) -> tuple[Matrix, Matrix]:
     def sums(sent: Problem, part: ArrayRows) -> _Sums:
         total = np.zeros((2, sent.n_targets, len(alphas)))
         lone: list[Matrix] = []
@@ -35,8 +54,7 @@ def leave_one_out_squares(problem: Problem, basis: Basis, alphas: Vector) -> tup
     return total[0], total[1]
 
 
-def leave_one_out_residuals(problem: Problem, basis: Basis, alphas: Vector) -> Matrix:
-    """Shape (rows of non-zero weight, targets, α), each times the root of its row's weight."""
+def _each_row(problem: Problem, basis: Basis, alphas: Vector) -> Matrix:
     lone: list[Matrix] = []
     pieces = list(map(fetch, _residuals(problem, basis, alphas, problem.arrays, lone)))
     residuals = np.concatenate(pieces, axis=2)
@@ -68,13 +86,17 @@ def _residuals(
     """Each piece's, of shape (targets, α, rows). A lone row's are zero, and it joins `lone`."""
     given_back, rank, least = GivenBack(basis, alphas), len(basis.values), int(alphas.argmin())
     spans_all = rank + problem.settings.centred >= problem.count
-    vast = vast_directions(problem, basis)
+    vast = vast_directions(problem, basis) if basis.resolves is None else None
+    kept = basis.kept(alphas[[least]]).T
     for left, unfitted in coordinates(problem, basis, rows, problem.n_targets * len(alphas)):
         squares = np.square(left)
         outside = 1e-300 if spans_all else 1 - np.ones(rank + 1) @ squares
         wild = False if vast is None else vast @ squares > 1 - LONE
         divisors = given_back.divisors(squares, outside)
-        if (apart := (divisors[least] < LONE * (not spans_all)) | wild).any():
+        if basis.resolves is not None:
+            if not basis.resolves(left[:-1] * kept, divisors[least]):
+                raise OutgrownError
+        elif (apart := (divisors[least] < LONE * (not spans_all)) | wild).any():
             lone.append(fetch(left[:, np.flatnonzero(fetch(apart))]))
             divisors = np.where(apart, np.inf, divisors)
         residuals = given_back.residuals(left, 0 * unfitted if spans_all else unfitted)
