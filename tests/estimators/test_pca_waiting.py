@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from comoment import PCA, InputError, summarize
 from comoment.estimators import pca as module
@@ -97,3 +98,23 @@ def test_float32_columns_of_a_frame_stay_coarse(X):
     frame = pd.DataFrame(X).add_prefix("x").astype({"x1": np.float32})
     pca = PCA(3).partial_fit(X[:100]).partial_fit(frame[100:200]).partial_fit(X[200:])
     assert pca._model.columns.resolution == 2.0**-23
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f8", ">i4"])
+def test_any_type_may_wait_beside_a_sparse_batch(dtype, X):
+    X = X.round()
+    pca = fed(X[:100]).partial_fit(X[100:200].astype(dtype)).partial_fit(sparse.csr_array(X[200:]))
+    assert_fits(pca, X)
+
+
+def test_a_batch_of_a_wide_table_may_hold_only_the_tail_of_a_column():
+    peaks = np.exp(-((np.arange(200) - np.linspace(0, 199, 60)[:, None]) ** 2) / 50)
+    peaks = np.vstack([peaks[::14], peaks])
+    assert_fits(fed(peaks, step=5), peaks)
+
+
+def test_single_rows_do_not_pile_up(rng):
+    X = rng.standard_normal((1500, 2))
+    pca = fed(X, 1, step=1)
+    assert len(pca._waiting.batches) < 1000
+    assert_fits(pca, X)

@@ -95,3 +95,8 @@ def test_ordinary_and_scattered_tables_multiply_every_cell(rng):
     assert rare_columns(as_rows(X)) is None
     assert rare_columns(as_rows(X > 0.3)) is None
     assert rare_columns(as_rows(np.zeros((5000, 400))[:, ::2])) is None
+
+
+def test_true_is_one_whatever_its_byte(rng):
+    mask = (rng.random((5000, 256)) < 0.01).astype(np.uint8)
+    assert_summarises(scan(as_rows((mask * 255).view(bool))), mask * 1.0, np.ones(5000))

@@ -106,7 +106,7 @@ def _by_departures(piece: ArrayRows, rare: Rare) -> Summary:
     from comoment.kernels.departures import departed_products
 
     X, y, roots = kernel_table(piece, any_type=True)
-    X, d = X.view(np.uint8) if X.dtype == bool else X, piece.n_features
+    X, d = _as_bytes(X) if X.dtype == bool else X, piece.n_features
     # Each thread has its own products, which must stay small beside the table.
     n_parts = 1 if in_thread() else min(thread_count(), 1 + len(X) // (32 * d))
     parts = even_runs(slice(0, len(X)), n_parts)
@@ -120,6 +120,12 @@ def _by_departures(piece: ArrayRows, rare: Rare) -> Summary:
         np.where(rare.columns, rare.usual, sampled_origin(X)), sampled_origin(piece.y)
     )
     return recentred(about(origin), about, lambda found: found.comoments.diagonal())
+
+
+def _as_bytes(flags: Matrix) -> Matrix:
+    """Any byte but zero is true, and an image's mask may hold 255."""
+    stored: Any = flags.view(np.uint8)
+    return stored if stored.max() <= 1 else np.minimum(stored, 1)
 
 
 def shared_by_columns(rows: ArrayRows) -> bool:

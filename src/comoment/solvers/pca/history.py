@@ -16,6 +16,7 @@ from comoment.sources.inputs import AnyRows
 from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.comoments import Summary, in_units
 from comoment.summary.directions import ProductsAlong
+from comoment.summary.kernel_input import widened
 from comoment.summary.scan import scan
 
 
@@ -107,7 +108,8 @@ def joined(batches: Sequence[ArrayRows]) -> ArrayRows:
     if any(part.sparse for part in parts):
         from scipy import sparse
 
-        X = sparse.vstack([sparse.csr_array(part.X) for part in parts], format="csr")
+        tables = [part.X if part.sparse else widened(part.X) for part in parts]
+        X = sparse.vstack([sparse.csr_array(table) for table in tables], format="csr")
     else:
         X = np.concatenate([part.X for part in parts])
     weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]

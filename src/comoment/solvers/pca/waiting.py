@@ -12,8 +12,9 @@ from comoment.summary.moments import column_moments
 
 # So many rows for each column take about as long to summarise as their summary does to decompose.
 _TALLNESS, _FEWEST_CELLS, _MOST_CELLS = 8, 1 << 18, 1 << 24
-# Numbers between this and its inverse cannot make a spread that is refused.
-_SAFE = 1e100
+_MOST_BATCHES = 1024
+# Values and weights between this and its inverse cannot make a spread that is refused.
+_SAFE = 1e70
 
 
 class Waiting(NamedTuple):
@@ -22,7 +23,8 @@ class Waiting(NamedTuple):
 
     def has_room(self, batch: ArrayRows) -> bool:
         room = min(max(_TALLNESS * batch.n_features**2, _FEWEST_CELLS), _MOST_CELLS)
-        return self.cells + len(batch) * batch.n_features <= room
+        cells = self.cells + len(batch) * batch.n_features
+        return cells <= room and len(self.batches) < _MOST_BATCHES
 
     def plus(self, batch: ArrayRows) -> "Waiting":
         """The caller may reuse the batch's memory."""
@@ -36,6 +38,8 @@ def may_wait(batch: ArrayRows) -> bool:
         return False
     if not Waiting().has_room(batch):
         return False
-    moments = column_moments(batch)
-    sizes = np.abs(np.concatenate([moments.minimum, moments.maximum, moments.weight[:1]]))
+    own, weights = column_moments(batch, checked=False), batch.weights
+    if not np.isfinite(own.squares).all():
+        return False
+    sizes = np.abs(np.concatenate([own.minimum, own.maximum, [] if weights is None else weights]))
     return bool(sizes.max() < _SAFE and sizes.min(where=sizes > 0, initial=1.0) > 1 / _SAFE)
