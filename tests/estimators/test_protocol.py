@@ -290,3 +290,19 @@ def test_unscaled_descent_that_neglects_a_column_says_so(solver, rng):
     X = np.c_[rng.normal(5e7, 2e7, 200), rng.uniform(0, 0.1, 200)]
     with pytest.warns(sklearn.exceptions.ConvergenceWarning, match="standardize=True"):
         cm.GradientDescentRegressor(solver, standardize=False).fit(X, X @ [1e-7, 100])
+
+
+@pytest.mark.parametrize("n_targets", [1, 3])
+def test_coordinates_may_repeat_in_what_is_predicted_or_transformed(n_targets, rng):
+    places = rng.integers(0, 40, 600), rng.integers(0, 9, 600)
+    X = sparse.coo_matrix((rng.standard_normal(600), places))
+    dense, y = X.toarray(), rng.standard_normal((40, n_targets))
+    predict = cm.Ridge().fit(dense, y).predict
+    transform = cm.PCA(n_targets).fit(dense).transform
+    scale = cm.StandardScaler(with_mean=False).fit(dense).transform
+    assert_allclose(predict(X), predict(dense), atol=1e-13)
+    assert_allclose(transform(X), transform(dense), atol=1e-13)
+    assert_allclose(scale(X).toarray(), scale(dense), atol=1e-13)
+    X.data[5] = np.nan
+    with pytest.raises(cm.InputError, match=f"column {places[1][5]}, row {places[0][5]}"):
+        predict(X)

@@ -43,11 +43,11 @@ def as_matrix(
 ) -> tuple[Matrix | Sparse, Names]:
     """A real 2-D array or CSR array, and its column names. `order` picks a frame's columns.
 
-    A sparse X that is only `to_multiply` may stay CSC, and keep unsorted or repeated entries.
+    A sparse X that is only `to_multiply` may stay CSC or COO, and keep repeated entries.
     """
     if type(X) is np.ndarray:
         return _table(X), None
-    if to_multiply and _is_sparse(X) and X.format in ("csr", "csc"):
+    if to_multiply and _is_sparse(X) and X.format in ("csr", "csc", "coo"):
         return _table(getattr(sys.modules["scipy.sparse"], f"{X.format}_array")(X)), None
     found = _unwrap(X, "X", order)
     return _table(found.values), found.names

@@ -6,7 +6,7 @@ from comoment.kernels.rows import rescale
 from comoment.runtime.devices import beside
 from comoment.runtime.threads import map_threads
 from comoment.shapes import Matrix, Sparse, Vector
-from comoment.sources.arrays import float_type
+from comoment.sources.arrays import as_matrix, float_type
 from comoment.sources.rows import PIECE_CELLS, ArrayRows
 from comoment.summary.kernel_input import kernel_streams
 
@@ -43,6 +43,7 @@ def scale_sparse(X: Sparse, factors: Vector) -> Sparse:
     """X with each column multiplied by its factor."""
     if np.isinf(X.data).any():
         ArrayRows.of(X).require_finite(allow_nan=True)
+    X = as_matrix(X)[0] if X.format == "coo" else X
     values = factors.take(X.indices) if X.format == "csr" else factors.repeat(np.diff(X.indptr))
     values *= X.data
     layout = values.astype(float_type(X), copy=False), X.indices.copy(), X.indptr.copy()
