@@ -88,3 +88,10 @@ def test_the_full_basis_serves_where_digits_would_be_lost(fault, full_bases, rng
     model = RidgeCV(alphas, store_cv_results=True).fit(X, y)
     assert full_bases
     assert_leaves_out(model, X, y, np.ones(200), np.array([0, 7, 8]))
+
+
+def test_a_far_row_keeps_its_digits_at_the_top_of_a_long_grid(rng):
+    X = np.hstack([rng.standard_normal((150, 51)), np.eye(5)[rng.integers(0, 5, 150)]])
+    y, X[7, 0] = X[:, :9].sum(axis=1) + rng.standard_normal(150), 1e4
+    model = RidgeCV(np.logspace(-5, 1, 4), store_cv_results=True).fit(X, y)
+    assert_leaves_out(model, X, y, np.ones(150), np.array([6, 7]))

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import comoment
+from comoment.solvers import lone_rows
 from tests.exact import Exact
 
 
@@ -87,3 +88,37 @@ def test_a_large_ridge_is_refined_from_a_factor_with_few_digits(alpha, rng):
     assert model.diagnostics_.method.startswith("Cholesky")
     assert model.diagnostics_.condition_number > 5e5
     assert_allclose(model.coef_, np.tile(exact, 2), atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(20, 20), (50, 50)])
+@pytest.mark.parametrize("alpha", [1e-6, 1e-10])
+def test_timestamps_cost_a_slight_ridge_no_digits(shape, alpha, rng):
+    X, y = rng.standard_normal(shape), rng.standard_normal(shape[0])
+    X[:, :8] += 1.7e12
+    model, exact = comoment.Ridge(alpha).fit(X, y), Exact(X, y, alpha).ridge
+    assert_allclose(model.coef_, exact, atol=1e-12 * np.abs(exact).max())
+    assert model.intercept_ == pytest.approx(y.mean() - X.mean(axis=0) @ exact, rel=1e-11)
+
+
+def test_a_square_table_of_uneven_columns_keeps_its_refined_ridge(rng):
+    X, y = rng.standard_normal((50, 50)), rng.standard_normal(50)
+    X[:, :3] *= 2e5
+    X[:, 3] = X[:, :3].sum(axis=1)
+    X = X.astype(np.float32)
+    exact = Exact(X, y, 1).ridge
+    assert_allclose(comoment.Ridge(1).fit(X, y).coef_, exact, atol=1e-14 * np.abs(exact).max())
+
+
+def test_a_level_with_one_row_is_left_out_beside_a_polynomial(rng):
+    levels = np.append(rng.integers(0, 2, 37), [2, 3, 4])
+    X = np.hstack([rng.uniform(0, 3, (40, 1)) ** np.arange(1, 13), np.eye(5)[levels]])
+    y = X[:, 0] + rng.standard_normal(40)
+    found = -comoment.RidgeCV([1e-6]).fit(X, y).best_score_
+    assert found == pytest.approx(Exact(X, y, 1e-6).error, rel=1e-8)
+
+
+def test_leave_one_out_refuses_rows_that_it_cannot_tell_apart(rng, monkeypatch):
+    X, find = np.hstack([rng.standard_normal((30, 3)), np.eye(30, 1)]), lone_rows.turn_to_basis
+    monkeypatch.setattr(lone_rows, "turn_to_basis", lambda *given: find(*given) / 4)
+    with pytest.raises(comoment.InputError, match="cannot tell some rows apart"):
+        comoment.RidgeCV([1e-6]).fit(X, rng.standard_normal(30))

@@ -33,9 +33,9 @@ class Basis:
     lift: Callable[[Matrix], Matrix]  # From coordinates in U to coefficients of X.
     method: str
     left: Matrix | None = None  # U itself, on the dual route.
-    # Set where the weakest directions are rough, and U is not quite orthonormal. From what a fit
-    # keeps of some rows' coordinates, and their 1 − h, it says whether those have their digits.
-    resolves: Callable[[Matrix, Vector], bool] | None = None
+    # Set where the weakest directions are rough, and U is not quite orthonormal. From the basis,
+    # some α, and some rows' coordinates and 1 − h at each, it says whether those have their digits.
+    resolves: Callable[["Basis", Vector, Matrix, Matrix], bool] | None = None
 
     def whitener(self) -> Matrix:
         """B such that X B = U."""

@@ -8,7 +8,7 @@ from comoment.linalg.symmetric import eigenpairs
 from comoment.runtime.threads import after_decomposing
 from comoment.shapes import EPSILON, Matrix
 from comoment.solvers.balanced import Spectrum
-from comoment.solvers.spectrum import TRUSTED
+from comoment.solvers.spectrum import TRUSTED, shortest_resolved
 
 
 def row_spectrum(
@@ -58,7 +58,7 @@ def row_spectrum(
             turned = table.row_products(cleared(vectors[:, :held]))
         singular, turn = svd_from_products(turned, np.sqrt(turned.diagonal()))
         vectors[:, :held] = vectors[:, :held] @ turn
-        floor = 4 * EPSILON * (n_rows * largest) ** 0.5
+        floor = shortest_resolved(largest, n_rows)
         values[:held] = np.where(singular > floor, singular**2, 0.0)
         method = "SVD after a second pass"
     elif not resolved:  # A value too small to tell from zero still has its share of a ridge fit.

@@ -74,7 +74,7 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         or _eigenvectors(problem, summary, penalty, trusted)
     )
     balanced, d, method = factored.balanced, summary.n_features, factored.method
-    from_rows = balanced is not None and balanced.from_rows
+    from_rows, refined = balanced is not None and balanced.from_rows, False
 
     if balanced is None:
         coefficients = factored.solve(problem.cross)
@@ -106,12 +106,14 @@ def least_squares(problem: Problem, penalty: Vector | None = None) -> LeastSquar
         )
         limits = condition, contraction, penalty, tolerance
         solution = refine(problem, solution, factored.solve, *limits)
-        method += ", refined in extended precision"
+        method, refined = f"{method}, refined in extended precision", True
 
     if (plain := factored.redundancy) is not None:
         redundant: Mask | None = plain.involved()
         excess = part_along(plain.null, solution.coefficients, np.ones(d))
         solution = less(problem, solution, excess)
+    elif penalised and refined and factored.rank == d:  # There is one answer, and this is it.
+        redundant = None
     else:
         deficient = balanced if factored.rank < d else None
         redundant = None if deficient is None else deficient.involved()

@@ -87,14 +87,13 @@ def _residuals(
     given_back, rank, least = GivenBack(basis, alphas), len(basis.values), int(alphas.argmin())
     spans_all = rank + problem.settings.centred >= problem.count
     vast = vast_directions(problem, basis) if basis.resolves is None else None
-    kept = basis.kept(alphas[[least]]).T
     for left, unfitted in coordinates(problem, basis, rows, problem.n_targets * len(alphas)):
         squares = np.square(left)
         outside = 1e-300 if spans_all else 1 - np.ones(rank + 1) @ squares
         wild = False if vast is None else vast @ squares > 1 - LONE
         divisors = given_back.divisors(squares, outside)
         if basis.resolves is not None:
-            if not basis.resolves(left[:-1] * kept, divisors[least]):
+            if not basis.resolves(basis, alphas, left[:-1], divisors):
                 raise OutgrownError
         elif (apart := (divisors[least] < LONE * (not spans_all)) | wild).any():
             lone.append(fetch(left[:, np.flatnonzero(fetch(apart))]))

@@ -8,6 +8,7 @@ import operator
 
 import numpy as np
 
+from comoment.errors import InputError
 from comoment.runtime.devices import fetch
 from comoment.shapes import EPSILON, Indices, Matrix, Vector
 from comoment.solvers.basis import Basis
@@ -26,6 +27,8 @@ _VAST, _VAST_AMONG_ROWS = 1e8, 1e12
 # Whatever the directions, a row is wild if its 1 − h is under the first, and it has a real part
 # outside the basis, or under the second while most rows are not lone.
 _SLIGHT, _UNRESOLVED = 1e-10, 1e-24
+# A residual that may be this far off is refitted, within about a second's multiplications.
+_BLURRED, _REFIT_WORK, _FEWEST_REFITS = 1e-6, 1e10, 2
 _Sums = tuple[Matrix, int]
 
 
@@ -53,6 +56,7 @@ def lone_residuals(
     wild = divisors.min(axis=0) < np.where(beyond, _SLIGHT, unresolved)
     if (vast := vast_directions(problem, basis)) is not None:
         wild |= vast @ np.square(lone) > 1 - LONE
+    wild[_blurred(problem, basis, alphas, divisors)] = True
     for row in np.flatnonzero(wild):
         residuals[:, :, row] = _refitted(problem, alphas, places[row : row + 1])
     return residuals, places
@@ -64,21 +68,27 @@ def _outside(problem: Problem, basis: Basis, lone: Matrix) -> tuple[Vector, Matr
     to_hat, n_targets = lone.T @ turn, problem.n_targets
 
     def sums(sent: Problem, part: ArrayRows) -> _Sums:
-        total, count = np.zeros((2 + n_targets + to_hat.shape[1], len(to_hat))), 0
+        total, count = np.zeros((3 + n_targets + to_hat.shape[1], len(to_hat))), 0
         for piece in pieces(sent, basis, part, len(to_hat)):
             hat = piece.turned(to_hat).T
             own = (hat > 0.5).astype(np.float64)
             column = own - hat
             total[0] += (np.arange(1.0, len(own) + 1) + count) @ own
             total[1] += np.square(column).sum(axis=0)
-            total[2:] += np.vstack([fetch(piece.targets @ column), piece.transposed_times(column)])
+            total[2] += own.sum(axis=0)
+            total[3:] += np.vstack([fetch(piece.targets @ column), piece.transposed_times(column)])
             count += len(own)
         return total, count
 
     total, _ = over_rows(problem, basis, sums, _in_turn)
+    if (total[2] != 1).any():
+        raise InputError(
+            "leave-one-out cannot tell some rows apart, since the largest values round the others "
+            "away. Centre and scale the columns, even out the weights, or pass cv=5."
+        )
     # U is not quite orthonormal, which leaves a part of each column inside it.
-    inside = turn @ total[2 + n_targets :]
-    unfitted = total[2 : 2 + n_targets] - basis.targets.T @ inside[:-1]
+    inside = turn @ total[3 + n_targets :]
+    unfitted = total[3 : 3 + n_targets] - basis.targets.T @ inside[:-1]
     return total[1] - np.square(inside).sum(axis=0), unfitted, total[0].astype(np.intp) - 1
 
 
@@ -87,6 +97,21 @@ def _in_turn(first: _Sums, second: _Sums) -> _Sums:
     total = first[0] + second[0]
     total[0] += first[1] * (second[0][0] > 0)
     return total, first[1] + second[1]
+
+
+def _blurred(problem: Problem, basis: Basis, alphas: Vector, divisors: Matrix) -> Indices:
+    """The rows whose residuals the rounding of weak directions would spoil, as many as time allows.
+
+    A penalty gives those directions back whole, and the row's own only by 1 − h.
+    """
+    if basis.left is not None:
+        return np.empty(0, np.intp)
+    given_back = 1 - basis.kept(alphas)
+    errors = EPSILON * np.sqrt(np.square(given_back) @ (problem.squares @ basis.whitener() ** 2))
+    doubts = (errors[:, None] / divisors).max(axis=0)
+    n, d = problem.count, problem.n_features
+    affordable = max(_FEWEST_REFITS, int(_REFIT_WORK / (d * d * (n + 100 * d) + 1e7)))
+    return np.argsort(-doubts)[: min(affordable, np.count_nonzero(doubts > _BLURRED))]
 
 
 def _rounding(problem: Problem, basis: Basis) -> float:

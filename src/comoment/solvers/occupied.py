@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment.linalg.graded import within
 from comoment.shapes import Indices, Matrix
 from comoment.solvers.problem import Fit, Problem, plan_for, pose
 
 _FEWEST_CELLS = 1 << 13  # A smaller table is solved sooner than it is posed again.
+_VAST = 1e16  # Columns this far apart are told from their redundancy better among the rows.
 
 
 class Occupied(NamedTuple):
@@ -38,7 +40,7 @@ def occupied(whole: Problem) -> Occupied:
     n, d = whole.count, whole.n_features
     if whole.plan.route != "dual" or n * d < _FEWEST_CELLS:
         return Occupied(whole, whole)
-    if not 0 < np.count_nonzero(whole.squares) < max(n, d // 2):
+    if not (0 < np.count_nonzero(whole.squares) < max(n, d // 2) and within(whole.sizes, _VAST)):
         return Occupied(whole, whole)
     columns, settings = np.flatnonzero(whole.squares), whole.settings
     rows = whole.arrays.with_columns(columns)

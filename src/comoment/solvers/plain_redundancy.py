@@ -1,18 +1,16 @@
 """Columns that are empty or exactly redundant, as one-hot ones are, found without eigenvectors."""
 
-import operator
 from typing import NamedTuple
 
 import numpy as np
 
 from comoment.linalg.graded import within
 from comoment.linalg.semidefinite import Semidefinite
-from comoment.shapes import EPSILON, Mask, Matrix, Vector
+from comoment.shapes import Mask, Matrix, Vector
 from comoment.solvers.balanced import TIER
 from comoment.solvers.problem import Problem
-from comoment.solvers.spectrum import TRUSTED
+from comoment.solvers.spectrum import TRUSTED, shortest_resolved
 from comoment.summary.comoments import safe_scale
-from comoment.summary.directions import ProductsAlong
 
 # A column's part in the redundancy must be rounding, or at least this.
 _PLAIN_SHARE = 1e-4
@@ -60,17 +58,15 @@ def _confirmed(
     problem: Problem, factor: Semidefinite, lengths: Vector, live: Mask
 ) -> Matrix | None:
     """The null vectors, corrected by the rows. None if they are not null there, or are uneven."""
-    assert problem.rows is not None
-    null, d, centred = factor.null * live[:, None], len(live), problem.settings.centred
+    null = factor.null * live[:, None]
     if not null.size:
         return null
     directions = null / lengths[:, None]
     if np.linalg.norm(directions.T @ problem.gram_times(directions), 2) > factor.shift / 4:
         return None
-    along = ProductsAlong(directions, problem.origin * centred, problem.offset * centred)
-    found = problem.rows.reduce(along, operator.add).T
-    image, own = found[:d] * (live / lengths)[:, None], found[len(problem.origin) :]
-    trace, floor = factor.solve(image), 4 * EPSILON * (factor.largest * d) ** 0.5
+    with_x, _, own = problem.reread(directions)
+    image = with_x.T * (live / lengths)[:, None]
+    trace, floor = factor.solve(image), shortest_resolved(factor.largest, len(live))
     if np.linalg.norm(own - image.T @ trace, 2) > floor**2:
         return None
     shares = np.linalg.norm(null := null - trace, axis=1)

@@ -209,14 +209,19 @@ class Problem:
         np.fill_diagonal(gram, 1.0)
         return gram
 
+    def reread(self, directions: Matrix) -> list[Matrix]:
+        """ZᵀX, Zᵀy and ZᵀZ from the rows, for Z = X @ directions, or [X, y] @ directions."""
+        assert self.rows is not None
+        centred = self.settings.centred
+        along = ProductsAlong(directions, self.origin * centred, self.offset * centred)
+        return np.hsplit(self.rows.reduce(along, operator.add), [self.n_features, len(self.origin)])
+
     def reread_residuals(self, coefficients: Matrix) -> tuple[Matrix, Vector]:
         """rᵀX and rᵀr from the rows, for models of one row each, which take the targets in turn."""
-        assert self.rows is not None
-        d, t, centred = self.n_features, self.n_targets, self.settings.centred
+        t = self.n_targets
         directions = np.hstack([-coefficients, np.tile(np.eye(t), (len(coefficients) // t, 1))]).T
-        along = ProductsAlong(directions, self.origin * centred, self.offset * centred)
-        products = self.rows.reduce(along, operator.add)
-        return products[:, :d], products.diagonal(d + t)
+        with_x, _, own = self.reread(directions)
+        return with_x, own.diagonal()
 
     @property
     def l1_weights(self) -> Vector:

@@ -16,6 +16,7 @@ from comoment.sources.rows import ArrayRows, Rows
 from comoment.summary.kernel_input import widened
 
 _MOST_PASSES = 8
+_FAR = 1e3  # In spans of the column.
 
 
 class Solution(NamedTuple):
@@ -44,15 +45,22 @@ def refine(
     """Repeat w ← w + solve(Xᵀ(y − Xw) − penalty·w). A pass shrinks the error by `contraction`."""
     assert problem.rows is not None
     d, n_targets = start.coefficients.shape
-    means, lengths = (problem.origin + problem.offset)[:d], np.sqrt(problem.squares)
-    # [X, y, 1] times this is the residual.
-    combination = Pair.of(np.vstack([-start.coefficients, np.eye(n_targets), -start.intercepts]))
-    rss, last_gain = start.rss, np.inf
-    reach = np.abs(means) @ _inverse(lengths)
+    lengths, shift = np.sqrt(problem.squares), _exact_shift(problem)
+    means, levels = (problem.origin + problem.offset)[:d], start.intercepts
+    reach = shifted_reach = np.abs(means) @ _inverse(lengths)
+    if shift is not None:
+        means = (problem.origin[:d] - shift) + problem.offset[:d]
+        levels = (problem.origin + problem.offset)[d:] - means @ start.coefficients
+        shifted_reach = np.abs(means) @ _inverse(lengths)
+    # [X − shift, y, 1] times this is the residual.
+    combination = Pair.of(np.vstack([-start.coefficients, np.eye(n_targets), -levels]))
+    rss, last_gain, intercepts = start.rss, np.inf, start.intercepts
     # Centring the slope rounds by a share of the residuals' sum, which weak directions magnify.
-    spill = EPSILON * condition**2 * (reach + problem.weight**-0.5) * problem.settings.centred
+    spill = (
+        EPSILON * condition**2 * (shifted_reach + problem.weight**-0.5) * problem.settings.centred
+    )
     for _ in range(_MOST_PASSES):
-        found = _residuals(problem.rows, combination)
+        found = _residuals(problem.rows, combination, shift)
         slope, total = found.products.high[:d], found.products.high[-1]
         if problem.settings.centred:
             slope = slope - np.outer(means, total)
@@ -69,21 +77,41 @@ def refine(
         if gain.sum() > last_gain:
             break
         combination, last_gain = combination.plus(Pair.of(-step)), gain.sum()
+        intercepts = _intercepts(combination, shift)
         # The intercept magnifies the coefficients' errors by the means, so it is checked too.
         errors = (contraction * size + spill * np.abs(total).max()) * np.append(np.ones(d), reach)
-        values = np.abs(np.vstack([combination.high[:d] * lengths[:, None], combination.high[-1]]))
+        values = np.abs(np.vstack([combination.high[:d] * lengths[:, None], intercepts]))
         wanted = tolerance * np.maximum(values, 1e-6 * values.max(axis=0))
         settled = (errors[:, None] <= wanted).all() and (gain <= 1e3 * rss).all()
         if settled or size <= EPSILON**1.5 * values.max():
             break
-    return Solution(-combination.high[:d], -combination.high[-1], rss)
+    return Solution(-combination.high[:d], intercepts, rss)
+
+
+def _exact_shift(problem: Problem) -> Vector | None:
+    """The origins, if any, that are so far off as to cost digits, and come off without rounding."""
+    assert problem.summary is not None
+    d, summary = problem.n_features, problem.summary
+    origin = summary.origin[:d]
+    far = (summary.maximum[:d] - summary.minimum[:d]) * _FAR < np.abs(origin)
+    return (
+        origin * far if problem.settings.centred and (far & (problem.squares > 0)).any() else None
+    )
+
+
+def _intercepts(combination: Pair, shift: Vector | None) -> Vector:
+    if shift is None:
+        return -combination.high[-1]
+    zero_row = np.zeros((1, len(combination.high)))
+    zero_row[0, : len(shift)], zero_row[0, -1] = shift, -1.0
+    return Sliced(zero_row).times(combination).high[0]
 
 
 def _inverse(lengths: Vector) -> Vector:
     return np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
 
 
-def _residuals(rows: Rows, combination: Pair) -> _Residuals:
+def _residuals(rows: Rows, combination: Pair, shift: Vector | None) -> _Residuals:
     def of_part(part: ArrayRows) -> _Residuals:
         on_device = isinstance(part.X, DeviceArray)
         compiled = not on_device and worth_compiling(8 * len(part) * part.n_columns)
@@ -91,7 +119,7 @@ def _residuals(rows: Rows, combination: Pair) -> _Residuals:
         if on_device:  # A longer piece would leave each slice under 17 bits.
             cells = min(cells, 1000 * part.n_columns)
         found = (
-            method(piece, combination)
+            method(piece, combination, shift)
             for piece in part.pieces(cells, least_rows=1024 if compiled else 64)
         )
         if (first := next(found, None)) is None:
@@ -101,9 +129,11 @@ def _residuals(rows: Rows, combination: Pair) -> _Residuals:
     return rows.reduce(of_part, _Residuals.merged)
 
 
-def _by_slices(piece: ArrayRows, combination: Pair) -> _Residuals:
+def _by_slices(piece: ArrayRows, combination: Pair, shift: Vector | None) -> _Residuals:
     columns = allocate((len(piece), piece.n_columns + 1), piece.X, order="F")
     columns[:, :-1], columns[:, -1] = piece.stacked(), 1.0
+    if shift is not None:
+        columns -= np.pad(shift, (0, columns.shape[1] - len(shift)))
     table = Sliced(columns)
     residual = weighted = table.times(combination)
     if piece.weights is not None:
@@ -112,9 +142,10 @@ def _by_slices(piece: ArrayRows, combination: Pair) -> _Residuals:
     return _Residuals(table.transposed_times(weighted), rss)
 
 
-def _by_kernel(piece: ArrayRows, combination: Pair) -> _Residuals:
+def _by_kernel(piece: ArrayRows, combination: Pair, shift: Vector | None) -> _Residuals:
     from comoment.kernels.residuals import residual_products
 
     weights = np.empty(0) if piece.weights is None else np.ascontiguousarray(piece.weights)
-    *products, rss = residual_products(widened(piece.X), piece.y, weights, *combination)
+    X = widened(piece.X) if shift is None else widened(piece.X) - shift
+    *products, rss = residual_products(X, piece.y, weights, *combination)
     return _Residuals(Pair(*products), rss)

@@ -1,6 +1,5 @@
 """The basis for a search among penalties, which need not resolve what the least of them swamps."""
 
-import operator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,11 +18,10 @@ from comoment.solvers.ridge import ridge_basis
 from comoment.solvers.spectrum import TRUSTED
 from comoment.sources.rows import held_as
 from comoment.summary.comoments import in_units, safe_scale
-from comoment.summary.directions import ProductsAlong
 
 _SMALLEST = 48  # With a shorter side, the full basis costs no more.
 # A held-out error may magnify rounding this much at worst, as it may in the full basis.
-_MAGNIFIED = 1e8
+_MAGNIFIED, _MOST_GROWTH = 1e8, 2e6
 # With more rows for each column, the full basis gains by reading fewer directions again.
 _REREAD_TALLNESS = 16
 _NEARLY_PERFECT = 1e-4
@@ -56,10 +54,11 @@ class SearchBases:
         return self._quick if self._quick.condition_number(0.0) ** -2 > TRUSTED else None
 
     def _within_reach(self, alphas: Vector) -> bool:
-        """A quick basis knows each value to a share of its least penalty."""
+        """A tall table's quick basis knows each value to a share of its least penalty."""
         assert self._least is not None
         greatest = min(alphas.max(), self.problem.sizes.sum())
-        return bool(self._least <= alphas.min() and greatest / _MAGNIFIED <= self._least)
+        within = self.problem.summary is None or greatest / _MOST_GROWTH <= self._least
+        return bool(within and self._least <= alphas.min())
 
     @cached_property
     def _full(self) -> Basis:
@@ -68,21 +67,31 @@ class SearchBases:
 
 @dataclass(frozen=True, slots=True)
 class _Leverages:
-    """Rounding moves a row's h by its squared length in `balanced` coordinates, to this `power`."""
+    """How far rounding moves a row's h, in a basis that was made for the penalty `least`.
 
-    worst: float = 0.0
-    balanced: Matrix | None = None
-    power: float = 1.0
+    The co-moments move it by its squared length in `balanced` coordinates, to this `power`, and
+    at most by `worst`. The eigenvectors move it by more as the penalty grows.
+    """
 
-    def __call__(self, coordinates: Matrix, divisors: Vector) -> bool:
-        if (sure := divisors * _MAGNIFIED > self.worst).all():
+    least: float
+    worst: float
+    balanced: Matrix
+    power: float
+
+    def __call__(self, basis: Basis, alphas: Vector, coordinates: Matrix, divisors: Matrix) -> bool:
+        growth = np.minimum(alphas, basis.values[0])[:, None] / self.least
+        spare = divisors * _MAGNIFIED - (1 - divisors) * growth - _SUMMED
+        if (spare > self.worst).all():
             return True
-        if self.balanced is None:
-            return False
-        doubtful = np.flatnonzero(~fetch(sure))
-        found = self.balanced @ fetch(coordinates[:, doubtful])
-        errors = _SUMMED + np.vecdot(found.T, found.T) ** self.power
-        return bool((errors < _MAGNIFIED * fetch(divisors)[doubtful]).all())
+        spare = fetch(spare.min(axis=0))
+        doubtful = np.flatnonzero(~(spare > self.worst))
+        kept = basis.kept(alphas[[alphas.argmin()]]).T
+        found = self.balanced @ (kept * fetch(coordinates[:, doubtful]))
+        return bool((np.vecdot(found.T, found.T) ** self.power < spare[doubtful]).all())
+
+
+def _always(*_: object) -> bool:
+    return True
 
 
 def _quick_basis(problem: Problem, alpha: float) -> Basis | None:
@@ -111,9 +120,7 @@ def _among_rows(problem: Problem, alpha: float) -> Basis | None:
     def lift(coordinates: Matrix) -> Matrix:
         return problem.in_own_units(table.transposed_times(left @ (coordinates / values[:, None])))
 
-    return Basis(
-        values, left.T @ problem.targets, lift, spectrum.method, left, resolves=_Leverages()
-    )
+    return Basis(values, left.T @ problem.targets, lift, spectrum.method, left, resolves=_always)
 
 
 def _is_well_conditioned(problem: Problem) -> bool:
@@ -160,7 +167,7 @@ def _penalised(problem: Problem, alpha: float) -> Basis | None:
     turn, values = turn / np.sqrt(held), alpha * held / np.maximum(shares, EPSILON**2)
     method = "eigendecomposition of the penalty, beside a Cholesky factor"
     lift = whitener @ turn
-    resolves = _Leverages(_SUMMED + magnified**power, lift * lengths[:, None], power)
+    resolves = _Leverages(alpha, magnified**power, lift * lengths[:, None], power)
     return Basis(values, turn.T @ targets, ByMatrix(lift), method, resolves=resolves)
 
 
@@ -174,11 +181,7 @@ def _has_lone_cell(problem: Problem, penalty: Vector) -> bool:
 
 def _whitened_again(problem: Problem, whitener: Matrix, penalty: Vector) -> tuple[Matrix, Matrix]:
     """The whitener and the targets from the rows, which are turned before they are squared."""
-    assert problem.rows is not None
-    d, centred = problem.n_features, problem.settings.centred
-    along = ProductsAlong(whitener, problem.origin * centred, problem.offset * centred)
-    with after_decomposing(d, problem.count):
-        found = problem.rows.reduce(along, operator.add)
-    _, with_y, own = np.hsplit(found, [d, len(problem.origin)])
+    with after_decomposing(problem.n_features, problem.count):
+        _, with_y, own = problem.reread(whitener)
     again = Cholesky(own + whitener.T @ (whitener * penalty[:, None])).whitener()
     return whitener @ again, again.T @ with_y

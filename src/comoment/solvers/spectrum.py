@@ -174,7 +174,7 @@ def reread(
     if penalty is None:
         values[summary.count - centred :] = 0.0
 
-    floor = np.full(d, 4 * EPSILON * (level * d) ** 0.5)
+    floor = np.full(d, shortest_resolved(level, d))
     floor[n_strong:n_live] += np.sqrt(4 * EPSILON * len(sizes) * (sizes**2 @ turn**2))
     if penalty is not None:
         # No refinement resolves a direction that only so slight a penalty holds. It is redundant.
@@ -186,6 +186,11 @@ def reread(
     targets = rotated[kept[:n_live]] / np.sqrt(values[kept, None])
     residue = float(floor[~kept].max(initial=0.0))
     return Balanced(lengths, spectrum, targets, live, from_rows=True, residue=residue, blur=blur)
+
+
+def shortest_resolved(largest: float, size: int) -> float:
+    """The least length that a second pass tells from zero, beside a `largest` eigenvalue."""
+    return float(4 * EPSILON * (largest * size) ** 0.5)
 
 
 def descending(gram: Matrix, rows: Rows | None = None) -> tuple[Vector, Matrix]:
