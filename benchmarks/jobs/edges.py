@@ -12,6 +12,7 @@ import numpy as np
 import comoment as cm
 from benchmarks.problems import relative_error
 from benchmarks.race import Race
+from comoment.datasets import load_example
 
 _DIGITS = 1e-6
 
@@ -64,6 +65,25 @@ def raw(n_rows: int, n_columns: int) -> tuple[Any, Any]:
     return X, (X[:, :5] / X[:, :5].std(axis=0)).sum(axis=1) + rng.standard_normal(n_rows)
 
 
+def expanded(degree: int | None, standardised: bool = False) -> tuple[Any, Any]:
+    """The housing example with polynomial terms up to a degree, or with 22 splines a column."""
+    from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, scale
+
+    data = load_example("housing")
+    X = scale(data.X) if standardised else data.X
+    return (PolynomialFeatures(degree) if degree else SplineTransformer(20)).fit_transform(
+        X
+    ), data.y
+
+
+def dummies(n_rows: int, n_levels: int) -> tuple[Any, Any]:
+    """The skewed one-hot table, as the frame of booleans that `get_dummies` gives."""
+    import pandas as pd
+
+    X, y = one_hot(n_rows, n_levels, skewed=True)
+    return pd.DataFrame(X.toarray() > 0).add_prefix("x"), y
+
+
 def _race(name: str, ours: Callable[[], Any], peer: Callable[[float], Any]) -> Race:
     """The peer runs at the loosest tolerance that agrees with us."""
     error = partial(relative_error, exact=ours())
@@ -81,16 +101,15 @@ def _linear(name: str, kind: str, table: tuple[Any, Any], *alpha: float, **optio
     )
 
 
-def _direct(kind: str, table: tuple[Any, Any]) -> Race:
+def _direct(name: str, kind: str, table: tuple[Any, Any]) -> Race:
     """Against a peer with no tolerance to loosen. The columns' units differ, so fits compare."""
     from sklearn import linear_model as sk
 
     X, alphas = table[0], [[0.1, 1.0, 10.0]] if kind == "RidgeCV" else []
     ours, peer = (partial(getattr(library, kind)(*alphas).fit, *table) for library in (cm, sk))
     exact = ours().predict(X)
-    name = f"{kind}, {X.shape[0]:,} × {X.shape[1]:,}, raw units and one-hot"
     return Race(
-        name,
+        f"{kind}, {X.shape[0]:,} × {X.shape[1]:,}, {name}",
         ours,
         {"sk": peer},
         lambda model: relative_error(model.predict(X), exact),
@@ -128,7 +147,13 @@ def edges() -> Iterator[Race]:
         yield _leading(*shape, 1)
     for shape in (20_000, 280), (1500, 280), (200, 600):
         for kind in "LinearRegression", "Ridge", "RidgeCV":
-            yield _direct(kind, raw(*shape))
+            yield _direct("raw units and one-hot", kind, raw(*shape))
+    for kind in "LinearRegression", "Ridge", "RidgeCV":
+        yield _direct("get_dummies", kind, dummies(20_000, 200))
+        yield _direct("splines", kind, expanded(None))
+    yield _direct("quadratic terms", "Ridge", expanded(2))
+    for kind in "Ridge", "RidgeCV":
+        yield _direct("cubic terms of standardised columns", kind, expanded(3, standardised=True))
 
 
 ROWS = {"edges": edges}
