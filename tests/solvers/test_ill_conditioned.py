@@ -87,7 +87,7 @@ def test_a_large_ridge_is_refined_from_a_factor_with_few_digits(alpha, rng):
     exact = np.linalg.solve(Z.T @ Z + alpha / 2 * np.eye(130), Z.T @ y) / 2
     assert model.diagnostics_.method.startswith("Cholesky")
     assert model.diagnostics_.condition_number > 5e5
-    assert_allclose(model.coef_, np.tile(exact, 2), atol=1e-12)
+    assert_allclose(model.coef_, np.tile(exact, 2), rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(20, 20), (50, 50)])
@@ -96,17 +96,19 @@ def test_timestamps_cost_a_slight_ridge_no_digits(shape, alpha, rng):
     X, y = rng.standard_normal(shape), rng.standard_normal(shape[0])
     X[:, :8] += 1.7e12
     model, exact = comoment.Ridge(alpha).fit(X, y), Exact(X, y, alpha).ridge
-    assert_allclose(model.coef_, exact, atol=1e-12 * np.abs(exact).max())
+    assert_allclose(model.coef_, exact, rtol=0, atol=1e-12 * np.abs(exact).max())
     assert model.intercept_ == pytest.approx(y.mean() - X.mean(axis=0) @ exact, rel=1e-11)
 
 
 def test_a_square_table_of_uneven_columns_keeps_its_refined_ridge(rng):
     X, y = rng.standard_normal((50, 50)), rng.standard_normal(50)
-    X[:, :3] *= 2e5
+    X[:, :3] *= 1e6
     X[:, 3] = X[:, :3].sum(axis=1)
     X = X.astype(np.float32)
     exact = Exact(X, y, 1).ridge
-    assert_allclose(comoment.Ridge(1).fit(X, y).coef_, exact, atol=1e-14 * np.abs(exact).max())
+    assert_allclose(
+        comoment.Ridge(1).fit(X, y).coef_, exact, rtol=0, atol=1e-14 * np.abs(exact).max()
+    )
 
 
 def test_a_level_with_one_row_is_left_out_beside_a_polynomial(rng):

@@ -41,10 +41,8 @@ def departed_products(
         own[0, : len(tiled) - 1], own[1], own[2] = origin[tiled[:-1]], np.inf, -np.inf
         # An odd width keeps the rows off each other's cache sets.
         cells = np.empty((_TILE_ROWS, d | 1), np.int32), np.empty((_TILE_ROWS, d | 1))
-        lists, found = (
-            (np.empty(_TILE_ROWS, np.intp), *cells),
-            np.tile([0, np.inf, -np.inf], (d, 1)),
-        )
+        lists = np.empty(_TILE_ROWS, np.intp), *cells
+        found = np.tile([0, np.inf, -np.inf], (d, 1))
         sums = np.zeros((size + 1, size + 1)), np.zeros((d, width))
         several = at.stop - at.start > run_tiles * _TILE_ROWS
         latest = (np.zeros((d, d)), np.zeros((d, width))) if several else sums

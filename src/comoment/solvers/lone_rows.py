@@ -106,19 +106,22 @@ def _blurred(problem: Problem, basis: Basis, alphas: Vector, divisors: Matrix) -
     """
     if basis.left is not None:
         return np.empty(0, np.intp)
-    given_back = 1 - basis.kept(alphas)
-    errors = EPSILON * np.sqrt(np.square(given_back) @ (problem.squares @ basis.whitener() ** 2))
+    errors = EPSILON * np.linalg.norm((1 - basis.kept(alphas)) * _magnified(problem, basis), axis=1)
     doubts = (errors[:, None] / divisors).max(axis=0)
     n, d = problem.count, problem.n_features
     affordable = max(_FEWEST_REFITS, int(_REFIT_WORK / (d * d * (n + 100 * d) + 1e7)))
     return np.argsort(-doubts)[: min(affordable, np.count_nonzero(doubts > _BLURRED))]
 
 
+def _magnified(problem: Problem, basis: Basis) -> Vector:
+    """How far each direction of U magnifies the rounding of the columns."""
+    return np.sqrt(problem.squares @ np.square(basis.whitener()))
+
+
 def _rounding(problem: Problem, basis: Basis) -> float:
     """How far U may lie from the span of the columns."""
     if basis.left is None:
-        magnified = np.sqrt(problem.squares @ np.square(basis.whitener())).tolist()
-        return 8 * EPSILON * float(np.linalg.norm([1.0, *magnified]))
+        return 8 * EPSILON * float(np.linalg.norm(np.append(1.0, _magnified(problem, basis))))
     condition = basis.condition_number(0.0)
     return min(1e-5, 100 * EPSILON * max(condition, min(condition**2, 1 / TRUSTED)))
 

@@ -102,6 +102,7 @@ def _exact_shift(problem: Problem) -> Vector | None:
 def _intercepts(combination: Pair, shift: Vector | None) -> Vector:
     if shift is None:
         return -combination.high[-1]
+    # An intercept is the fit to a row of zeros, whose y is zero too.
     zero_row = np.zeros((1, len(combination.high)))
     zero_row[0, : len(shift)], zero_row[0, -1] = shift, -1.0
     return Sliced(zero_row).times(combination).high[0]
