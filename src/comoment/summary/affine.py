@@ -42,8 +42,8 @@ def project_rows(
     elif centre is not None:
         exact, centre = centre, centre.astype(matrix.dtype)
         levels = (centre - exact) @ matrix + (0.0 if levels is None else levels)
-    if type(X) is np.ndarray and X.dtype.kind != "f" and _few_short_rows(X, k):
-        X = X.astype(np.float64)
+    if d == k == 1 and type(X) is np.ndarray and X.dtype.kind != "f" and X.size <= _LARGE:
+        X = X.astype(np.float64)  # For the kernel: NumPy multiplies pieces of one column slowly.
     if not isinstance(X, DENSE):
         result, levels = _project_sparse(X, matrix, centre, levels), None
     elif len(X) * (d + k) <= PIECE_CELLS:
@@ -85,11 +85,6 @@ def converted(piece: Matrix, dtype: Any) -> Matrix:
 def _many_short_rows(X: Matrix, k: int) -> bool:
     """Whether finishing the result, which the kernel does on its way, rivals reading X."""
     return k <= _FEW_DIRECTIONS and X.shape[1] <= 4 * k and X.size >= _LARGE and kernel_streams(X)
-
-
-def _few_short_rows(X: Matrix, k: int) -> bool:
-    """Whether a copy that the kernel can read costs less than NumPy's products with pieces."""
-    return k <= _FEW_DIRECTIONS and X.shape[1] <= _FEW_DIRECTIONS and X.size <= _LARGE
 
 
 def _finished(result: Matrix, levels: Vector | float | None) -> bool:
