@@ -175,7 +175,7 @@ def _among_columns(
     doubtful: Callable[[Matrix, Matrix], Mask] | None = None,
 ) -> Iterated:
     """(AᵀA + αI) w = Aᵀy."""
-    system, preconditioner = Penalised(problem, alpha * problem.l2_weights[:, None]), None
+    system, scale = Penalised(problem, alpha * problem.l2_weights[:, None]), None
     if problem.count <= problem.n_features and problem.l2_weights.all():
         sizes = problem.squares / problem.l2_weights
         # Columns this far beyond as many others as there are rows are as good as unpenalised.
@@ -183,9 +183,11 @@ def _among_columns(
         if alpha < 1e-4 * sizes.max(where=sizes <= vast, initial=0.0):
             # Many w fit almost exactly. Only in the penalty's own scale do steps keep to the best.
             scale = problem.l2_weights * np.maximum(sizes / vast, 1.0)
-            preconditioner = np.where(problem.squares > 0, scale, np.inf)[:, None]
     elif problem.l2_weights.all() and within(problem.sizes, ALIKE):
         # Scaled steps would stray into redundant directions, where only the penalty pulls back.
-        preconditioner = np.where(problem.squares > 0, problem.l2_weights, np.inf)[:, None]
+        scale = problem.l2_weights
+    preconditioner = (
+        None if scale is None else np.where(problem.squares > 0, scale, np.inf)[:, None]
+    )
     right, diagonal = problem.cross, system.diagonal
     return conjugate_gradient(system, right, diagonal, limits, preconditioner, doubtful)
